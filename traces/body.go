@@ -1,0 +1,144 @@
+package traces
+
+import "encoding/json"
+
+// Body is what an event says. The types below implement it, as values.
+type Body interface{ eventType() string }
+
+// Status is the state of a run.
+type Status string
+
+// The states of a run. Running is never written; List infers it.
+const (
+	Running    Status = "running"
+	Done       Status = "done"
+	Incomplete Status = "incomplete"
+	Failed     Status = "failed"
+	Stopped    Status = "stopped"
+)
+
+// RunStart opens every trace.
+type RunStart struct {
+	Session          string      `json:"session"`
+	Parent           string      `json:"parent,omitempty"`
+	ParentCall       string      `json:"parent_call,omitempty"`
+	Agent            string      `json:"agent"`
+	Task             string      `json:"task"`
+	DefinitionSHA256 string      `json:"definition_sha256,omitempty"`
+	Model            string      `json:"model,omitempty"`
+	Scripted         bool        `json:"scripted"`
+	Tier             string      `json:"tier"`
+	Mode             string      `json:"mode,omitempty"`
+	Workspace        string      `json:"workspace"`
+	Tools            []string    `json:"tools,omitempty"`
+	Enforcement      Enforcement `json:"enforcement"`
+}
+
+// Enforcement says what confined a run.
+type Enforcement struct {
+	Backend     string `json:"backend"`
+	LandlockABI int    `json:"landlock_abi"`
+	Seccomp     bool   `json:"seccomp"`
+	Gate        bool   `json:"gate"`
+	Network     string `json:"network"`
+	Secrets     string `json:"secrets"`
+}
+
+// ModelRequest is written before a request leaves.
+type ModelRequest struct {
+	Turn  int    `json:"turn"`
+	Model string `json:"model"`
+}
+
+// ModelTurn is one reply of the model.
+type ModelTurn struct {
+	Turn            int      `json:"turn"`
+	Model           string   `json:"model"`
+	Text            string   `json:"text,omitempty"`
+	Reasoning       string   `json:"reasoning,omitempty"`
+	Stop            string   `json:"stop"`
+	Calls           int      `json:"calls"`
+	InputTokens     int64    `json:"input_tokens"`
+	OutputTokens    int64    `json:"output_tokens"`
+	CachedTokens    int64    `json:"cached_tokens"`
+	ReasoningTokens int64    `json:"reasoning_tokens"`
+	CostUSD         *float64 `json:"cost_usd"` // nil where the price is unknown
+	DurationMS      int64    `json:"duration_ms"`
+}
+
+// ToolCall is written before the call happens.
+type ToolCall struct {
+	Call string `json:"call"`
+	Tool string `json:"tool"`
+	// Arguments is a JSON string if the model's were not valid JSON.
+	Arguments json.RawMessage `json:"arguments"`
+	Class     string          `json:"class,omitempty"`
+	Decision  string          `json:"decision"` // allow, ask or deny
+	Reason    string          `json:"reason,omitempty"`
+	Write     bool            `json:"write"`
+}
+
+// Approval is the answer to a call that had to ask.
+type Approval struct {
+	Call    string   `json:"call"`
+	Allowed bool     `json:"allowed"`
+	By      string   `json:"by"` // user or nobody
+	Reason  string   `json:"reason,omitempty"`
+	Paths   []string `json:"paths,omitempty"`
+}
+
+// Dispatch is written to the parent's trace before the child starts.
+type Dispatch struct {
+	Call  string `json:"call"`
+	Child string `json:"child"`
+	Agent string `json:"agent"`
+	Task  string `json:"task"`
+}
+
+// ToolResult is how a call ended.
+type ToolResult struct {
+	Call       string    `json:"call"`
+	Tool       string    `json:"tool"`
+	Output     string    `json:"output"`
+	Failed     bool      `json:"failed"`
+	ExitCode   *int      `json:"exit_code,omitempty"`
+	Changed    []string  `json:"changed,omitempty"`
+	Refused    []Refusal `json:"refused,omitempty"`
+	Limit      string    `json:"limit,omitempty"`
+	DurationMS int64     `json:"duration_ms"`
+}
+
+// Refusal is one action that the sandbox refused.
+type Refusal struct {
+	Kind   string `json:"kind"`
+	Op     string `json:"op"`
+	Target string `json:"target"`
+	Reason string `json:"reason"`
+}
+
+// Notice is something that the user should know.
+type Notice struct {
+	Text string `json:"text"`
+}
+
+// RunEnd closes a trace. Its tokens and cost leave out those of the run's children.
+type RunEnd struct {
+	Status       Status   `json:"status"`
+	Reason       string   `json:"reason,omitempty"`
+	Answer       string   `json:"answer,omitempty"`
+	Turns        int      `json:"turns"`
+	InputTokens  int64    `json:"input_tokens"`
+	OutputTokens int64    `json:"output_tokens"`
+	CostUSD      *float64 `json:"cost_usd"` // nil where the price is unknown
+	DurationMS   int64    `json:"duration_ms"`
+}
+
+func (RunStart) eventType() string     { return "run_start" }
+func (ModelRequest) eventType() string { return "model_request" }
+func (ModelTurn) eventType() string    { return "model_turn" }
+func (ToolCall) eventType() string     { return "tool_call" }
+func (Approval) eventType() string     { return "approval" }
+func (Dispatch) eventType() string     { return "dispatch" }
+func (ToolResult) eventType() string   { return "tool_result" }
+func (Notice) eventType() string       { return "notice" }
+func (RunEnd) eventType() string       { return "run_end" }

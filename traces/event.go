@@ -1,0 +1,113 @@
+// Package traces writes and reads the record of a run: a file of JSON lines,
+// each holding the SHA-256 of the line before it.
+//
+// A line that Append has returned survives the death of the process, though not
+// a loss of power. The chain shows an edit in the middle of a trace. It is not
+// signed, so whoever can write the file can also rebuild the chain.
+package traces
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	version = 1
+	// maxLine bounds one event, for the writer and the reader alike.
+	maxLine = 64 << 20
+)
+
+// Event is one line of a trace: a header, and the body's fields beside it.
+type Event struct {
+	V    int       `json:"v"`
+	Seq  int       `json:"seq"` // from 1
+	Time time.Time `json:"time"`
+	Run  string    `json:"run"`
+	Tag  string    `json:"tag"`
+	Type string    `json:"type"`
+	// Prev is the SHA-256, in hex, of the line before without its newline.
+	// It is empty on the first line.
+	Prev string `json:"prev"`
+	// Body is nil for a type that this version does not know.
+	Body Body `json:"-"`
+
+	line string
+}
+
+// header is Event without its methods.
+type header Event
+
+// Tag returns the label that every line of a run's trace carries.
+func Tag(agent, run string, dispatched bool) string {
+	if dispatched {
+		return "cordon_subagent:" + agent + ":" + run
+	}
+	return "cordon_main:" + run
+}
+
+// MarshalJSON returns the event's line without its newline. For an event that
+// was written or read, these are the stored bytes, unknown fields included.
+func (e Event) MarshalJSON() ([]byte, error) {
+	if e.line != "" {
+		return []byte(e.line), nil
+	}
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false) // so that grep finds "a && b"
+	if err := enc.Encode(header(e)); err != nil {
+		return nil, err
+	}
+	if e.Body != nil {
+		buf.Truncate(buf.Len() - len("}\n"))
+		join := buf.Len()
+		if err := enc.Encode(e.Body); err != nil {
+			return nil, err
+		}
+		buf.Bytes()[join] = ',' // every body has a field that is never omitted
+	}
+	// A model's raw arguments are the one part that the encoder does not clean.
+	return bytes.ToValidUTF8(buf.Bytes()[:buf.Len()-1], []byte("\uFFFD")), nil
+}
+
+// UnmarshalJSON reads one line. It refuses a format newer than its own.
+func (e *Event) UnmarshalJSON(line []byte) error {
+	var h header
+	err := json.Unmarshal(line, &h)
+	switch {
+	case h.V > version:
+		return fmt.Errorf("trace format version %d is newer than this Cordon reads (%d); upgrade Cordon", h.V, version)
+	case err != nil:
+		return fmt.Errorf("not a trace event: %w", err)
+	case h.V < 1 || h.Type == "":
+		return errors.New(`not a trace event: no "v" or no "type"`)
+	}
+	if decode, known := decoders[h.Type]; known {
+		if h.Body, err = decode(line); err != nil {
+			return fmt.Errorf("bad %s event: %w", h.Type, err)
+		}
+	}
+	h.line = string(line)
+	*e = Event(h)
+	return nil
+}
+
+var decoders = map[string]func([]byte) (Body, error){
+	RunStart{}.eventType():     decodeBody[RunStart],
+	ModelRequest{}.eventType(): decodeBody[ModelRequest],
+	ModelTurn{}.eventType():    decodeBody[ModelTurn],
+	ToolCall{}.eventType():     decodeBody[ToolCall],
+	Approval{}.eventType():     decodeBody[Approval],
+	Dispatch{}.eventType():     decodeBody[Dispatch],
+	ToolResult{}.eventType():   decodeBody[ToolResult],
+	Notice{}.eventType():       decodeBody[Notice],
+	RunEnd{}.eventType():       decodeBody[RunEnd],
+}
+
+func decodeBody[B Body](line []byte) (Body, error) {
+	var body B
+	err := json.Unmarshal(line, &body)
+	return body, err
+}
