@@ -1,0 +1,90 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/cordon/cordon/supervisor/model"
+)
+
+const maxScriptBytes = 16 << 20
+
+// Load reads a script. An error names the file and, where there is one, the line.
+func Load(path string) (model.Model, error) {
+	text, err := read(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the script: %w", err)
+	}
+	runs, err := parse(text)
+	if err != nil {
+		return nil, locate(path, err)
+	}
+	return &player{path: path, runs: runs}, nil
+}
+
+func read(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	decoded := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, maxScriptBytes+1))
+	if len(data) > maxScriptBytes {
+		return "", fmt.Errorf("%s is larger than %d MiB", path, maxScriptBytes>>20)
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+}
+
+func parse(text string) ([]run, error) {
+	file, err := parser.ParseBytes([]byte(text), 0)
+	if err != nil {
+		return nil, err
+	}
+	var bodies []ast.Node
+	for _, doc := range file.Docs {
+		if doc.Body != nil {
+			bodies = append(bodies, doc.Body)
+		}
+	}
+	switch len(bodies) {
+	case 0:
+		return nil, errors.New("the script is empty; it needs version and runs")
+	case 1:
+		return parseRuns(bodies[0])
+	}
+	return nil, errorAt(bodies[1], "a script is one YAML document, and this is a second")
+}
+
+// A lineError is a fault in a well-formed file.
+type lineError struct {
+	line    int
+	message string
+}
+
+func (e *lineError) Error() string { return e.message }
+
+func errorAt(n ast.Node, message string) error {
+	return &lineError{lineOf(n), message}
+}
+
+func lineOf(n ast.Node) int { return n.GetToken().Position.Line }
+
+func locate(path string, err error) error {
+	if e, ok := errors.AsType[*lineError](err); ok {
+		return fmt.Errorf("%s:%d: %w", path, e.line, err)
+	}
+	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
+		return fmt.Errorf("%s:%d: %s", path, e.GetToken().Position.Line, e.GetMessage())
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
