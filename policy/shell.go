@@ -1,0 +1,125 @@
+package policy
+
+import (
+	"path"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	// maxCommand is the kernel's limit on one argument, and so on what sh -c can
+	// be given. It also bounds the parser's recursion.
+	maxCommand = 128 << 10
+	maxNesting = 4096 // levels of syntax tree; each && or | of a chain adds two
+	maxWrapped = 16   // commands inside commands, as in env timeout sh -c
+)
+
+// Classify says what a shell command appears to do. Text that does not parse,
+// is over 128 KiB or is nested very deeply is Unknown.
+func Classify(command string) Class {
+	c := classifier{budget: 4 * maxCommand}
+	return c.script(command)
+}
+
+type classifier struct {
+	budget  int  // bytes left to parse, nested scripts included
+	wrapped int  // commands around the current one
+	away    bool // a cd may have left the workspace for scratch space
+	// foundAway says that the latest find looked only in scratch space.
+	foundAway bool
+}
+
+// both is the class of a command that has two parts.
+func both(a, b Class) Class {
+	if a == Write || b == Read {
+		return a
+	}
+	return b
+}
+
+func (c *classifier) script(text string) Class {
+	if c.budget -= len(text); c.budget < 0 || len(text) > maxCommand {
+		return Unknown
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if err != nil {
+		return Unknown
+	}
+	class, depth := Read, 0
+	syntax.Walk(file, func(n syntax.Node) bool {
+		switch {
+		case n == nil:
+			depth--
+			return true
+		case depth >= maxNesting:
+			class = both(class, Unknown)
+			return false
+		}
+		class = both(class, c.node(n))
+		depth++
+		return true
+	})
+	return class
+}
+
+func (c *classifier) node(n syntax.Node) Class {
+	switch n := n.(type) {
+	case *syntax.CallExpr:
+		return c.command(wordsOf(n.Args))
+	case *syntax.Redirect:
+		return c.redirect(n)
+	case *syntax.Assign:
+		if n.Name != nil && choosesProgram(n.Name.Value) {
+			return Unknown
+		}
+	case *syntax.FuncDecl, *syntax.CoprocClause:
+		return Unknown
+	}
+	return Read
+}
+
+// choosesProgram reports whether setting a variable can change what code a known command runs.
+func choosesProgram(name string) bool {
+	return among("PATH BASH_ENV ENV GIT_EXTERNAL_DIFF GIT_SSH GIT_SSH_COMMAND GIT_EXEC_PATH LESSOPEN TAR_OPTIONS RIPGREP_CONFIG_PATH", name) ||
+		strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "GIT_CONFIG")
+}
+
+func (c *classifier) redirect(r *syntax.Redirect) Class {
+	switch r.Op {
+	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc, syntax.DplIn, syntax.RdrIn:
+		return Read
+	case syntax.DplOut:
+		if w := wordOf(r.Word); !w.dynamic && strings.Trim(w.text, "0123456789-") == "" {
+			return Read
+		}
+	}
+	return c.output(wordOf(r.Word))
+}
+
+// output classifies writing bytes to w, which may be a device or a pipe.
+func (c *classifier) output(w word) Class {
+	name := path.Clean(w.text)
+	if among("/dev/null /dev/stdout /dev/stderr /dev/tty", name) || among("/dev/fd /proc/self/fd", path.Dir(name)) {
+		return Read
+	}
+	return c.change(w)
+}
+
+// change classifies changing the named files. A name that starts with an
+// expansion, as those under $TMPDIR and $HOME do, is not plainly in the workspace.
+func (c *classifier) change(targets ...word) Class {
+	for _, w := range targets {
+		switch {
+		case w.dynamic && w.text == "":
+		case strings.HasPrefix(w.text, "/dev/"):
+		case c.away && !path.IsAbs(w.text):
+		default:
+			return Write
+		}
+	}
+	return Unknown
+}
+
+// here classifies changing the working directory's contents.
+func (c *classifier) here() Class { return c.change(word{text: "."}) }
