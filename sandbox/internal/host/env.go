@@ -1,0 +1,124 @@
+package host
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// passed lists the user's variables that a command gets. Each is named in
+// full: a prefix such as GO* or CARGO_* would let tokens through.
+var passed = strings.Fields(`
+	USER LOGNAME TZ CI NO_COLOR SOURCE_DATE_EPOCH LANG LANGUAGE LOCALE_ARCHIVE
+	LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME
+	CC CXX AR CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH
+	LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH NIX_CFLAGS_COMPILE NIX_LDFLAGS
+	GOROOT GOFLAGS GOTOOLCHAIN GOEXPERIMENT GOOS GOARCH GOAMD64 GOARM64 GO111MODULE GOMAXPROCS
+	CGO_ENABLED CGO_CFLAGS CGO_CPPFLAGS CGO_CXXFLAGS CGO_LDFLAGS
+	RUSTUP_TOOLCHAIN RUSTFLAGS RUSTDOCFLAGS RUST_BACKTRACE CARGO_BUILD_JOBS CARGO_INCREMENTAL
+	VIRTUAL_ENV PYENV_VERSION PYTHONPATH PYTHONUNBUFFERED PYTHONUTF8 PYTHONHASHSEED CONDA_PREFIX CONDA_DEFAULT_ENV
+	NODE_ENV NODE_PATH JAVA_HOME RBENV_VERSION ASDF_DIR HOMEBREW_PREFIX
+	GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL`)
+
+// fixed keeps tools from waiting for a terminal or a network that they do not have.
+var fixed = map[string]string{
+	"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0",
+	"GOSUMDB": "off", "CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0",
+	"RUSTC_WRAPPER":      "", // sccache would call its server outside
+	"npm_config_offline": "true", "npm_config_update_notifier": "false", "npm_config_audit": "false",
+	"npm_config_fund": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1",
+}
+
+// caches maps variables to folders of Cache.
+var caches = map[string]string{
+	"XDG_CACHE_HOME": "xdg", "GOCACHE": "go-build", "GOPATH": "go", "GOMODCACHE": "go/pkg/mod",
+	"CARGO_HOME": cargoHome, "npm_config_cache": npmCache, "NODE_COMPILE_CACHE": "node",
+	"PYTHONPYCACHEPREFIX": "pycache", "CCACHE_DIR": "ccache", "GRADLE_USER_HOME": "gradle",
+}
+
+// readOnlyCaches does the same for what tools would keep in the workspace.
+var readOnlyCaches = map[string]string{
+	"CARGO_TARGET_DIR": "cargo-target", "RUFF_CACHE_DIR": "ruff", "MYPY_CACHE_DIR": "mypy",
+	"HYPOTHESIS_STORAGE_DIRECTORY": "hypothesis",
+}
+
+// gitOverrides outrank the repository's configuration. A process that git left
+// behind would be killed halfway when the command ends.
+var gitOverrides = [][2]string{
+	{"gc.autoDetach", "false"}, {"maintenance.autoDetach", "false"}, {"core.fsmonitor", "false"},
+}
+
+func variables(environ []string) map[string]string {
+	values := map[string]string{}
+	for _, pair := range environ {
+		if name, value, ok := strings.Cut(pair, "="); ok {
+			values[name] = value
+		}
+	}
+	return values
+}
+
+// passVariables copies the allowed variables, counting those set by "go env -w".
+func (f *finder) passVariables() {
+	goEnv := f.user["GOENV"]
+	if goEnv == "" {
+		goEnv = under(f.located("XDG_CONFIG_HOME", ".config"), "go/env")
+	}
+	for name, value := range f.settings(goEnv) {
+		if f.user[name] == "" {
+			f.user[name] = value
+		}
+	}
+	for _, name := range slices.Concat(passed, certificateVariables) {
+		f.pass(name, f.user[name])
+	}
+}
+
+func (f *finder) pass(name, value string) {
+	if value != "" && !hasUserinfo(value) && !strings.ContainsRune(value, 0) {
+		f.env[name] = value
+	}
+}
+
+func (h *Host) environment(d Dirs, write bool) []string {
+	env := maps.Clone(h.env)
+	maps.Copy(env, fixed)
+	env["HOME"], env["TMPDIR"] = d.Home, d.Tmp
+	// Go's module folders are read-only by default, and then the cache cannot be deleted.
+	env["GOFLAGS"] = strings.TrimSpace(env["GOFLAGS"] + " -modcacherw")
+	// The JVM heeds neither HOME nor TMPDIR.
+	env["JAVA_TOOL_OPTIONS"] = "-XX:-UsePerfData -Duser.home=" + quote(d.Home) + " -Djava.io.tmpdir=" + quote(d.Tmp)
+	for name, dir := range caches {
+		env[name] = filepath.Join(d.Cache, dir)
+	}
+	env["GIT_CONFIG_COUNT"] = strconv.Itoa(len(gitOverrides))
+	for i, setting := range gitOverrides {
+		n := strconv.Itoa(i)
+		env["GIT_CONFIG_KEY_"+n], env["GIT_CONFIG_VALUE_"+n] = setting[0], setting[1]
+	}
+	if !write {
+		spareWorkspace(env, d)
+	}
+	list := make([]string, 0, len(env))
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		list = append(list, name+"="+env[name])
+	}
+	return list
+}
+
+// spareWorkspace moves what tools would write into the workspace elsewhere.
+func spareWorkspace(env map[string]string, d Dirs) {
+	for name, dir := range readOnlyCaches {
+		env[name] = filepath.Join(d.Cache, dir)
+	}
+	env["GIT_OPTIONAL_LOCKS"] = "0"
+	env["COVERAGE_FILE"] = filepath.Join(d.Home, ".coverage")
+	env["PYTEST_ADDOPTS"] = "-o cache_dir=" + quote(filepath.Join(d.Cache, "pytest"))
+}
+
+// quote makes one word of a path, for pytest and the JVM.
+func quote(path string) string {
+	return "'" + strings.ReplaceAll(path, "'", `'"'"'`) + "'"
+}

@@ -1,0 +1,93 @@
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// sharedFolders hold many people's or programs' files. Only what lies deeper can be a toolchain.
+var sharedFolders = []string{
+	"/home", "/var/home", "/Users", "/tmp", "/var/tmp", "/var", "/var/lib", "/var/cache", "/var/log",
+	"/run", "/run/user", "/run/user/*", "/dev", "/dev/shm", "/mnt", "/mnt/*", "/media", "/media/*", "/srv",
+}
+
+var homePatterns = []string{"/root", "/home/*", "/var/home/*", "/Users/*", "/mnt/*/Users/*"}
+
+// mixedFolders are the parts of a home folder that hold all sorts of things.
+var mixedFolders = []string{
+	".local", ".local/share", ".local/state", ".config", ".cache", ".var", "snap",
+	".cargo", ".m2", ".gradle", ".gem", ".npm", ".docker", "Desktop", "Documents", "Downloads",
+}
+
+// keyFolders are the parts of a home folder in which nothing is ever opened.
+var keyFolders = []string{
+	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".password-store", ".cordon",
+	".config/gcloud", ".config/gh", ".local/share/keyrings",
+}
+
+func (f *finder) findHomes() {
+	for _, dir := range []string{f.user["HOME"], accountHome()} {
+		// Service accounts name "/" or a system folder, which is nobody's home.
+		if real := f.resolve(dir); real != "" && real != "/" && !isSystemFolder(real) {
+			f.homes = append(f.homes, real)
+		}
+	}
+	if len(f.homes) > 0 {
+		f.home = f.homes[0]
+	}
+}
+
+// accountHome avoids os/user, which would take HOME from this process.
+func accountHome() string {
+	uid := strconv.Itoa(os.Getuid())
+	for line := range strings.Lines(readFile("/etc/passwd")) {
+		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[2] == uid {
+			return fields[5]
+		}
+	}
+	return ""
+}
+
+func (f *finder) closeHomes() {
+	for _, home := range f.homes {
+		if withinAny(home, f.Read) {
+			f.shut(home)
+		}
+	}
+}
+
+// located returns the folder that a variable names, or else its default below the home folder.
+func (f *finder) located(variable, fallback string) string {
+	if dir := f.user[variable]; filepath.IsAbs(dir) {
+		return dir
+	}
+	return under(f.home, fallback)
+}
+
+// general reports whether a real folder holds too much to be opened whole.
+func (f *finder) general(real string) bool {
+	if within(f.workspace, real) || matchesAny(real, sharedFolders) || matchesAny(real, homePatterns) {
+		return true
+	}
+	for _, home := range f.homes {
+		if within(home, real) || slices.Contains(mixedFolders, strings.TrimPrefix(real, home+"/")) {
+			return true
+		}
+	}
+	for _, name := range []string{"TMPDIR", "CARGO_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"} {
+		if within(f.resolve(f.user[name]), real) {
+			return true
+		}
+	}
+	return false
+}
+
+// private reports whether a real path lies where keys are kept.
+func (f *finder) private(real string) bool {
+	return withinAny(real, f.Closed) || slices.ContainsFunc(f.homes, func(home string) bool {
+		return withinAny(strings.TrimPrefix(real, home+"/"), keyFolders)
+	})
+}

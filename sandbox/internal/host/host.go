@@ -1,0 +1,113 @@
+// Package host decides what a sandbox takes from the machine: the paths that it
+// may read, and its environment.
+//
+// The user's environment and files are trusted. The workspace is not, so no
+// link or pointer in it opens anything. Nothing here starts a process.
+package host
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Host is what one workspace's sandboxes take from the machine. Its paths are
+// real, and it is safe for concurrent use.
+type Host struct {
+	// Read lists the files and folders to open for reading and executing.
+	Read []string
+	// Closed lists paths that stay unreadable inside those. An entry of Read
+	// that lies inside one, such as a toolchain in a home folder, is still open.
+	Closed []string
+	// GitDirs lists the workspace's git folders that lie outside it.
+	GitDirs []string
+
+	path     []string          // the sandbox's PATH
+	env      map[string]string // the variables that both tiers share
+	git      gitUser
+	packages packages
+	// toolVersions is the text of ~/.tool-versions, which asdf finds through HOME.
+	toolVersions string
+}
+
+// finder holds the state of one Find.
+type finder struct {
+	*Host
+	workspace string
+	gitDir    string            // the workspace's own git folder, for conditional includes
+	home      string            // empty if the user has none
+	homes     []string          // HOME and the account's folder, which may differ
+	user      map[string]string // the user's whole environment
+	real      map[string]string // what resolve has answered
+	seen      map[string]bool   // the program folders already opened
+}
+
+// Find looks at the machine through the user's environment.
+func Find(environ []string, workspace string) (*Host, error) {
+	root, err := filepath.EvalSymlinks(workspace)
+	if err != nil {
+		return nil, fmt.Errorf("workspace: %w", err)
+	}
+	if !filepath.IsAbs(root) {
+		return nil, fmt.Errorf("workspace %q: not an absolute path", workspace)
+	}
+	f := &finder{
+		Host:      &Host{env: map[string]string{}},
+		workspace: root,
+		user:      variables(environ),
+		real:      map[string]string{"/": "/"},
+		seen:      map[string]bool{},
+	}
+	f.findHomes()
+	f.passVariables()
+	f.openSystem()
+	f.openPath()
+	f.openManagers()
+	f.openPins()
+	f.openCertificates()
+	f.findPackages()
+	f.findGitDirs()
+	f.findGitUser()
+	f.closeHomes()
+	slices.Sort(f.Closed)
+	f.Closed = slices.Compact(f.Closed)
+	return f.Host, nil
+}
+
+// LookPath returns the program that a name means on the sandbox's PATH, or "".
+func (h *Host) LookPath(name string) string {
+	if strings.Contains(name, "/") {
+		return ""
+	}
+	for _, dir := range h.path {
+		if p := filepath.Join(dir, name); isProgram(p) {
+			return p
+		}
+	}
+	return ""
+}
+
+// Dirs names existing folders that a command may write. Home and Cache are
+// separate for each tier, and Cache outlasts the run.
+type Dirs struct{ Home, Tmp, Cache string }
+
+// Prepare seeds Home and Cache, and returns a command's whole environment.
+func (h *Host) Prepare(d Dirs, write bool) ([]string, error) {
+	home, err := os.OpenRoot(d.Home)
+	if err != nil {
+		return nil, fmt.Errorf("sandbox home: %w", err)
+	}
+	defer home.Close()
+	cache, err := os.OpenRoot(d.Cache)
+	if err != nil {
+		return nil, fmt.Errorf("sandbox cache: %w", err)
+	}
+	defer cache.Close()
+	if err := h.seedHome(home); err != nil {
+		return nil, fmt.Errorf("sandbox home %s: %w", d.Home, err)
+	}
+	h.packages.seed(cache, write)
+	return h.environment(d, write), nil
+}
