@@ -1,0 +1,77 @@
+package chat
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/openai/openai-go/v3"
+
+	"github.com/cordon/cordon/supervisor/model"
+)
+
+func newParams(name string, req model.Request) (openai.ChatCompletionNewParams, error) {
+	p := openai.ChatCompletionNewParams{Model: name}
+	// Without this a stream carries no token counts.
+	p.StreamOptions.IncludeUsage = openai.Bool(true)
+	if req.System != "" {
+		p.Messages = append(p.Messages, openai.SystemMessage(req.System))
+	}
+	for _, m := range req.Messages {
+		switch m.Role {
+		case model.User:
+			p.Messages = append(p.Messages, openai.UserMessage(m.Text))
+		case model.Assistant:
+			p.Messages = append(p.Messages, assistantMessage(m))
+		case model.ToolResults:
+			for _, r := range m.Results {
+				p.Messages = append(p.Messages, openai.ToolMessage(r.Text, r.CallID))
+			}
+		}
+	}
+	for _, t := range req.Tools {
+		tool, err := functionTool(t)
+		if err != nil {
+			return p, err
+		}
+		p.Tools = append(p.Tools, tool)
+	}
+	return p, nil
+}
+
+func assistantMessage(m model.Message) openai.ChatCompletionMessageParamUnion {
+	var p openai.ChatCompletionAssistantMessageParam
+	if m.Text != "" || len(m.Calls) == 0 {
+		p.Content.OfString = openai.String(m.Text)
+	}
+	for _, c := range m.Calls {
+		call := openai.ChatCompletionMessageFunctionToolCallParam{ID: c.ID}
+		call.Function.Name, call.Function.Arguments = c.Name, c.Arguments
+		// Ollama and llama.cpp parse past arguments, so one broken call in the
+		// history would fail every later request.
+		if !isObject(c.Arguments) {
+			call.Function.Arguments = noArguments
+		}
+		p.ToolCalls = append(p.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &call})
+	}
+	return openai.ChatCompletionMessageParamUnion{OfAssistant: &p}
+}
+
+// functionTool keeps each part of the schema as written: a model tends to give
+// arguments in the order of the properties, which a Go map would sort.
+func functionTool(t model.Tool) (openai.ChatCompletionToolUnionParam, error) {
+	var schema map[string]json.RawMessage
+	if err := json.Unmarshal(t.Schema, &schema); err != nil {
+		return openai.ChatCompletionToolUnionParam{}, fmt.Errorf("the schema of tool %s: %w", t.Name, err)
+	}
+	def := openai.FunctionDefinitionParam{Name: t.Name, Description: openai.String(t.Description), Parameters: openai.FunctionParameters{}}
+	for key, value := range schema {
+		def.Parameters[key] = value
+	}
+	return openai.ChatCompletionFunctionTool(def), nil
+}
+
+func isObject(s string) bool {
+	s = strings.TrimSpace(s)
+	return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") && json.Valid([]byte(s))
+}
