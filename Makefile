@@ -1,0 +1,32 @@
+export CGO_ENABLED := 0
+
+GO ?= go
+
+.PHONY: build test lint demo live clean
+
+build:
+	$(GO) build -o bin/cordon ./cmd/cordon
+
+test:
+	$(GO) test ./...
+
+lint: bin/golangci-lint
+	$(GO) vet ./... ./testdata/live
+	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live
+
+demo: build
+	testdata/demo/run.sh bin/cordon
+
+# The server and the model are large, so they are kept outside the repository.
+LIVE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cordon-live
+
+live: build
+	testdata/live/fetch.sh "$(LIVE_CACHE)"
+	$(GO) test -count=1 -timeout 20m -v ./testdata/live -args -cordon "$(CURDIR)/bin/cordon" -cache "$(abspath $(LIVE_CACHE))"
+
+clean:
+	rm -rf bin
+
+# The linter has its own module file, so that its dependencies stay out of ours.
+bin/golangci-lint: .ci/go.mod .ci/go.sum
+	$(GO) -C .ci build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const (
+	ownModule      = "github.com/cordon/cordon/"
+	repositoryRoot = "../.."
+)
+
+// layersBelow lists what each top-level folder may import besides itself.
+var layersBelow = map[string][]string{
+	"cmd":        {"supervisor", "agents", "sandbox", "traces", "policy"},
+	"supervisor": {"agents", "sandbox", "traces", "policy"},
+	"agents":     {"policy"},
+	"sandbox":    {"policy"},
+	"traces":     {"policy"},
+}
+
+// adapterSDKs pairs each adapter with the SDK that it alone may import. The SDKs
+// take minutes to compile, which no library user or package test should pay.
+var adapterSDKs = map[string]string{
+	"supervisor/model/chat": "github.com/openai/openai-go",
+}
+
+func underPath(name, dir string) bool { return strings.HasPrefix(name+"/", dir+"/") }
+
+// importFault says why the package in dir may not import imported, or returns "".
+func importFault(dir, imported string) string {
+	from, _, _ := strings.Cut(dir, "/")
+	own, isOwn := strings.CutPrefix(imported, ownModule)
+	for adapter, sdk := range adapterSDKs {
+		switch {
+		case underPath(dir, adapter):
+		case underPath(imported, sdk):
+			return "only " + adapter + " imports this SDK"
+		case isOwn && underPath(own, adapter) && from != "cmd":
+			return "only cmd imports an SDK adapter"
+		}
+	}
+	if to, _, _ := strings.Cut(own, "/"); isOwn && to != from && !slices.Contains(layersBelow[from], to) {
+		return to + " is not below " + from
+	}
+	return ""
+}
+
+func TestImportRules(t *testing.T) {
+	for _, c := range []struct {
+		dir, imported string
+		allowed       bool
+	}{
+		{"cmd/cordon", ownModule + "supervisor/model/chat", true},
+		{"supervisor/model/chat", "github.com/openai/openai-go/v3/option", true},
+		{"sandbox/internal/gate", ownModule + "policy", true},
+		{"supervisor", ownModule + "supervisor/model/chat", false},
+		{"cmd/cordon", "github.com/openai/openai-go/v3", false},
+		{"policy", ownModule + "traces", false},
+		{"traces", ownModule + "sandbox", false},
+		{"agents", ownModule + "supervisor/model", false},
+	} {
+		if fault := importFault(c.dir, c.imported); (fault == "") != c.allowed {
+			t.Errorf("%s importing %s: fault %q, want allowed = %t", c.dir, c.imported, fault, c.allowed)
+		}
+	}
+}
+
+// The files are parsed, not built, so tests and other architectures count too.
+func TestImportsRunOneWay(t *testing.T) {
+	var checked int
+	err := fs.WalkDir(os.DirFS(repositoryRoot), ".", func(name string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case d.IsDir() && name != "." && (d.Name() == "testdata" || d.Name()[0] == '.'):
+			return fs.SkipDir
+		case d.IsDir() || path.Ext(name) != ".go":
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path.Join(repositoryRoot, name), nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value)
+			if fault := importFault(path.Dir(name), imported); fault != "" {
+				t.Errorf("%s imports %s: %s", name, imported, fault)
+			}
+			checked++
+		}
+		return nil
+	})
+	if err != nil || checked == 0 {
+		t.Fatalf("checked %d imports: %v", checked, err)
+	}
+}
+
+func TestTopLevelIsFixed(t *testing.T) {
+	fixed := []string{"Makefile", "README.md", "agents", "cmd", "docs", "go.mod", "go.sum", "policy", "sandbox", "supervisor", "testdata", "traces", ".ci"}
+	for _, name := range fixed {
+		if _, err := os.Stat(path.Join(repositoryRoot, name)); err != nil {
+			t.Error(err)
+		}
+	}
+	for _, name := range topLevelNames(t) {
+		if !slices.Contains(fixed, name) && name[0] != '.' {
+			t.Errorf("%s is not part of the fixed top level: see docs/development.md", name)
+		}
+	}
+}
+
+// topLevelNames asks git, so that a developer's own stray files fail nothing.
+// Outside a checkout it lists the folder, less the build output.
+func topLevelNames(t *testing.T) []string {
+	t.Helper()
+	var names []string
+	if out, err := exec.Command("git", "-C", repositoryRoot, "ls-files", "-z").Output(); err == nil && len(out) > 0 {
+		for file := range strings.SplitSeq(strings.TrimSuffix(string(out), "\x00"), "\x00") {
+			top, _, _ := strings.Cut(file, "/")
+			names = append(names, top)
+		}
+		return slices.Compact(names)
+	}
+	names, err := fs.Glob(os.DirFS(repositoryRoot), "*")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "bin" })
+}
