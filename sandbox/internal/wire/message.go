@@ -1,0 +1,135 @@
+// Package wire is the protocol between a supervisor and its worker: gob
+// messages on one byte stream. Gob, unlike JSON, carries file names and
+// arguments that are not UTF-8 unchanged.
+package wire
+
+import "time"
+
+// Version is checked by the worker before it does anything else.
+const Version = 1
+
+// Request goes to the worker. One field besides ID is set.
+type Request struct {
+	// ID names the job that the request starts or belongs to.
+	ID     uint64
+	Setup  *Setup
+	Survey *Survey
+	Exec   *Exec
+	File   *FileOp
+	// Input is the next piece of a command's input, sent after Reply.WantInput.
+	Input    []byte
+	EndInput bool
+	// Hangup closes one of a command's outputs: 1 or 2.
+	Hangup int
+	Cancel bool
+	Ack    *Ack
+}
+
+// Reply comes from the worker, and is not trusted. One field besides ID is set.
+type Reply struct {
+	ID             uint64
+	Ready          *Ready
+	Stdout, Stderr []byte
+	WantInput      bool
+	// Change waits for an Ack.
+	Change *Change
+	Done   *Done
+}
+
+// Setup is the first request, and fixes the run's ceiling. Its paths are real ones.
+type Setup struct {
+	Version   int
+	Workspace string
+	GitDirs   []string
+	// Read is readable except for Closed.
+	Read, Closed []string
+	// Scratch is emptied when the worker ends. Shm stands in for /dev/shm.
+	Scratch, Shm string
+	Reader       Tier
+	// Writer is nil in a read-only run.
+	Writer      *Tier
+	SecretNames []string
+	Limits      Limits
+	// MaxABI caps the Landlock ABI in use; zero means the kernel's.
+	MaxABI int
+}
+
+// Tier is what differs between read-only and writing commands.
+type Tier struct {
+	Env []string
+	// Own lists the folders that are the tier's to change freely.
+	Own []string
+	// Granted lists further folders and files, guarded like the workspace.
+	Granted []string
+	// Proxy is the loopback port of the egress proxy, or zero.
+	Proxy int
+}
+
+// Limits end a command that passes them.
+type Limits struct {
+	Processes               int
+	Memory, Scratch, Output int64
+}
+
+// Ready answers Setup.
+type Ready struct {
+	Err string
+	ABI int
+}
+
+// Survey lists, by real path, what only a walk of the workspace can find.
+type Survey struct {
+	// Secrets includes hard links to secrets, and the targets of links named like one.
+	Secrets []string
+	// Pinned is protected because a protected path points to it.
+	Pinned []string
+}
+
+// Exec starts a command.
+type Exec struct {
+	Args []string
+	Dir  string
+	// Env is added to the tier's.
+	Env                  []string
+	Write, Input, Joined bool
+	Timeout              time.Duration
+}
+
+// FileOp mirrors sandbox.FileOp.
+type FileOp struct {
+	ID                   string
+	Tool                 string
+	Path                 string
+	Pattern              string
+	Offset, Limit, Depth int
+	Content              string
+	Old, New             string
+	ReplaceAll           bool
+	Preview              bool
+	Base                 string
+	MaxBytes             int
+}
+
+// Change announces a change to Path; From is set for a rename.
+type Change struct{ Path, From string }
+
+// Ack lets a Change happen, unless Err is set.
+type Ack struct{ Err string }
+
+// Refusal mirrors sandbox.Refusal.
+type Refusal struct{ Kind, Op, Target, Reason string }
+
+// Done ends a job.
+type Done struct {
+	// Err is a failure of the sandbox, not of the job.
+	Err      string
+	ExitCode int
+	Limit    string
+
+	Text       string
+	Failed     bool
+	Diff, Base string
+
+	Changed []string
+	Refused []Refusal
+}
