@@ -1,0 +1,144 @@
+// Package files implements the file tools inside the confined worker. A Guard
+// decides every path that a model names. Below such a path the package moves by
+// descriptor, and neither follows a link nor opens a special file.
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+const (
+	defaultMaxBytes = 48 << 10
+	minMaxBytes     = 512 // room for a short line and the notes
+	maxPattern      = 16 << 10
+)
+
+// Guard decides what may be read and written. It must be safe for concurrent use.
+type Guard interface {
+	// Open resolves a path and opens a regular file or folder for reading. real is its absolute
+	// path without links. An error's text is fit for the model; fs.ErrNotExist works with errors.Is.
+	Open(path string) (f *os.File, real string, err error)
+	// Secret reports whether a file met on a walk, by real path and fstat, must not be read.
+	Secret(real string, st *unix.Stat_t) bool
+	// Change checks that path may be written. With commit it also creates it and its parents if
+	// missing, journals it, and returns it open O_RDWR, untruncated; without, f is nil and nothing changes.
+	Change(path string, commit bool) (f *os.File, err error)
+}
+
+// Result is a tool's answer. Diff and Base answer a preview.
+type Result struct {
+	Text       string
+	Failed     bool
+	Diff, Base string
+}
+
+// call is one tool call in progress.
+type call struct {
+	wire.FileOp
+	workspace string
+	guard     Guard
+}
+
+// Do performs op. Its Text is valid UTF-8, and at most op.MaxBytes long or 512, whichever is more.
+func Do(ctx context.Context, workspace string, g Guard, op wire.FileOp) Result {
+	if op.MaxBytes <= 0 {
+		op.MaxBytes = defaultMaxBytes
+	}
+	op.MaxBytes = max(op.MaxBytes, minMaxBytes)
+	c := call{op, workspace, g}
+	res, err := c.run(ctx)
+	if err != nil {
+		res = Result{Text: err.Error(), Failed: true}
+	}
+	res.Text = clip(valid(res.Text), op.MaxBytes)
+	return res
+}
+
+func (c *call) run(ctx context.Context) (res Result, err error) {
+	if err := errors.Join(ctx.Err(), c.check()); err != nil {
+		return res, err
+	}
+	switch c.Tool {
+	case "read_file":
+		res.Text, err = c.read(ctx)
+	case "list_dir":
+		res.Text, err = c.listDir(ctx)
+	case "list_tree":
+		res.Text, err = c.listTree(ctx)
+	case "glob":
+		res.Text, err = c.glob(ctx)
+	case "grep":
+		res.Text, err = c.grep(ctx)
+	case "write_file", "edit_file":
+		return c.change(ctx)
+	default:
+		err = fmt.Errorf("there is no file tool named %q", c.Tool)
+	}
+	return res, err
+}
+
+func (c *call) check() error {
+	switch {
+	case c.Path == "" && strings.HasSuffix(c.Tool, "_file"):
+		return errors.New("path is empty: name a file, relative to the workspace")
+	case strings.ContainsRune(c.Path, 0) || len(c.Path) >= unix.PathMax:
+		return errors.New("path is not a file name: it holds a NUL byte or is over 4095 bytes long")
+	case c.Pattern == "" && (c.Tool == "glob" || c.Tool == "grep"):
+		return errors.New("pattern is empty: say what to look for")
+	case len(c.Pattern) > maxPattern:
+		return fmt.Errorf("pattern is over %d bytes long: use a shorter one", maxPattern)
+	case c.Offset < 0 || c.Limit < 0 || c.Depth < 0:
+		return errors.New("offset, limit and depth cannot be negative: lines and levels count from 1")
+	}
+	return nil
+}
+
+// opened is a file or folder that the guard let through.
+type opened struct {
+	*os.File
+	real string
+	info fs.FileInfo
+}
+
+func (c *call) open(path string) (opened, error) {
+	if path == "" {
+		path = "."
+	}
+	f, resolved, err := c.guard.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return opened{}, fmt.Errorf("%w; paths are relative to %s, and glob finds files by name", err, c.workspace)
+	} else if err != nil {
+		return opened{}, err
+	}
+	info, err := f.Stat()
+	if err != nil {
+		return opened{}, errors.Join(err, f.Close())
+	}
+	return opened{f, resolved, info}, nil
+}
+
+func (c *call) openFile(path string) (opened, error) {
+	f, err := c.open(path)
+	if err == nil && f.info.IsDir() {
+		return opened{}, errors.Join(fmt.Errorf("%s is a folder, not a file: use list_dir to see what it holds", quote(path)), f.Close())
+	}
+	return f, err
+}
+
+// show names an absolute path as the tools accept it.
+func (c *call) show(abs string) string {
+	if abs == c.workspace {
+		return "."
+	}
+	return quote(strings.TrimPrefix(abs, c.workspace+string(filepath.Separator)))
+}

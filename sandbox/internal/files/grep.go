@@ -1,0 +1,155 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	maxSearchers = 8
+	// Files go to searchers in batches, since waking one costs more than a small file does.
+	batchFiles   = 16
+	batchesAhead = 16 // with batchFiles, bounds the descriptors held open
+	grepRest     = "for the rest, use a narrower pattern or path"
+)
+
+// batch is a run of files in walk order, and what was found in them.
+type batch struct {
+	files      []openedFile
+	lines      []string
+	unreadable int
+	done       chan struct{}
+}
+
+type openedFile struct {
+	fd  int
+	abs string
+}
+
+func (c *call) grep(ctx context.Context) (string, error) {
+	m, err := newMatcher(c.Pattern)
+	if err != nil {
+		return "", err
+	}
+	start, err := c.open(c.Path)
+	if err != nil {
+		return "", err
+	}
+	defer start.Close()
+	g := search{walker: walker{call: c}, matcher: m, out: newOutput(c.MaxBytes)}
+	if start.info.IsDir() {
+		err = g.tree(ctx, start)
+	} else {
+		s := scanner{matcher: m, room: g.out.room}
+		err = s.file(ctx, int(start.Fd()), c.show(start.real))
+		g.emit(s.lines)
+	}
+	if err != nil {
+		return "", err
+	}
+	g.finish(g.out, "no matches", grepRest)
+	if g.secrets > 0 {
+		g.out.note("skipped " + count(g.secrets, "secret file"))
+	}
+	return g.out.String(), nil
+}
+
+// search is one grep. The walk opens files and collects results in order; searchers read.
+type search struct {
+	walker
+	matcher *matcher
+	out     *output
+	secrets int
+	next    []openedFile
+	pending []*batch
+	work    chan *batch
+}
+
+func (g *search) tree(ctx context.Context, start opened) error {
+	searching, stop := context.WithCancel(ctx)
+	defer stop()
+	g.work = make(chan *batch, batchesAhead)
+	var searchers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxSearchers) {
+		searchers.Go(func() { g.searcher(searching) })
+	}
+	g.visit = g.add
+	err := g.walk(ctx, start)
+	g.send()
+	close(g.work)
+	for len(g.pending) > 0 && !g.out.cut {
+		g.collect()
+	}
+	stop()
+	searchers.Wait()
+	if err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (g *search) add(e entry) bool {
+	if !e.kind.IsRegular() {
+		return true
+	}
+	var st unix.Stat_t
+	fd, err := openRegular(e.dir, e.name, &st)
+	// The kernel may be what keeps a secret closed.
+	seen := err == nil || errors.Is(err, unix.EACCES) && unix.Fstatat(e.dir, e.name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil
+	switch {
+	case seen && g.guard.Secret(e.abs, &st):
+		g.secrets++
+		if err == nil {
+			_ = unix.Close(fd)
+		}
+	case err != nil:
+		g.unreadable++
+	default:
+		if g.next = append(g.next, openedFile{fd, e.abs}); len(g.next) == batchFiles {
+			g.send()
+		}
+	}
+	return !g.out.cut
+}
+
+func (g *search) send() {
+	b := &batch{files: g.next, done: make(chan struct{})}
+	g.next, g.pending = nil, append(g.pending, b)
+	g.work <- b
+	if len(g.pending) == batchesAhead {
+		g.collect()
+	}
+}
+
+func (g *search) collect() {
+	b := g.pending[0]
+	<-b.done
+	g.pending = g.pending[1:]
+	g.unreadable += b.unreadable
+	g.emit(b.lines)
+}
+
+func (g *search) emit(lines []string) {
+	for _, line := range lines {
+		g.out.add(line)
+	}
+}
+
+func (g *search) searcher(ctx context.Context) {
+	s := scanner{matcher: g.matcher}
+	for b := range g.work {
+		s.lines, s.room = nil, g.MaxBytes
+		for _, f := range b.files {
+			if s.file(ctx, f.fd, g.show(f.abs)) != nil {
+				b.unreadable++
+			}
+			_ = unix.Close(f.fd)
+		}
+		b.lines = s.lines
+		close(b.done)
+	}
+}
