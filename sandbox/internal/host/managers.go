@@ -41,12 +41,11 @@ func (f *finder) openManager(variable, root string, parts ...string) {
 	}
 }
 
-// openUserPackages opens what pip and npm have installed below ~/.local.
+// openUserPackages opens the libraries below ~/.local, where "pip install --user" puts its own.
 func (f *finder) openUserPackages() {
 	base := f.located("PYTHONUSERBASE", ".local")
-	lib := f.resolve(under(base, "lib"))
-	for _, entry := range entries(lib) {
-		if matchesAny(entry.Name(), []string{"python*"}) && f.open(filepath.Join(lib, entry.Name())) != "" {
+	for _, part := range []string{"lib", "lib64", "libexec", "include"} {
+		if f.open(under(base, part)) != "" {
 			f.env["PYTHONUSERBASE"] = base
 		}
 	}
