@@ -1,0 +1,125 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor/internal/tools"
+	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/traces"
+)
+
+// call is one tool call on its way from the model to a result.
+type call struct {
+	model.Call
+	args     tools.Args
+	class    policy.Class
+	decision policy.Decision
+	started  time.Time
+	result   model.Result
+}
+
+// serve answers one turn's calls in order. Consecutive run_agent calls overlap; any other
+// call waits for them, so that no subagent sees a write early or misses an earlier one.
+func (r *run) serve(ctx context.Context, asked []model.Call) ([]model.Result, error) {
+	calls := make([]call, len(asked))
+	errs := make([]error, len(asked))
+	var children sync.WaitGroup
+	var err error
+	for i := 0; i < len(asked) && err == nil && ctx.Err() == nil; i++ {
+		c := &calls[i]
+		*c = r.examine(asked[i], i)
+		if c.Name != policy.RunAgent {
+			children.Wait()
+		}
+		err = r.begin(ctx, c, func(rest func() error) { children.Go(func() { errs[i] = rest() }) })
+	}
+	children.Wait()
+	results := make([]model.Result, len(calls))
+	for i, c := range calls {
+		results[i] = c.result
+	}
+	return results, cmp.Or(err, cmp.Or(errs...), ctx.Err())
+}
+
+// examine decodes the call at a position in its turn, and decides on it.
+func (r *run) examine(asked model.Call, position int) call {
+	c := call{Call: asked}
+	var err error
+	if position >= r.Limits.Calls {
+		reason := fmt.Sprintf("reached the limit of %d calls in one turn", r.Limits.Calls)
+		r.fallShort(reason)
+		c.deny(reason + "; make this call in a later turn")
+	} else if !r.rights.Tools.Has(c.Name) {
+		c.deny(fmt.Sprintf("%.80q is not one of this run's tools, which are %s", c.Name, strings.Join(r.rights.Tools, ", ")))
+	} else if c.args, err = tools.Decode(c.Name, c.Arguments); err != nil {
+		c.deny(err.Error())
+	} else {
+		c.class = c.args.Class()
+		c.decision = policy.Decide(r.rights, policy.Call{Tool: c.Name, Class: c.class})
+	}
+	return c
+}
+
+func (c *call) deny(reason string) {
+	c.decision = policy.Decision{Verdict: policy.Deny, Reason: reason}
+}
+
+// begin carries out a call. Only a dispatch outlasts it, through spawn.
+func (r *run) begin(ctx context.Context, c *call, spawn func(func() error)) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if c.Name == policy.RunAgent && c.decision.Verdict != policy.Deny {
+		return r.dispatch(ctx, c, spawn)
+	}
+	if err := r.announce(c); err != nil {
+		return err
+	}
+	switch {
+	case c.decision.Verdict == policy.Deny:
+		return r.refuse(c)
+	case c.Name == tools.Shell:
+		return r.shell(ctx, c)
+	default:
+		return r.file(ctx, c)
+	}
+}
+
+// announce traces a call and the decision on it. One conclude follows each.
+func (r *run) announce(c *call) error {
+	c.started = time.Now()
+	event := traces.ToolCall{
+		Call: c.ID, Tool: c.Name, Arguments: json.RawMessage(c.Arguments),
+		Decision: c.decision.Verdict.String(), Reason: c.decision.Reason, Write: c.decision.Write,
+	}
+	if !json.Valid(event.Arguments) || !utf8.Valid(event.Arguments) {
+		event.Arguments, _ = json.Marshal(c.Arguments) // A string always marshals.
+	}
+	if c.args.Command != "" {
+		event.Class = c.class.String()
+	}
+	return r.record(event)
+}
+
+// conclude traces a call's result and keeps the same text for the model.
+func (r *run) conclude(c *call, result traces.ToolResult) error {
+	result.Call, result.Tool, result.DurationMS = c.ID, c.Name, time.Since(c.started).Milliseconds()
+	// Masked before the cut, which could leave half of a key.
+	result.Output = tools.Cut(outbound(r, result.Output), r.Limits.ResultBytes)
+	c.result = model.Result{CallID: c.ID, Name: c.Name, Text: result.Output, Failed: result.Failed}
+	return r.record(result)
+}
+
+func (r *run) fail(c *call, text string) error {
+	return r.conclude(c, traces.ToolResult{Output: text, Failed: true})
+}
+
+func (r *run) refuse(c *call) error { return r.fail(c, "Refused, not run: "+c.decision.Reason) }

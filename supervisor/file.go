@@ -1,0 +1,45 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/traces"
+)
+
+// file runs a file tool. A change that needs approval is previewed first, so that the user
+// sees its diff and is never asked about one that cannot be made.
+func (r *run) file(ctx context.Context, c *call) error {
+	op := c.args.FileOp(c.Name)
+	op.ID, op.MaxBytes = c.ID, r.Limits.ResultBytes
+	if c.decision.Verdict != policy.Allow {
+		op.Preview = true
+		preview, err := r.box.File(ctx, op)
+		if err != nil || preview.Failed {
+			return r.concludeFile(ctx, c, preview, err)
+		}
+		denial, err := r.approve(ctx, c.ID, ApprovalRequest{Tool: c.Name, Diff: preview.Diff, Paths: []string{op.Path}})
+		if err != nil {
+			return err
+		}
+		if denial != "" {
+			return r.fail(c, denial)
+		}
+		// The approval is for that diff, so it does not cover a file that has changed since.
+		op.Preview, op.Base = false, preview.Base
+	}
+	result, err := r.box.File(ctx, op)
+	return r.concludeFile(ctx, c, result, err)
+}
+
+func (r *run) concludeFile(ctx context.Context, c *call, result sandbox.FileResult, opErr error) error {
+	if opErr != nil {
+		result.Text, result.Failed = "Interrupted: "+opErr.Error(), true
+	}
+	err := r.conclude(c, traces.ToolResult{
+		Output: result.Text, Failed: result.Failed, Changed: result.Changed, Refused: tracedRefusals(result.Refused),
+	})
+	return cmp.Or(err, boxFailure(ctx, opErr))
+}

@@ -1,0 +1,61 @@
+package mask
+
+import (
+	"encoding/json"
+	"reflect"
+	"regexp"
+)
+
+// All returns a copy of value with every exported string masked, through structs, slices,
+// pointers and interfaces. It goes by reflection so that a new field cannot be forgotten.
+func All[T any](s *Set, value T) T {
+	if len(s.secrets) > 0 {
+		s.walk(reflect.ValueOf(&value).Elem())
+	}
+	return value
+}
+
+// walk masks v in place, having first copied whatever v shares with the original.
+func (s *Set) walk(v reflect.Value) {
+	switch kind := v.Kind(); {
+	case !v.CanSet() || v.IsZero():
+	case kind == reflect.String:
+		v.SetString(s.Text(v.String()))
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		v.SetBytes(jsonString.ReplaceAllFunc(v.Bytes(), s.literal))
+	case kind == reflect.Struct:
+		for i := range v.NumField() {
+			s.walk(v.Field(i))
+		}
+	case kind == reflect.Slice:
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+		for i := range v.Len() {
+			s.walk(v.Index(i))
+		}
+	case kind == reflect.Pointer:
+		v.Set(s.clone(v.Elem()).Addr())
+	case kind == reflect.Interface:
+		v.Set(s.clone(v.Elem()))
+	}
+}
+
+func (s *Set) clone(v reflect.Value) reflect.Value {
+	clone := reflect.New(v.Type()).Elem()
+	clone.Set(v)
+	s.walk(clone)
+	return clone
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// literal masks one JSON string by its value, since an escape can hide a secret from a search of the bytes.
+func (s *Set) literal(quoted []byte) []byte {
+	var text string
+	if err := json.Unmarshal(quoted, &text); err != nil {
+		return []byte(s.Text(string(quoted)))
+	}
+	if masked := s.Text(text); masked != text {
+		quoted, _ = json.Marshal(masked) // A string always marshals.
+	}
+	return quoted
+}

@@ -1,0 +1,60 @@
+package tools
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox"
+)
+
+// The trace has all of both lists; a model needs only enough to see the pattern.
+const (
+	maxChanged = 40
+	maxRefused = 10
+)
+
+// Report words how a command ended, within its output's limit: the output, then what the
+// sandbox refused, what changed, and the exit code. interrupted is the error that cut it short, if any.
+func Report(output *Output, result sandbox.Result, interrupted error) string {
+	notes := Cut(refused(result.Refused)+changed(result.Changed)+ending(result, interrupted), output.limit/2)
+	text := cmp.Or(output.text(output.limit-len(notes)-1), "[no output]")
+	return strings.TrimSuffix(text, "\n") + "\n" + notes
+}
+
+func refused(refusals []sandbox.Refusal) string {
+	var b strings.Builder
+	for _, r := range refusals[:min(len(refusals), maxRefused)] {
+		fmt.Fprintf(&b, "[the sandbox refused %s %q: %s]\n", r.Op, r.Target, r.Reason)
+	}
+	if more := len(refusals) - maxRefused; more > 0 {
+		fmt.Fprintf(&b, "[and %d more refusals]\n", more)
+	}
+	return b.String()
+}
+
+// changed quotes the paths, since a name can hold a line break.
+func changed(paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	var names []string
+	for _, path := range paths[:min(len(paths), maxChanged)] {
+		names = append(names, strconv.Quote(path))
+	}
+	if more := len(paths) - maxChanged; more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return "[changed: " + strings.Join(names, ", ") + "]\n"
+}
+
+func ending(result sandbox.Result, interrupted error) string {
+	switch {
+	case interrupted != nil:
+		return fmt.Sprintf("[interrupted: %v]", interrupted)
+	case result.Limit != "":
+		return fmt.Sprintf("[killed at a limit: %s]\n[exit code %d]", result.Limit, result.ExitCode)
+	}
+	return fmt.Sprintf("[exit code %d]", result.ExitCode)
+}

@@ -1,0 +1,59 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+)
+
+// minResultBytes leaves room for some output beside the notes about it.
+const minResultBytes = 1024
+
+// Limits bound a task and every run in it. A zero field takes its default.
+type Limits struct {
+	// Turns bounds the model requests of one run; the default is 100.
+	Turns int
+	// Calls bounds the tool calls of one turn; the default is 256.
+	Calls int
+	// Dispatches bounds the subagents of one task; the default is 256.
+	Dispatches int
+	// Parallel bounds the subagents that work at once; the default is 8.
+	Parallel int
+	// ResultBytes bounds one tool result; the default is 64 KiB and the least 1 KiB.
+	ResultBytes int
+	// Timeout bounds the whole task; the default is 4 hours.
+	Timeout time.Duration
+}
+
+func (l Limits) check() error {
+	if min(l.Turns, l.Calls, l.Dispatches, l.Parallel, l.ResultBytes) < 0 || l.Timeout < 0 {
+		return usagef("a limit cannot be negative: %+v", l)
+	}
+	if l.ResultBytes > 0 && l.ResultBytes < minResultBytes {
+		return usagef("the limit on a tool result must be at least %d bytes, not %d", minResultBytes, l.ResultBytes)
+	}
+	return nil
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{
+		Turns:       cmp.Or(l.Turns, 100),
+		Calls:       cmp.Or(l.Calls, 256),
+		Dispatches:  cmp.Or(l.Dispatches, 256),
+		Parallel:    cmp.Or(l.Parallel, 8),
+		ResultBytes: cmp.Or(l.ResultBytes, 64<<10),
+		Timeout:     cmp.Or(l.Timeout, 4*time.Hour),
+	}
+}
+
+// bound ends ctx at the time limit, with a cause that tells it from a cancellation.
+func (l Limits) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	cause := incompleteError(fmt.Sprintf("reached the time limit of %s (--timeout)", l.Timeout))
+	return context.WithTimeoutCause(ctx, l.Timeout, cause)
+}
+
+// incompleteError ends a run that is sound but cannot finish its task.
+type incompleteError string
+
+func (e incompleteError) Error() string { return string(e) }

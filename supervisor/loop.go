@@ -1,0 +1,72 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/supervisor/internal/tools"
+	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/traces"
+)
+
+// converse is the loop of every agent. A refusal is a result for the model to read; an error ends the run.
+func (r *run) converse(ctx context.Context) error {
+	request := outbound(r, model.Request{
+		Agent: r.agent.Name, System: r.systemPrompt(), Tools: tools.Offer(r.rights.Tools, r.agentNames()),
+	})
+	r.remember(model.Message{Role: model.User, Text: r.task})
+	for range r.Limits.Turns {
+		reply, err := r.ask(ctx, request)
+		if err != nil {
+			return err
+		}
+		if err := checkReply(reply); err != nil || len(reply.Calls) == 0 {
+			return err
+		}
+		r.remember(model.Message{Role: model.Assistant, Text: reply.Text, Calls: reply.Calls})
+		results, err := r.serve(ctx, reply.Calls)
+		if err != nil {
+			return err
+		}
+		r.remember(model.Message{Role: model.ToolResults, Results: results})
+	}
+	return incompleteError(fmt.Sprintf("reached the limit of %d turns (--max-turns)", r.Limits.Turns))
+}
+
+// ask makes one model request.
+func (r *run) ask(ctx context.Context, request model.Request) (model.Reply, error) {
+	if err := ctx.Err(); err != nil {
+		return model.Reply{}, err
+	}
+	r.turns++
+	if err := r.record(traces.ModelRequest{Turn: r.turns, Model: r.modelName}); err != nil {
+		return model.Reply{}, err
+	}
+	request.Messages = r.history
+	started := time.Now()
+	reply, err := r.Model.Generate(ctx, request)
+	if err != nil {
+		return model.Reply{}, fmt.Errorf("%w: %w", ErrProvider, err)
+	}
+	r.usage.Input += reply.Usage.Input
+	r.usage.Output += reply.Usage.Output
+	if strings.TrimSpace(reply.Text) != "" {
+		r.answer = reply.Text
+	}
+	return reply, r.recordTurn(reply, time.Since(started))
+}
+
+// checkReply rejects a reply that is neither a whole answer nor a whole set of calls.
+func checkReply(reply model.Reply) error {
+	switch {
+	case reply.Stop == model.CutOff:
+		return incompleteError("the model's reply was cut off at its length limit, and no tool call in it was run")
+	case reply.Stop == model.Refused:
+		return incompleteError("the model refused to answer")
+	case len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == "":
+		return incompleteError("the model's reply was empty")
+	}
+	return nil
+}

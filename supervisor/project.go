@@ -1,0 +1,119 @@
+package supervisor
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+)
+
+// Project is a workspace and the place where Cordon keeps its records of it. All three are real paths.
+type Project struct {
+	// Root is the workspace.
+	Root string
+	// Dir is <Home>/projects/<id>. The id comes from Root's path, never from its contents.
+	Dir string
+	// Home is Cordon's own folder, which no run may read.
+	Home string
+}
+
+// SessionsDir returns the folder that holds one folder of traces per session.
+func (p Project) SessionsDir() string { return filepath.Join(p.Dir, "sessions") }
+
+func (p Project) cacheDir() string { return filepath.Join(p.Dir, "cache") }
+
+// FindProject returns the project of dir: its git root, or else dir itself.
+// It creates nothing, and every error matches ErrUsage.
+func FindProject(dir, cordonHome string) (Project, error) {
+	if cordonHome == "" {
+		return Project{}, usagef("Cordon has no folder for its records; set CORDON_HOME")
+	}
+	home, err := realPath(cordonHome)
+	if err != nil {
+		return Project{}, usagef("CORDON_HOME: %w", err)
+	}
+	if dir, err = realPath(dir); err != nil {
+		return Project{}, usagef("the working directory: %w", err)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return Project{}, usagef("%q is not a folder", dir)
+	}
+	root := gitRoot(dir)
+	if err := checkWorkspace(root, home); err != nil {
+		return Project{}, err
+	}
+	id := sha256.Sum256([]byte(root))
+	return Project{Root: root, Dir: filepath.Join(home, "projects", hex.EncodeToString(id[:12])), Home: home}, nil
+}
+
+// gitRoot does not ask git, which would obey the repository's configuration.
+func gitRoot(dir string) string {
+	for at := dir; ; at = filepath.Dir(at) {
+		// A clone has a .git folder; a linked worktree or a submodule has a .git file.
+		if isFile(filepath.Join(at, ".git", "HEAD")) || isFile(filepath.Join(at, ".git")) {
+			return at
+		}
+		if at == "/" {
+			return dir
+		}
+	}
+}
+
+func isFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && !info.IsDir()
+}
+
+func checkWorkspace(root, cordonHome string) error {
+	const next = "work in a project's own folder, and run `git init` there if it lies inside another repository"
+	if root == "/" {
+		return usagef("/ cannot be the workspace; %s", next)
+	}
+	for _, home := range userHomes() {
+		if holds(root, home) {
+			return usagef("%q cannot be the workspace, because agents could read the whole home folder; %s", root, next)
+		}
+	}
+	if holds(root, cordonHome) || holds(cordonHome, root) {
+		return usagef("the workspace %q overlaps Cordon's records in %q, so agents could reach their own traces; set CORDON_HOME to another folder", root, cordonHome)
+	}
+	return nil
+}
+
+// userHomes has the account's home as well as $HOME, since the keys stay there when $HOME is moved.
+func userHomes() []string {
+	named := []string{os.Getenv("HOME")}
+	if account, err := user.Current(); err == nil {
+		named = append(named, account.HomeDir)
+	}
+	var homes []string
+	for _, name := range named {
+		if home, err := realPath(name); err == nil && filepath.IsAbs(name) {
+			homes = append(homes, home)
+		}
+	}
+	return homes
+}
+
+// holds reports whether path is dir or lies below it.
+func holds(dir, path string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+}
+
+// realPath resolves the links in as much of path as exists.
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return resolved, err
+	}
+	parent, err := realPath(filepath.Dir(path))
+	return filepath.Join(parent, filepath.Base(path)), err
+}

@@ -1,0 +1,147 @@
+package supervisor
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/traces"
+)
+
+// maxShortfalls keeps a run's reason readable when hundreds of its children fall short.
+const maxShortfalls = 5
+
+// tree is what the runs of one task share.
+type tree struct {
+	dispatches atomic.Int64
+	// slots holds a token for each subagent at work.
+	slots chan struct{}
+}
+
+// run is one agent's work on one task, with fixed rights, one box and one trace.
+type run struct {
+	*session
+	tree               *tree
+	id                 string
+	parent, parentCall string
+	agent              agents.Definition
+	task               string
+	rights             policy.Rights
+	modelName          string
+
+	box     *sandbox.Box
+	history []model.Message
+	turns   int
+	usage   model.Usage
+	answer  string
+
+	mu         sync.Mutex
+	trace      *traces.Writer
+	shortfalls []string
+}
+
+// newID is random throughout, so that a short prefix is enough to tell runs apart.
+func newID() string {
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // Never fails.
+	return hex.EncodeToString(id[:])
+}
+
+func (s *session) newRoot(def agents.Definition, task string) *run {
+	return &run{
+		session: s, tree: &tree{slots: make(chan struct{}, s.Limits.Parallel)},
+		id: newID(), agent: def, task: task, modelName: s.ModelName,
+		rights: policy.Rights{Tools: def.Tools, Mode: s.Mode},
+	}
+}
+
+// perform does work between the start and the end of the run's box and trace.
+func (r *run) perform(ctx context.Context, work func(context.Context) error) (Outcome, error) {
+	started := time.Now()
+	if err := r.createTrace(); err != nil {
+		return Outcome{Run: r.id, Status: traces.Failed, Reason: err.Error()}, err
+	}
+	err := r.confined(ctx, work)
+	outcome, err := r.judge(ctx, err)
+	if closeErr := r.closeTrace(outcome, time.Since(started)); closeErr != nil && err == nil {
+		outcome.Status, outcome.Reason, err = traces.Failed, closeErr.Error(), closeErr
+	}
+	return outcome, err
+}
+
+func (r *run) createTrace() (err error) {
+	dir := filepath.Join(r.Project.SessionsDir(), r.sessionID)
+	for _, folder := range []string{dir, r.Project.cacheDir()} {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return fmt.Errorf("nothing runs without a trace: %w", err)
+		}
+	}
+	r.trace, err = traces.Create(filepath.Join(dir, r.id+".jsonl"), r.id, traces.Tag(r.agent.Name, r.id, r.parent != ""))
+	return err
+}
+
+// confined returns once every process of the run is gone.
+func (r *run) confined(ctx context.Context, work func(context.Context) error) error {
+	box, err := sandbox.Start(ctx, sandbox.Spec{
+		Workspace: r.workspace,
+		Write:     r.rights.Tools.Tier() == policy.Full,
+		Cache:     r.Project.cacheDir(),
+		Closed:    []string{r.Project.Home},
+	})
+	if err != nil {
+		return errors.Join(err, r.recordStart(sandbox.Enforcement{}))
+	}
+	r.box = box
+	if err = r.recordStart(box.Enforcement()); err == nil {
+		err = work(ctx)
+	}
+	if closeErr := box.Close(); closeErr != nil {
+		return errors.Join(err, r.record(traces.Notice{Text: "closing the sandbox: " + closeErr.Error()}))
+	}
+	return err
+}
+
+// fallShort lets the run go on, but it can no longer end as done.
+func (r *run) fallShort(reason string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.shortfalls) < maxShortfalls && !slices.Contains(r.shortfalls, reason) {
+		r.shortfalls = append(r.shortfalls, reason)
+	}
+}
+
+// judge turns the error that ended the work into an outcome. It returns an error only for a failed run.
+func (r *run) judge(ctx context.Context, err error) (Outcome, error) {
+	interrupted := err != nil && ctx.Err() != nil
+	if interrupted {
+		err = context.Cause(ctx) // Whatever else broke, it broke because of this.
+	}
+	outcome := Outcome{Run: r.id, Answer: r.answer, Status: traces.Incomplete}
+	reasons := r.shortfalls
+	var limit incompleteError
+	switch {
+	case errors.As(err, &limit):
+		reasons, err = append([]string{limit.Error()}, reasons...), nil
+	case interrupted:
+		outcome.Status, reasons, err = traces.Stopped, []string{"stopped before it finished"}, nil
+	case err != nil:
+		outcome.Status, reasons = traces.Failed, append([]string{err.Error()}, reasons...)
+	case len(reasons) == 0:
+		outcome.Status = traces.Done
+	}
+	outcome.Reason = strings.Join(reasons, "; ")
+	return outbound(r, outcome), r.secrets.Error(err)
+}

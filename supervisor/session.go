@@ -1,0 +1,153 @@
+// Package supervisor runs agents: the loop, delegation, approvals and limits.
+//
+// It holds the keys and writes the traces, and it runs no tool itself: every
+// command and file operation goes to the run's sandbox. An action is traced
+// before it happens, and does not happen if the trace cannot be written.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/internal/mask"
+	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/traces"
+)
+
+var (
+	// ErrUsage matches every error that a different request or configuration would avoid.
+	ErrUsage = errors.New("wrong usage")
+	// ErrProvider matches every error that means the model's provider failed.
+	ErrProvider = errors.New("the model's provider failed")
+)
+
+// usageError matches ErrUsage without adding its words to the message.
+type usageError struct{ error }
+
+func (usageError) Is(target error) bool { return target == ErrUsage }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Options configures a Session.
+type Options struct {
+	// Project comes from FindProject.
+	Project Project
+	// Model serves every agent. A session that only calls Exec needs none.
+	Model model.Model
+	// ModelName is PROVIDER:MODEL, as the traces record it.
+	ModelName string
+	Mode      policy.Mode
+	Limits    Limits
+	// Approver is nil when nobody can be asked.
+	Approver Approver
+	// OnEvent, if set, gets each event once it is in its trace: one at a time, in order, and
+	// on a goroutine that no run depends on. Run and Exec return after their last event.
+	OnEvent func(traces.Event)
+}
+
+// Session is a series of tasks in one project. Its methods may be called concurrently.
+type Session struct{ shared *session }
+
+// session is what every run of a Session shares.
+type session struct {
+	Options
+	sessionID string
+	workspace *sandbox.Workspace
+	roster    []agents.Definition
+	secrets   *mask.Set
+	approvals approvalQueue
+	events    eventQueue
+}
+
+// Task is one piece of work.
+type Task struct {
+	Text string
+	// Agent names the agent that does it directly; empty means the orchestrator.
+	Agent string
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	// Run is the run's id.
+	Run string
+	// Answer is the final answer or, for a run that ended early, the last that it said.
+	Answer string
+	// Reason says why Status is not traces.Done.
+	Reason string
+	Status traces.Status
+}
+
+// NewSession checks the options. It creates nothing until the first run.
+func NewSession(opts Options) (*Session, error) {
+	if p := opts.Project; p.Root == "" || p.Dir == "" || p.Home == "" {
+		return nil, usagef("a session needs a project from FindProject")
+	}
+	if err := opts.Limits.check(); err != nil {
+		return nil, err
+	}
+	opts.Limits = opts.Limits.withDefaults()
+	workspace, err := sandbox.OpenWorkspace(opts.Project.Root)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{&session{
+		Options:   opts,
+		sessionID: newID(),
+		workspace: workspace,
+		roster:    agents.Builtin(),
+		secrets:   mask.ProviderKeys(os.Getenv),
+		events:    eventQueue{deliver: opts.OnEvent},
+	}}, nil
+}
+
+// Run carries out a task, and returns once all that it started has ended.
+//
+// A limit, an approval that nobody could give and a cancelled ctx are outcomes,
+// not errors. An error means that the task was refused or has status traces.Failed.
+func (s *Session) Run(ctx context.Context, task Task) (Outcome, error) {
+	def, err := s.shared.accept(task)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer s.shared.events.flush(context.WithoutCancel(ctx))
+	ctx, cancel := s.shared.Limits.bound(ctx)
+	defer cancel()
+	r := s.shared.newRoot(def, task.Text)
+	return r.perform(ctx, r.converse)
+}
+
+// accept checks a task and returns the agent that it is for.
+func (s *session) accept(task Task) (agents.Definition, error) {
+	switch {
+	case s.Model == nil:
+		return agents.Definition{}, usagef("a task needs a model")
+	case strings.TrimSpace(task.Text) == "":
+		return agents.Definition{}, usagef("the task is empty")
+	case task.Agent == "":
+		return orchestrator(), nil
+	}
+	return s.findAgent(task.Agent)
+}
+
+func (s *session) findAgent(name string) (agents.Definition, error) {
+	for _, def := range s.roster {
+		if def.Name == name {
+			return def, nil
+		}
+	}
+	return agents.Definition{}, usagef("no agent is named %.80q; the agents are %s", name, strings.Join(s.agentNames(), ", "))
+}
+
+func (s *session) agentNames() []string {
+	names := make([]string, len(s.roster))
+	for i, def := range s.roster {
+		names[i] = def.Name
+	}
+	return names
+}
