@@ -1,0 +1,136 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/cordon/cordon/traces"
+)
+
+// The classifier cannot see what a script in a file does.
+const hiddenWrite, writeScript = "sh ./write.sh", "echo new > b.txt\n"
+
+// answer makes the user give the same answer to everything, and returns what they were asked.
+func (b *bench) answer(a Answer) *[]ApprovalRequest {
+	var asked []ApprovalRequest
+	b.Approver = func(_ context.Context, request ApprovalRequest) (Answer, error) {
+		asked = append(asked, request)
+		return a, nil
+	}
+	return &asked
+}
+
+func TestApprovedEditAndCommand(t *testing.T) {
+	b := newBench(t, plays{
+		"main": {calls(delegate("general", "work")), echo},
+		"work": {calls(
+			sh("cat a.txt | head"), use("edit_file", "path", "a.txt", "old", "absent", "new", "two"),
+			use("edit_file", "path", "a.txt", "old", "one", "new", "two"), sh("cp a.txt b.txt"),
+		), echo},
+	})
+	asked := b.answer(Answer{Allow: true})
+	b.run(traces.Done)
+	b.expectFile("b.txt", "two\n")
+	if len(*asked) != 2 || (*asked)[0].Agent != "general" || (*asked)[1].Command != "cp a.txt b.txt" {
+		t.Fatalf("asked: %+v", *asked)
+	}
+	contains(t, (*asked)[0].Diff, "-one", "+two")
+}
+
+func TestApprovalDoesNotCoverAFileThatChangedMeanwhile(t *testing.T) {
+	b := newBench(t, plays{"main": {calls(create("a.txt")), echo}})
+	b.Approver = func(context.Context, ApprovalRequest) (Answer, error) {
+		b.write("a.txt", "the user's\n")
+		return Answer{Allow: true}, nil
+	}
+	b.run(traces.Done)
+	b.expectFile("a.txt", "the user's\n")
+}
+
+func TestUnknownCommandAsksOnlyAfterRefusedWrites(t *testing.T) {
+	for allow, want := range map[bool]string{true: "new\n", false: ""} {
+		b := newBench(t, plays{"main": {calls(sh("sh ./fail.sh"), sh(hiddenWrite)), echo}})
+		b.write("fail.sh", "exit 1\n")
+		b.write("write.sh", writeScript)
+		asked := b.answer(Answer{Allow: allow, Reason: "not today"})
+		answer := b.run(traces.Done).Answer
+		if len(*asked) != 1 || !slices.Equal((*asked)[0].Paths, []string{"b.txt"}) {
+			t.Errorf("asked: %+v", *asked)
+		}
+		if !allow {
+			contains(t, answer, "not today", "the sandbox refused")
+		}
+		b.expectFile("b.txt", want)
+	}
+}
+
+func TestNobodyToAsk(t *testing.T) {
+	broken := func(context.Context, ApprovalRequest) (Answer, error) { return Answer{Allow: true}, io.EOF }
+	for _, approver := range []Approver{nil, broken} {
+		b := newBench(t, plays{
+			"main": {calls(delegate("general", "work")), echo},
+			"work": {calls(create("b.txt"), sh("touch b.txt"), sh("cat a.txt")), echo},
+		})
+		b.Approver = approver
+		outcome := b.run(traces.Incomplete)
+		contains(t, outcome.Answer, "status incomplete", "Denied", "--mode auto", "|Denied", "--mode auto", "|one")
+		contains(t, outcome.Reason, "--mode auto")
+		b.expectFile("b.txt", "")
+		if approvals := bodies[traces.Approval](b); len(approvals) != 2 || approvals[0].By != "nobody" || approvals[0].Allowed {
+			t.Errorf("approvals: %+v", approvals)
+		}
+	}
+}
+
+func TestEachAnswerReachesItsAsker(t *testing.T) {
+	b := newBench(t, plays{
+		"main": {calls(delegate("general", "x"), delegate("general", "y"), delegate("general", "z")), echo},
+		"x":    {calls(create("x")), echo}, "y": {calls(create("y")), echo}, "z": {calls(create("z")), echo},
+	})
+	var asking atomic.Int32
+	b.Approver = func(_ context.Context, request ApprovalRequest) (Answer, error) {
+		if asking.Add(1) > 1 {
+			t.Error("two questions at once")
+		}
+		defer asking.Add(-1)
+		return Answer{Allow: request.Paths[0] == "y", Reason: "no to " + request.Paths[0]}, nil
+	}
+	contains(t, b.run(traces.Done).Answer, "no to x|", "|Denied", "no to z")
+	b.expectFile("x", "")
+	b.expectFile("y", "new\n")
+	b.expectFile("z", "")
+}
+
+func TestStoppedAskerLetsNobodyJumpTheQueue(t *testing.T) {
+	var q approvalQueue
+	leave, err := q.wait(t.Context())
+	must(t, err)
+	stopped, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 100 {
+		if _, err := q.wait(stopped); !errors.Is(err, context.Canceled) {
+			t.Fatalf("got to the head of the line while it was taken: %v", err)
+		}
+	}
+	leave()
+	_, err = q.wait(t.Context())
+	must(t, err)
+}
+
+func TestAnswerAfterAStopAllowsNothing(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	b := newBench(t, plays{"main": {calls(create("b.txt")), echo}})
+	b.Approver = func(context.Context, ApprovalRequest) (Answer, error) {
+		cancel()
+		return Answer{Allow: true}, nil
+	}
+	if outcome, err := b.session().Run(ctx, Task{Text: "main"}); err != nil || outcome.Status != traces.Stopped {
+		t.Errorf("%+v, %v", outcome, err)
+	}
+	b.expectFile("b.txt", "")
+}
