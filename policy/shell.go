@@ -10,9 +10,10 @@ import (
 const (
 	// maxCommand is the kernel's limit on one argument, and so on what sh -c can
 	// be given. It also bounds the parser's recursion.
-	maxCommand = 128 << 10
-	maxNesting = 4096 // levels of syntax tree; each && or | of a chain adds two
-	maxWrapped = 16   // commands inside commands, as in env timeout sh -c
+	maxCommand  = 128 << 10
+	maxNesting  = 4096 // levels of syntax tree; each && or | of a chain adds two
+	maxBrackets = 500  // open at once
+	maxWrapped  = 16   // commands inside commands, as in env timeout sh -c
 )
 
 // Classify says what a shell command appears to do. Text that does not parse,
@@ -39,7 +40,7 @@ func both(a, b Class) Class {
 }
 
 func (c *classifier) script(text string) Class {
-	if c.budget -= len(text); c.budget < 0 || len(text) > maxCommand {
+	if c.budget -= len(text); c.budget < 0 || len(text) > maxCommand || tooDeep(text) {
 		return Unknown
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
@@ -61,6 +62,22 @@ func (c *classifier) script(text string) Class {
 		return true
 	})
 	return class
+}
+
+// tooDeep spares the parser, which recurses at every bracket.
+func tooDeep(text string) bool {
+	open := 0
+	for _, r := range text {
+		switch r {
+		case '(', '{', '[':
+			if open++; open > maxBrackets {
+				return true
+			}
+		case ')', '}', ']':
+			open = max(open-1, 0)
+		}
+	}
+	return false
 }
 
 func (c *classifier) node(n syntax.Node) Class {
@@ -112,7 +129,7 @@ func (c *classifier) change(targets ...word) Class {
 	for _, w := range targets {
 		switch {
 		case w.dynamic && w.text == "":
-		case strings.HasPrefix(w.text, "/dev/"):
+		case strings.HasPrefix(path.Clean(w.text), "/dev/"):
 		case c.away && !path.IsAbs(w.text):
 		default:
 			return Write

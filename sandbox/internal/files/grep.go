@@ -17,6 +17,9 @@ const (
 	grepRest     = "for the rest, use a narrower pattern or path"
 )
 
+// oneSearch keeps a turn of many greps from running out of descriptors. Each is parallel already.
+var oneSearch sync.Mutex
+
 // batch is a run of files in walk order, and what was found in them.
 type batch struct {
 	files      []openedFile
@@ -70,6 +73,8 @@ type search struct {
 }
 
 func (g *search) tree(ctx context.Context, start opened) error {
+	oneSearch.Lock()
+	defer oneSearch.Unlock()
 	searching, stop := context.WithCancel(ctx)
 	defer stop()
 	g.work = make(chan *batch, batchesAhead)

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,6 +17,7 @@ const maxLiterals = 32
 type matcher struct {
 	re       *regexp.Regexp
 	literals [][]byte
+	run      run
 	fold     bool // the literals are lower case, and are sought in lower-cased text
 }
 
@@ -30,7 +30,7 @@ func newMatcher(pattern string) (*matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &matcher{re: re}
+	m := &matcher{re: re, run: requiredRun(tree)}
 	literals := m.required(tree)
 	for _, literal := range literals {
 		if strings.Contains(literal, "\n") && len(literals) == 1 {
@@ -83,55 +83,4 @@ func better(a, b []string) []string {
 		return b
 	}
 	return a
-}
-
-// lower lower-cases ASCII letters only, so that offsets stay the same.
-func lower(buf, data []byte) []byte {
-	var table [256]byte
-	for i := range table {
-		if table[i] = byte(i); 'A' <= i && i <= 'Z' {
-			table[i] += 'a' - 'A'
-		}
-	}
-	buf = slices.Grow(buf[:0], len(data))[:len(data)]
-	for i, b := range data {
-		buf[i] = table[b]
-	}
-	return buf
-}
-
-// cursor finds the places in a chunk where a match may be.
-type cursor struct {
-	text     []byte
-	literals [][]byte
-	at       [maxLiterals]int // one past where each literal is next
-}
-
-func (m *matcher) candidates(data []byte, scratch *[]byte) cursor {
-	switch {
-	case !m.fold || m.literals == nil:
-		return cursor{text: data, literals: m.literals}
-	case bytes.Contains(data, []byte("\u212A")) || bytes.Contains(data, []byte("\u017F")):
-		return cursor{text: data} // the Kelvin sign and the long s fold to ASCII letters
-	}
-	*scratch = lower(*scratch, data)
-	return cursor{text: *scratch, literals: m.literals}
-}
-
-// next returns the first candidate at or after from, or the chunk's length.
-func (c *cursor) next(from int) int {
-	if c.literals == nil {
-		return from
-	}
-	first := len(c.text)
-	for i, literal := range c.literals {
-		if c.at[i] <= from {
-			c.at[i] = len(c.text) + 1
-			if n := bytes.Index(c.text[from:], literal); n >= 0 {
-				c.at[i] = from + n + 1
-			}
-		}
-		first = min(first, c.at[i]-1)
-	}
-	return first
 }
