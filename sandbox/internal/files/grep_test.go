@@ -23,7 +23,7 @@ func TestGrepAgreesWithRegexp(t *testing.T) {
 		text = append(text, lines[i]+[]string{"\n", "\r\n"}[i%2]...)
 	}
 	d := newFolder(t, "f", string(text))
-	for _, pattern := range []string{"foobar", "^foo$", "^$", "(?i)fooé", "(?i)kk", "foo12|bar ", "(bar){0,2}12k", `\d+k`, "(foo|.)k$", "FOO(?i:BAR)", "k\uFFFD", `[^o]\s`, `[A-Z]{4}\d`, `(\d\s){2}`, `\d{0,3}[a-f]`} {
+	for _, pattern := range []string{"foobar", "^foo$", "^$", "(?i)fooé", "(?i)kk", "foo12|bar ", "(bar){0,2}12k", `\d+k`, "(foo|.)k$", "FOO(?i:BAR)", "k\uFFFD", `[^o]\s`, `[A-Z]{4}\d`, `(\d\d\s){2}`, `\d{0,3}[a-f]`} {
 		var want strings.Builder
 		re := regexp.MustCompile(pattern)
 		for i, line := range lines {
