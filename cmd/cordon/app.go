@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/supervisor"
+)
+
+// execute runs a command line and returns its exit status.
+func execute(args []string) int {
+	app := newApp()
+	args, err := arrange(app.Commands, args)
+	if err == nil {
+		err = app.Run(append([]string{app.Name}, args...))
+	}
+	return report(err, len(args) > 0 && args[0] == "exec")
+}
+
+func newApp() *cli.App {
+	commands := []*cli.Command{runCommand(), execCommand(), runsCommand(), traceCommand()}
+	prepare(commands)
+	app := &cli.App{
+		Name:           "cordon",
+		Usage:          "a coding agent whose subagents are confined by the kernel and traced",
+		UsageText:      "cordon COMMAND [FLAGS] [ARGUMENTS]",
+		Commands:       commands,
+		Action:         helpOrUnknown,
+		OnUsageError:   badFlag,
+		ExitErrHandler: func(*cli.Context, error) {}, // report chooses the status
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		app.Version = info.Main.Version
+	}
+	return app
+}
+
+func prepare(commands []*cli.Command) {
+	for _, c := range commands {
+		c.OnUsageError = badFlag
+		c.HideHelpCommand = true // "help" is a valid task, and a valid program
+		prepare(c.Subcommands)
+	}
+}
+
+// helpOrUnknown is the action of a command that only groups others.
+func helpOrUnknown(c *cli.Context) error {
+	switch {
+	case c.Args().Present():
+		return usage(fmt.Errorf("unknown command %q", c.Args().First()), seeHelp(c))
+	case c.Command.Name == c.App.Name:
+		return cli.ShowAppHelp(c)
+	}
+	return cli.ShowSubcommandHelp(c)
+}
+
+func badFlag(c *cli.Context, err error, _ bool) error {
+	if len(c.Command.Subcommands) > 0 {
+		return usage(err, "flags follow the command's name; "+seeHelp(c))
+	}
+	return usage(err, seeHelp(c))
+}
+
+func seeHelp(c *cli.Context) string {
+	return "see `" + c.Command.HelpName + " --help`"
+}
+
+// findProject returns the project of the working directory, and that directory's real path.
+func findProject() (supervisor.Project, string, error) {
+	home, err := cordonHome()
+	if err != nil {
+		return supervisor.Project{}, "", usage(err, "set CORDON_HOME to a folder for Cordon's traces")
+	}
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return supervisor.Project{}, "", usage(fmt.Errorf("the working directory: %w", err), "")
+	}
+	project, err := supervisor.FindProject(dir, home)
+	if err != nil {
+		return supervisor.Project{}, "", usage(err, "")
+	}
+	return project, dir, nil
+}
+
+func cordonHome() (string, error) {
+	if dir := os.Getenv("CORDON_HOME"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserHomeDir()
+	return filepath.Join(dir, ".cordon"), err
+}

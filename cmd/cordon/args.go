@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// arrange moves a command's flags ahead of its operands. The flag parser stops
+// at the first operand, and would take a later flag for part of a task.
+// The result always begins with the command's name, if args did.
+func arrange(commands []*cli.Command, args []string) ([]string, error) {
+	for _, c := range commands {
+		if len(args) == 0 || !c.HasName(args[0]) {
+			continue
+		}
+		var rest []string
+		var err error
+		if len(c.Subcommands) > 0 {
+			rest, err = arrange(c.Subcommands, args[1:])
+		} else {
+			rest, err = flagsFirst(c, args[1:])
+		}
+		return append([]string{args[0]}, rest...), err
+	}
+	return args, nil
+}
+
+func flagsFirst(c *cli.Command, args []string) ([]string, error) {
+	var flags, operands []string
+	for len(args) > 0 {
+		arg := args[0]
+		args = args[1:]
+		switch flag := findFlag(c, arg); {
+		case arg == "--":
+			operands, args = append(operands, args...), nil
+		case arg == "-h" || arg == "--help":
+			return []string{arg}, nil
+		case flag != nil && flag.TakesValue() && !strings.Contains(arg, "="):
+			if len(args) == 0 {
+				return nil, usage(fmt.Errorf("%s needs a value", arg), "")
+			}
+			flags, args = append(flags, arg, args[0]), args[1:]
+		case len(arg) > 1 && arg[0] == '-':
+			flags = append(flags, arg)
+		case c.Name == "exec":
+			return slices.Concat(flags, []string{"--", arg}, args), refuseOwnFlags(c, args)
+		default:
+			operands = append(operands, arg)
+		}
+	}
+	return slices.Concat(flags, []string{"--"}, operands), nil
+}
+
+// refuseOwnFlags checks the arguments of a program that no "--" introduced,
+// where one of exec's flags could be meant for either of the two.
+func refuseOwnFlags(c *cli.Command, args []string) error {
+	for _, arg := range args {
+		if findFlag(c, arg) != nil {
+			return usage(fmt.Errorf("%s comes after the program's name", arg),
+				"put Cordon's flags first, then --, then the program and its own flags")
+		}
+	}
+	return nil
+}
+
+func findFlag(c *cli.Command, arg string) cli.DocGenerationFlag {
+	name, isFlag := strings.CutPrefix(arg, "-")
+	name, _, _ = strings.Cut(strings.TrimPrefix(name, "-"), "=")
+	for _, f := range c.Flags {
+		if flag, ok := f.(cli.DocGenerationFlag); ok && isFlag && slices.Contains(f.Names(), name) {
+			return flag
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/traces"
+)
+
+const (
+	progressWidth = 160
+	refusalsShown = 3
+	idWidth       = 8 // a prefix that trace show accepts
+)
+
+// Progress prints a line for each step of a task, labelled with the run that took it.
+type Progress struct {
+	to     io.Writer
+	agents map[string]string
+}
+
+// NewProgress returns a Progress that prints to w.
+func NewProgress(w io.Writer) *Progress {
+	return &Progress{to: w, agents: map[string]string{}}
+}
+
+// Show prints an event, if it is worth a line. Calls must not overlap.
+func (p *Progress) Show(e traces.Event) {
+	if start, ok := e.Body.(traces.RunStart); ok {
+		p.agents[e.Run] = start.Agent
+	}
+	for _, step := range steps(e.Body) {
+		fmt.Fprintf(p.to, "[%s %.*s] %s\n", plain.Line(p.agents[e.Run]), idWidth, e.Run, plain.Line(step))
+	}
+}
+
+func steps(body traces.Body) []string {
+	switch b := body.(type) {
+	case traces.RunStart:
+		return []string{fmt.Sprintf("started, %s: %s", b.Tier, brief(b.Task))}
+	case traces.ModelTurn:
+		if b.Calls > 0 && strings.TrimSpace(b.Text) != "" {
+			return []string{"says: " + brief(b.Text)}
+		}
+	case traces.ToolCall:
+		return []string{strings.TrimSpace(b.Tool + " " + brief(subject(b.Arguments)))}
+	case traces.ToolResult:
+		return resultSteps(b)
+	case traces.Notice:
+		return []string{"note: " + b.Text}
+	case traces.RunEnd:
+		return []string{fmt.Sprintf("%s after %s, %s", b.Status, counted(b.Turns, "turn"), elapsed(b.DurationMS)) + after(": ", brief(b.Reason))}
+	}
+	return nil
+}
+
+func resultSteps(b traces.ToolResult) (lines []string) {
+	for _, r := range b.Refused[:min(len(b.Refused), refusalsShown)] {
+		lines = append(lines, "  the sandbox refused "+brief(refusal(r)))
+	}
+	if len(b.Changed) > 0 {
+		lines = append(lines, "  changed "+brief(strings.Join(b.Changed, ", ")))
+	}
+	switch {
+	case b.Limit != "":
+		return append(lines, fmt.Sprintf("  %s hit a limit: %s", b.Tool, b.Limit))
+	case b.ExitCode != nil && *b.ExitCode != 0:
+		return append(lines, fmt.Sprintf("  %s exited with status %d", b.Tool, *b.ExitCode))
+	case b.Failed:
+		return append(lines, fmt.Sprintf("  %s failed: %s", b.Tool, brief(b.Output)))
+	}
+	return lines
+}
+
+// subject picks the argument that says most about a call.
+func subject(arguments json.RawMessage) string {
+	var a struct{ Command, Agent, Task, Pattern, Path string }
+	if json.Unmarshal(arguments, &a) != nil {
+		return string(arguments)
+	}
+	if a.Pattern != "" {
+		return a.Pattern + after(" in ", a.Path)
+	}
+	return cmp.Or(a.Command, a.Path, a.Agent+after(": ", a.Task))
+}
+
+func refusal(r traces.Refusal) string {
+	return r.Op + " " + r.Target + after(": ", r.Reason)
+}
+
+func brief(text string) string { return plain.Brief(text, progressWidth) }
+
+// after puts a separator before text, unless there is no text.
+func after(separator, text string) string {
+	if text == "" {
+		return ""
+	}
+	return separator + text
+}

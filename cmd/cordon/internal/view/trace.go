@@ -1,0 +1,137 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/traces"
+)
+
+const margin = "                  "
+
+// entry is one event on the screen: a headline, labelled facts, and quoted text.
+type entry struct{ strings.Builder }
+
+func (e *entry) headline(text string) { e.WriteString(plain.Line(text) + "\n") }
+
+func (e *entry) fact(label, value string) {
+	if value != "" {
+		e.WriteString(margin + label + ": " + plain.Line(value) + "\n")
+	}
+}
+
+func (e *entry) quote(text string) { e.WriteString(plain.Indent(margin+"│ ", text)) }
+
+// Event renders an event in full. A type that this version does not know renders as nothing.
+func Event(e traces.Event) string {
+	if e.Body == nil {
+		return ""
+	}
+	var out entry
+	if _, ok := e.Body.(traces.RunStart); ok {
+		out.headline(e.Tag + "  " + e.Time.Local().Format(time.DateTime+" MST"))
+	}
+	fmt.Fprintf(&out, "%3d %s  ", e.Seq, e.Time.Local().Format("15:04:05.000"))
+	switch b := e.Body.(type) {
+	case traces.RunStart:
+		out.start(b)
+	case traces.ModelRequest:
+		out.headline(fmt.Sprintf("request %d to %s", b.Turn, b.Model))
+	case traces.ModelTurn:
+		out.headline(fmt.Sprintf("reply %d: %s, %s, %s, %s", b.Turn, b.Stop, counted(b.Calls, "call"), tokens(b.InputTokens, b.OutputTokens), elapsed(b.DurationMS)))
+		out.WriteString(plain.Indent(margin+"┊ ", b.Reasoning))
+		out.quote(b.Text)
+	case traces.ToolCall:
+		out.call(b)
+	case traces.Approval:
+		out.approval(b)
+	case traces.Dispatch:
+		out.headline(fmt.Sprintf("dispatch %s: %s, as run %s", b.Call, b.Agent, b.Child))
+	case traces.ToolResult:
+		out.result(b)
+	case traces.Notice:
+		out.headline("notice: " + b.Text)
+	case traces.RunEnd:
+		out.headline(fmt.Sprintf("end: %s, %s, %s, %s, %s", b.Status, counted(b.Turns, "turn"), tokens(b.InputTokens, b.OutputTokens), cost(b.CostUSD), elapsed(b.DurationMS)))
+		out.fact("reason", b.Reason)
+	}
+	return out.String()
+}
+
+// Footer follows a run's events. Its status also covers a run that has no end.
+func Footer(run traces.Run) string {
+	return plain.Line(fmt.Sprintf("run %s is %s; trace: %s", run.ID, run.Status, run.Trace)) + "\n"
+}
+
+func (e *entry) start(b traces.RunStart) {
+	e.headline("start: " + b.Agent + ", " + b.Tier + after(", mode ", b.Mode))
+	e.fact("session", b.Session)
+	e.fact("parent", b.Parent)
+	if b.Scripted {
+		b.Model += " (scripted)"
+	}
+	e.fact("model", b.Model)
+	e.fact("definition", after("sha256 ", b.DefinitionSHA256))
+	e.fact("workspace", b.Workspace)
+	e.fact("tools", strings.Join(b.Tools, " "))
+	f := b.Enforcement
+	e.fact("sandbox", fmt.Sprintf("%s, Landlock ABI %d, seccomp %s, write gate %s, network %s, secrets %s",
+		f.Backend, f.LandlockABI, onOff(f.Seccomp), onOff(f.Gate), f.Network, f.Secrets))
+	e.quote(b.Task)
+}
+
+func (e *entry) call(b traces.ToolCall) {
+	e.headline(fmt.Sprintf("call %s: %s %s", b.Call, b.Tool, b.Arguments))
+	decision := b.Decision + after(", classified ", b.Class)
+	if b.Write {
+		decision += ", as a writer"
+	}
+	e.fact("decision", decision+after(": ", b.Reason))
+}
+
+func (e *entry) approval(b traces.Approval) {
+	verdict := "denied"
+	if b.Allowed {
+		verdict = "allowed"
+	}
+	e.headline(fmt.Sprintf("approval %s: %s, answered by %s", b.Call, verdict, b.By))
+	e.fact("paths", strings.Join(b.Paths, ", "))
+	e.fact("reason", b.Reason)
+}
+
+func (e *entry) result(b traces.ToolResult) {
+	outcome := "ok"
+	if b.Failed {
+		outcome = "failed"
+	}
+	if b.ExitCode != nil {
+		outcome = fmt.Sprintf("exit status %d", *b.ExitCode)
+	}
+	e.headline(fmt.Sprintf("result %s: %s, %s", b.Call, outcome, elapsed(b.DurationMS)))
+	e.fact("limit", b.Limit)
+	for _, path := range b.Changed {
+		e.fact("changed", path)
+	}
+	for _, r := range b.Refused {
+		e.fact("refused", refusal(r))
+	}
+	e.quote(b.Output)
+}
+
+func tokens(in, out int64) string { return fmt.Sprintf("%d tokens in, %d out", in, out) }
+
+func cost(usd *float64) string {
+	if usd == nil {
+		return "cost unknown"
+	}
+	return fmt.Sprintf("$%.4f", *usd)
+}
+
+func onOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/console"
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/cmd/cordon/internal/view"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/traces"
+)
+
+const maxTaskBytes = 4 << 20
+
+func runCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "run",
+		Usage:       "do one task: the answer on stdout, progress on stderr",
+		UsageText:   "cordon run [FLAGS] TASK",
+		Description: "A TASK of - is read from stdin. Nobody can then be asked for approval.",
+		Flags: []cli.Flag{
+			setting("model", "", "the model, as `PROVIDER:MODEL`; providers: openai, openrouter, ollama, script"),
+			setting("mode", "ask", "`MODE` ask pauses before each change; auto does not"),
+			setting("agent", "", "run agent `NAME` directly, with no orchestrator"),
+			sandboxFlag(),
+			setting("max-turns", "100", "at most `N` model turns in each run"),
+			setting("max-parallel", "8", "at most `N` subagents at once; the rest queue"),
+			setting("max-calls", "256", "at most `N` tool calls in one turn"),
+			setting("max-dispatches", "256", "at most `N` subagents for the task"),
+			setting("max-result-bytes", "65536", "cut a tool's result to `N` bytes"),
+			setting("timeout", "4h", "end the task after `DURATION`, such as 90s or 10m"),
+			jsonFlag("print trace events on stdout, in place of the answer and progress"),
+		},
+		Action: runTask,
+	}
+}
+
+func runTask(c *cli.Context) error {
+	options, err := runOptions(c)
+	if err != nil {
+		return err
+	}
+	task, err := readTask(c.Args().First())
+	if err != nil {
+		return err
+	}
+	interrupt := watchSignals(c.Context)
+	var screen console.Console
+	stdout := interrupt.guard(screen.Writer(os.Stdout))
+	options.OnEvent = view.NewProgress(screen.Writer(os.Stderr)).Show
+	if c.Bool("json") {
+		lines := jsonLines(stdout)
+		options.OnEvent = func(e traces.Event) { _ = lines.Encode(e) } // the guard stops the run
+	}
+	if c.Args().First() != "-" && console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) {
+		options.Approver = screen.Approver(os.Stdin, os.Stderr)
+	}
+	session, err := supervisor.NewSession(options)
+	if err != nil {
+		return err
+	}
+	if strings.HasPrefix(options.ModelName, "script:") {
+		warn("the model is scripted (" + plain.Line(options.ModelName) + "); the tools and the sandbox are real")
+	}
+	outcome, err := session.Run(interrupt.ctx, supervisor.Task{Text: task, Agent: c.String("agent")})
+	if !c.Bool("json") {
+		printAnswer(stdout, outcome.Answer)
+	}
+	if err := cmp.Or(interrupt.err(), err); err != nil {
+		return err
+	}
+	return conclude(outcome)
+}
+
+func runOptions(c *cli.Context) (supervisor.Options, error) {
+	options, err := readSettings(c)
+	if err != nil {
+		return options, err
+	}
+	switch {
+	case c.NArg() == 0:
+		return options, usage(errors.New("no task"), `cordon run "TASK", or - to read the task from stdin`)
+	case c.NArg() > 1:
+		return options, usage(fmt.Errorf("run takes one task, not %d arguments", c.NArg()), "put the task in quotes")
+	}
+	options.ModelName = strings.TrimSpace(c.String("model"))
+	if options.Model, err = openModel(options.ModelName); err != nil {
+		return options, err
+	}
+	options.Project, _, err = findProject()
+	return options, err
+}
+
+func readTask(task string) (string, error) {
+	if task == "-" {
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, maxTaskBytes+1))
+		if err != nil {
+			return "", usage(fmt.Errorf("reading the task: %w", err), "")
+		}
+		if len(data) > maxTaskBytes {
+			return "", usage(fmt.Errorf("the task is over the limit of %d MiB", maxTaskBytes>>20),
+				"put long input in a file in the project, and name the file in the task")
+		}
+		task = strings.TrimPrefix(string(data), "\uFEFF")
+	}
+	if !utf8.ValidString(task) || strings.ContainsRune(task, 0) {
+		return "", usage(errors.New("the task is not UTF-8 text"), "")
+	}
+	if task = strings.TrimSpace(task); task == "" {
+		return "", usage(errors.New("the task is empty"), "")
+	}
+	return task, nil
+}
+
+// printAnswer gives a file or a pipe the answer's own bytes, and a terminal only text.
+func printAnswer(stdout io.Writer, answer string) {
+	if answer == "" {
+		return
+	}
+	if console.IsTerminal(os.Stdout) {
+		answer = plain.Block(answer)
+	}
+	fmt.Fprintln(stdout, strings.TrimSuffix(answer, "\n"))
+}
+
+func conclude(outcome supervisor.Outcome) error {
+	if outcome.Status == traces.Done {
+		return nil
+	}
+	warn(fmt.Sprintf("%s: %s", outcome.Status, plain.Line(outcome.Reason)))
+	if outcome.Status == traces.Failed {
+		return exitStatus(statusFailed)
+	}
+	return exitStatus(statusIncomplete)
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/console"
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/cmd/cordon/internal/view"
+	"github.com/cordon/cordon/traces"
+)
+
+const noRuns = "this project has no runs yet"
+
+func runsCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "runs",
+		Usage:     "list this project's runs, oldest first",
+		UsageText: "cordon runs [--json]",
+		Flags:     []cli.Flag{jsonFlag("print one JSON object a line")},
+		Action:    listRuns,
+	}
+}
+
+func listRuns(c *cli.Context) error {
+	if c.Args().Present() {
+		return usage(fmt.Errorf("runs takes no argument, and got %q", c.Args().First()), "`cordon trace show ID` shows one run")
+	}
+	project, _, err := findProject()
+	if err != nil {
+		return err
+	}
+	runs, problems := traces.List(project.SessionsDir())
+	if err := printRuns(runs, c.Bool("json")); err != nil {
+		return err
+	}
+	return reportDamage(problems)
+}
+
+func printRuns(runs []traces.Run, asJSON bool) error {
+	switch {
+	case asJSON:
+		lines := jsonLines(os.Stdout)
+		for _, run := range runs {
+			if err := lines.Encode(run); err != nil {
+				return err
+			}
+		}
+		return nil
+	case len(runs) == 0:
+		warn(noRuns)
+		return nil
+	}
+	return view.Runs(os.Stdout, runs)
+}
+
+func reportDamage(problems []error) error {
+	for _, problem := range problems {
+		warn(problem.Error())
+	}
+	if len(problems) > 0 {
+		return exitStatus(statusDamaged)
+	}
+	return nil
+}
+
+// jsonLines encodes for standard output, by way of stdout. An event comes out as
+// its stored bytes, except that a terminal gets more characters as \u escapes.
+func jsonLines(stdout io.Writer) *json.Encoder {
+	if console.IsTerminal(os.Stdout) {
+		stdout = plain.JSONWriter{To: stdout}
+	}
+	enc := json.NewEncoder(stdout)
+	enc.SetEscapeHTML(false)
+	return enc
+}
