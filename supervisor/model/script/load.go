@@ -9,14 +9,19 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/cordon/cordon/supervisor/model"
 )
 
-const maxScriptBytes = 16 << 20
+const (
+	maxScriptBytes = 16 << 20
+	maxDepth       = 100
+)
 
 // Load reads a script. An error names the file and, where there is one, the line.
 func Load(path string) (model.Model, error) {
@@ -46,7 +51,11 @@ func read(path string) (string, error) {
 }
 
 func parse(text string) ([]run, error) {
-	file, err := parser.ParseBytes([]byte(text), 0)
+	tokens := lexer.Tokenize(text)
+	if err := checkDepth(tokens); err != nil {
+		return nil, err
+	}
+	file, err := parser.Parse(tokens, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +74,29 @@ func parse(text string) ([]run, error) {
 	return nil, errorAt(bodies[1], "a script is one YAML document, and this is a second")
 }
 
-// A lineError is a fault in a well-formed file.
+// checkDepth runs before the parser, whose memory grows with the square of the
+// depth. Nesting by indentation needs no check: the file grows just as fast.
+func checkDepth(tokens token.Tokens) error {
+	var brackets, dashes int
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets--
+		case token.SequenceEntryType:
+			dashes++
+		default:
+			dashes = 0
+		}
+		if brackets+dashes > maxDepth {
+			return &lineError{t.Position.Line, fmt.Sprintf("nested more than %d levels deep", maxDepth)}
+		}
+	}
+	return nil
+}
+
+// A lineError is a fault that the YAML parser does not report.
 type lineError struct {
 	line    int
 	message string

@@ -113,6 +113,8 @@ func TestBadScriptNamesLineAndCause(t *testing.T) {
 		head + "    - calls: [{}]":         "s.yaml:4: a call needs a tool",
 
 		head + "    - {stop: refused, calls: [{tool: a}]}": "s.yaml:4: a refused turn",
+		strings.Repeat("[", 999):                           "s.yaml:1: nested more than 100",
+		strings.Repeat("- ", 999):                          "s.yaml:1: nested more than 100",
 		strings.Repeat("#", maxScriptBytes+1):              "larger than 16 MiB",
 	} {
 		if _, err := loadText(t, text); err == nil || !strings.Contains(err.Error(), want) {
