@@ -28,12 +28,13 @@ func (f *finder) openWhole(path string) string {
 	return real
 }
 
+// looksSecret spares libraries such as libsecret.so.
 func looksSecret(name string) bool {
-	return matchesAny(strings.ToLower(name), credentialNames)
+	return matchesAny(strings.ToLower(name), credentialNames) && !matchesAny(name, []string{"lib*.so", "lib*.so.*", "lib*.a"})
 }
 
-// hasUserinfo reports whether text holds a URL with a user name, a password or a query.
-func hasUserinfo(text string) bool {
+// hasSecretURL reports whether text holds a URL with a user name, a password or a query.
+func hasSecretURL(text string) bool {
 	for word := range strings.FieldsSeq(text) {
 		if _, rest, ok := strings.Cut(word, "://"); ok && strings.ContainsAny(rest, "@?") {
 			return true
@@ -53,5 +54,5 @@ func holdsCredential(text string) bool {
 			}
 		}
 	}
-	return hasUserinfo(text)
+	return hasSecretURL(text)
 }

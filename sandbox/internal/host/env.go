@@ -77,7 +77,7 @@ func (f *finder) passVariables() {
 }
 
 func (f *finder) pass(name, value string) {
-	if value != "" && !hasUserinfo(value) && !strings.ContainsRune(value, 0) {
+	if value != "" && !hasSecretURL(value) && !strings.ContainsRune(value, 0) {
 		f.env[name] = value
 	}
 }

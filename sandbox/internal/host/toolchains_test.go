@@ -29,7 +29,7 @@ func TestInstallsAreOpenedWithoutWhatLiesBeside(t *testing.T) {
 			".local/bin/b -> ../share/pipx/venvs/b/bin/b,.local/bin/zig -> ~/zig/zig,.local/bin/n -> ~/notes,.local/bin/run -> ~/run,.local/bin/k -> ~/.ssh/key,.local/bin/loop -> loop"},
 		"homebrew": {"~/brew/bin", "brew/bin/brew*,brew/Cellar/jq/1/lib/x,brew/opt/x", "brew/etc/npmrc", ""},
 		"jdk":      {"~/jdk/bin", "jdk/bin/java*,jdk/lib/jvm.cfg,jdk/conf/security/x", ".m2/settings.xml", ""},
-		"another project": {"~/src/other/bin:~/bin", "src/other/bin/tool*,bin/git-credentials-x*", "src/other/main.go,src/other/.env,lib/x,notes",
+		"another project": {"~/src/other/bin:~/bin", "src/other/bin/tool*,bin/git-credentials-x*,bin/libsecret.so.0", "src/other/main.go,src/other/.env,lib/x,notes",
 			"src/other/lib -> ~/lib"},
 		"general folders": {"~:~/..:~/.local:~/.config:~/src:~/.ssh:~/Downloads:/tmp:/", ".python-version: 3",
 			"a,.local/a,.config/a,src/a,.ssh/a,Downloads/a", ""},
