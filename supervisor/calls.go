@@ -54,7 +54,7 @@ func (r *run) examine(asked model.Call, position int) call {
 	c := call{Call: asked}
 	var err error
 	if position >= r.Limits.Calls {
-		reason := fmt.Sprintf("reached the limit of %d calls in one turn", r.Limits.Calls)
+		reason := fmt.Sprintf("reached the limit of %d calls in one turn (--max-calls)", r.Limits.Calls)
 		r.fallShort(reason)
 		c.deny(reason + "; make this call in a later turn")
 	} else if !r.rights.Tools.Has(c.Name) {

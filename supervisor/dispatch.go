@@ -46,7 +46,7 @@ func (r *run) dispatch(ctx context.Context, c *call, spawn func(func() error)) e
 func (r *run) admit(name string) (agents.Definition, error) {
 	def, err := r.findAgent(name)
 	if err == nil && r.tree.dispatches.Add(1) > int64(r.Limits.Dispatches) {
-		reason := fmt.Sprintf("reached the limit of %d subagents for one task", r.Limits.Dispatches)
+		reason := fmt.Sprintf("reached the limit of %d subagents for one task (--max-dispatches)", r.Limits.Dispatches)
 		r.fallShort(reason)
 		err = fmt.Errorf("%s; no more can start, so finish with what you have", reason)
 	}

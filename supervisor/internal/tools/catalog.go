@@ -35,7 +35,7 @@ var catalog = map[string]tool{
 			"The quickest way to learn how an unfamiliar project is laid out.",
 		params: []param{
 			{name: "path", kind: text, about: "The folder to start from. Default: the workspace."},
-			{name: "depth", kind: integer, about: "How many levels to show. Start with 2 or 3."},
+			{name: "depth", kind: integer, about: "How many levels to show. Default: 3."},
 		},
 	},
 	"glob": {
@@ -72,8 +72,8 @@ var catalog = map[string]tool{
 		},
 	},
 	"write_file": {
-		about: "Create a file, or replace all of an existing one. To change part of a file, use edit_file. " +
-			"May need the user's approval.",
+		about: "Create a file, with any missing folders, or replace all of an existing one. To change part of a file, " +
+			"use edit_file. May need the user's approval.",
 		params: []param{
 			filePath,
 			{name: "content", kind: text, required: true, blank: true, about: "The whole content, exactly as it should be stored."},
