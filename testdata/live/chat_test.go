@@ -12,6 +12,9 @@ import (
 // object is JSON that the relay passes on without knowing all of its fields.
 type object = map[string]any
 
+// endOfTurn is the id of the model's <|im_end|> token.
+const endOfTurn = "2"
+
 var chatCompletions = protocol{
 	name:      "chat-completions",
 	model:     "openai:live",
@@ -42,8 +45,9 @@ func constrainChat(request []byte, m move) ([]byte, error) {
 	for _, tool := range sent.Tools {
 		if tool.Function.Name == m.tool {
 			body["tools"] = []object{{"type": "function", "function": object{"name": m.tool, "parameters": m.schema()}}}
-			// "required" allows prose first; the bias opens the call at once. See template.jinja.
-			body["tool_choice"], body["parallel_tool_calls"], body["logit_bias"] = "required", false, object{"@": 100}
+			// "required" allows prose before the call and more calls after it. The bias
+			// opens a call at once (see template.jinja) and ends the turn as soon as it may.
+			body["tool_choice"], body["logit_bias"] = "required", object{"@": 100, endOfTurn: 200}
 			return json.Marshal(body)
 		}
 	}
