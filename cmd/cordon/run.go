@@ -28,7 +28,7 @@ func runCommand() *cli.Command {
 		Description: "A TASK of - is read from stdin. Nobody can then be asked for approval.",
 		Flags: []cli.Flag{
 			setting("model", "", "the model, as `PROVIDER:MODEL`; providers: openai, openrouter, ollama, script"),
-			setting("mode", "ask", "`MODE` ask pauses before each change; auto does not"),
+			setting("mode", "ask", "the approval `MODE`: ask pauses before each change, auto does not"),
 			setting("agent", "", "run agent `NAME` directly, with no orchestrator"),
 			sandboxFlag(),
 			setting("max-turns", "100", "at most `N` model turns in each run"),
