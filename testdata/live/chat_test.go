@@ -48,6 +48,7 @@ func constrainChat(request []byte, m move) ([]byte, error) {
 			// "required" allows prose before the call and more calls after it. The bias
 			// opens a call at once (see template.jinja) and ends the turn as soon as it may.
 			body["tool_choice"], body["logit_bias"] = "required", object{"@": 100, endOfTurn: 200}
+			body["parallel_tool_calls"] = false
 			return json.Marshal(body)
 		}
 	}
