@@ -158,7 +158,7 @@ func TestWorkGit(t *testing.T) {
 // both runs a script on a copy of the project in scratch, and then in the project.
 func (u *workUser) both(script string, want ...string) {
 	u.Helper()
-	u.read(`cp -R . "$TMPDIR/copy"; cd "$TMPDIR/copy"; `+script, want...)
+	u.read(`cp -Rp . "$TMPDIR/copy"; cd "$TMPDIR/copy"; `+script, want...)
 	u.write(script, want...)
 }
 
