@@ -37,7 +37,7 @@ func TestWorkGo(t *testing.T) {
 		"../.config/go/telemetry/mode", "off",
 		"go.mod", "module app\ngo 1.21\nrequire example.com/dep v1.0.0\n",
 		"main.go", "package main\nimport \"example.com/dep\"\nfunc main() { println(\"n is\", dep.N) }\n",
-		"main_test.go", "package main\nimport \"testing\"\nfunc TestMain(*testing.M) { main() }\n")
+		"main_test.go", "package main\nimport \"testing\"\nfunc TestN(*testing.T) { main() }\n")
 	u.download("GOPROXY=$REGISTRY GOSUMDB=off GOFLAGS=-modcacherw go mod tidy")
 	u.read("go test -vet=off -v .", "n is 42")
 	u.read("go test -vet=off -v .", "(cached)")
