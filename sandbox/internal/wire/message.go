@@ -50,8 +50,8 @@ type Setup struct {
 	Writer      *Tier
 	SecretNames []string
 	Limits      Limits
-	// MaxABI caps the Landlock ABI in use; zero means the kernel's.
-	MaxABI int
+	// ABI is the Landlock ABI to use.
+	ABI int
 }
 
 // Tier is what differs between read-only and writing commands.
@@ -72,10 +72,7 @@ type Limits struct {
 }
 
 // Ready answers Setup.
-type Ready struct {
-	Err string
-	ABI int
-}
+type Ready struct{ Err string }
 
 // Survey lists, by real path, what only a walk of the workspace can find.
 type Survey struct {

@@ -1,0 +1,111 @@
+package policy
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// defaultSecrets is documented in docs/sandbox.md.
+var defaultSecrets = []string{
+	".env", ".env.*", "*.env", ".envrc", ".dev.vars",
+	"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk",
+	"*.key", "*key.pem", "private*.pem", "*.p12", "*.pfx", "*.p8", "*.ppk", "*.jks",
+	".netrc", ".pgpass", ".pypirc", ".git-credentials", ".vault-token", "*.tfstate", "*.tfstate.backup",
+	"credentials.json", "service-account*.json", "client_secret*.json",
+	".aws/credentials", ".docker/config.json", ".kube/config",
+	"!*.example", "!*.sample", "!*.template", "!*.dist", "!*.defaults", "!example.env", "!sample.env",
+	"!*public*key.pem", "!*pubkey.pem",
+}
+
+// fixtureFolders hold keys that exist to be read by tests.
+var fixtureFolders = []string{"testdata", "test-data", "test_data", "fixtures", "__fixtures__", "test-fixtures"}
+
+// Secrets decides by name which workspace files are secret.
+type Secrets struct{ builtin, user []secretRule }
+
+type secretRule struct {
+	pattern string
+	// prefix and suffix are the pattern's literal ends, which rule out most names cheaply.
+	prefix, suffix string
+	depth          int
+	exempt         bool
+}
+
+// NewSecrets adds the user's patterns to the default list. A pattern is a
+// glob for the last elements of a path; "!" in front exempts what it matches,
+// and the last match wins.
+func NewSecrets(patterns []string) (*Secrets, error) {
+	for _, p := range patterns {
+		if _, err := path.Match(p, ""); err != nil || strings.Trim(p, "!/") == "" {
+			return nil, fmt.Errorf("secret name %q is not a glob such as *.token or !dev.key", p)
+		}
+	}
+	return &Secrets{builtin: secretRules(defaultSecrets), user: secretRules(patterns)}, nil
+}
+
+func secretRules(patterns []string) []secretRule {
+	rules := make([]secretRule, len(patterns))
+	for i, p := range patterns {
+		p, exempt := strings.CutPrefix(strings.ToLower(p), "!")
+		p = strings.TrimPrefix(path.Clean(strings.TrimPrefix(p, "**/")), "/")
+		r := secretRule{pattern: p, prefix: p, exempt: exempt, depth: strings.Count(p, "/")}
+		if first := strings.IndexAny(p, `*?[\`); first >= 0 {
+			r.prefix = p[:first]
+		}
+		r.suffix = p[strings.LastIndexAny(p, `*?]\`)+1:]
+		rules[i] = r
+	}
+	return rules
+}
+
+// Match reports whether the file at a path, relative to the workspace, is secret.
+func (s *Secrets) Match(file string) bool {
+	file = strings.ToLower(file)
+	if secret, found := lastMatch(s.user, file); found {
+		return secret
+	}
+	secret, _ := lastMatch(s.builtin, file)
+	return secret && !s.Exempt(file)
+}
+
+// Exempt reports whether a file is no secret even if it holds a key: it is a
+// test fixture, belongs to a dependency or to git, or the user said so.
+func (s *Secrets) Exempt(file string) bool {
+	file = strings.ToLower(file)
+	if secret, found := lastMatch(s.user, file); found {
+		return !secret
+	}
+	// Keys beside tests are fixtures, but an environment file there often holds real tokens.
+	key := !strings.Contains(path.Base(file), ".env")
+	return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(dir string) bool {
+		return dir == ".git" || slices.Contains(fixtureFolders, dir) || slices.Contains(dependencyFolders, dir) ||
+			key && (dir == "test" || dir == "tests")
+	})
+}
+
+func lastMatch(rules []secretRule, file string) (secret, found bool) {
+	for i := len(rules) - 1; i >= 0; i-- {
+		if rules[i].matches(file) {
+			return !rules[i].exempt, true
+		}
+	}
+	return false, false
+}
+
+func (r *secretRule) matches(file string) bool {
+	if !strings.HasSuffix(file, r.suffix) {
+		return false
+	}
+	start := len(file)
+	for range r.depth + 1 {
+		start = strings.LastIndexByte(file[:max(start, 0)], '/')
+	}
+	tail := file[start+1:]
+	if !strings.HasPrefix(tail, r.prefix) {
+		return false
+	}
+	ok, _ := path.Match(r.pattern, tail) // the syntax was checked by NewSecrets
+	return ok
+}

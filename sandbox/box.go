@@ -1,0 +1,139 @@
+// Package sandbox runs commands and file operations where the kernel, not a
+// check of their text, decides what they can touch.
+//
+// A read-only command changes nothing outside its scratch folder and cache,
+// and reaches no outside socket or process. A writing command can also change
+// the workspace, except for its protected paths and secrets, and each change
+// is announced first. The promise ends at the kernel, which is trusted, and at
+// secrets in the workspace, which a writing command can read.
+//
+// A box is the importing program, started again: this package's
+// initialisation takes over such a process before main runs.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/cordon/cordon/sandbox/internal/survey"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+// Box is one run's sandbox. It is safe for concurrent use.
+type Box struct {
+	spec       Spec
+	scratch    string
+	abi        int
+	stream     io.ReadWriteCloser
+	conn       *wire.Conn[wire.Request, wire.Reply]
+	complaints firstBytes
+	close      func() error
+
+	// ended is closed when the stream is; cause is set before.
+	ended chan struct{}
+	cause error
+
+	mu     sync.Mutex
+	jobs   map[uint64]*job
+	lastID uint64
+
+	surveying sync.Mutex
+	surveyed  *survey.Result
+}
+
+// Start returns a box whose confinement has been put in place, or an error
+// that wraps ErrUnavailable.
+func Start(ctx context.Context, spec Spec) (*Box, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	b := &Box{spec: spec, jobs: map[uint64]*job{}, ended: make(chan struct{})}
+	b.close = sync.OnceValue(b.release)
+	if err := b.start(); err != nil {
+		_ = b.Close() // its error would only repeat this one
+		return nil, fmt.Errorf("%w: %w%s", ErrUnavailable, err, &b.complaints)
+	}
+	go b.receive()
+	return b, nil
+}
+
+func (b *Box) start() (err error) {
+	if b.spec.Workspace == nil {
+		return errors.New("no workspace was given")
+	}
+	if b.scratch, err = newScratch(b.spec.Workspace.root); err != nil {
+		return err
+	}
+	setup, err := newSetup(b.spec, b.scratch)
+	if err != nil {
+		return err
+	}
+	if b.stream, err = startWorker(setup, b.spec.maxABI, &b.complaints); err != nil {
+		return err
+	}
+	b.abi, b.conn = setup.ABI, wire.NewConn[wire.Request, wire.Reply](b.stream, b.stream)
+	if err := b.conn.Send(wire.Request{Setup: setup}); err != nil {
+		return fmt.Errorf("the worker did not start: %w", err)
+	}
+	// The walk runs while the worker starts.
+	if _, err := b.spec.Workspace.survey(); err != nil {
+		return err
+	}
+	switch reply, err := b.conn.Receive(); {
+	case err != nil || reply.Ready == nil:
+		return errors.New("the worker ended before it was ready")
+	case reply.Ready.Err != "":
+		return errors.New(reply.Ready.Err)
+	}
+	return nil
+}
+
+// Enforcement says what confines the box.
+func (b *Box) Enforcement() Enforcement {
+	e := Enforcement{Backend: "landlock", LandlockABI: b.abi, Seccomp: true, Gate: true, Network: "none", Secrets: "hidden"}
+	if b.spec.Write {
+		e.Secrets = "reachable"
+	}
+	return e
+}
+
+// Close ends every process of the box and removes its scratch folder.
+func (b *Box) Close() error { return b.close() }
+
+func (b *Box) release() (err error) {
+	if b.stream != nil {
+		err = b.stream.Close()
+	}
+	if b.scratch != "" {
+		err = errors.Join(err, os.RemoveAll(b.scratch))
+	}
+	return err
+}
+
+// firstBytes keeps the start of what a worker says before it dies.
+type firstBytes struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (f *firstBytes) Write(p []byte) (int, error) {
+	const most = 2 << 10
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.text = append(f.text, p[:min(len(p), most-len(f.text))]...)
+	return len(p), nil
+}
+
+func (f *firstBytes) String() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.text) == 0 {
+		return ""
+	}
+	return ": " + strings.TrimSpace(string(f.text))
+}

@@ -1,0 +1,62 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+// FileOp is one call of a file tool. Paths are relative to the workspace, or absolute.
+type FileOp struct {
+	// ID is handed back in each Change.
+	ID string
+	// Tool is read_file, list_dir, list_tree, glob, grep, write_file or edit_file.
+	Tool string
+	Path string
+	// Pattern is for glob and grep.
+	Pattern string
+	// Offset is the first line to read, from 1. Zero is the default for all three.
+	Offset, Limit, Depth int
+	// Content is for write_file.
+	Content string
+	// Old, New and ReplaceAll are for edit_file.
+	Old, New   string
+	ReplaceAll bool
+	// Preview checks a write or an edit and returns its Diff and Base, changing nothing.
+	Preview bool
+	// Base, from a preview, makes the change fail if the file is no longer as previewed.
+	Base string
+	// MaxBytes bounds the result's Text; zero is the default.
+	MaxBytes int
+}
+
+// FileResult is the outcome of a FileOp.
+type FileResult struct {
+	// Text is written for a model to read. When Failed, it gives the cause and the next step.
+	Text   string
+	Failed bool
+	// Diff and Base answer a preview.
+	Diff, Base string
+	Changed    []string
+	Refused    []Refusal
+}
+
+// maxFileOp keeps an operation well within one message of the protocol.
+const maxFileOp = 128 << 20
+
+// File performs a file operation in the box. An operation that fails is a
+// result; an error means that the box is broken or ctx has ended.
+func (b *Box) File(ctx context.Context, op FileOp) (FileResult, error) {
+	if len(op.Path)+len(op.Pattern)+len(op.Content)+len(op.Old)+len(op.New) > maxFileOp {
+		return FileResult{Failed: true, Text: fmt.Sprintf("the arguments are larger than %d MiB", maxFileOp>>20)}, nil
+	}
+	done, err := b.do(ctx, &job{call: op.ID}, wire.Request{File: (*wire.FileOp)(&op)})
+	if err != nil {
+		return FileResult{}, err
+	}
+	return FileResult{
+		Text: done.Text, Failed: done.Failed, Diff: done.Diff, Base: done.Base,
+		Changed: done.Changed, Refused: refusals(done.Refused),
+	}, ctx.Err()
+}

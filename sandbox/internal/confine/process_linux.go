@@ -1,0 +1,56 @@
+package confine
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Undumpable closes this process's memory and descriptors to others of the same user.
+func Undumpable() error {
+	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+}
+
+// DropPrivileges takes every capability from the calling thread and what it starts, for good.
+func DropPrivileges() error {
+	// With no_new_privs, not even root regains capabilities by exec.
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("set no_new_privs: %w", err)
+	}
+	var none [2]unix.CapUserData
+	return os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
+}
+
+// OnOwnThread runs f on a thread that ends with it, so that whatever f does
+// to the thread reaches no other goroutine.
+func OnOwnThread(f func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() != unix.Getpid() {
+			done <- f()
+			return
+		}
+		// The main thread never ends, so hold it while another does the job.
+		defer runtime.UnlockOSThread()
+		done <- OnOwnThread(f)
+	}()
+	return <-done
+}
+
+// SealDescriptors keeps descriptors that this process inherited by accident from its children.
+func SealDescriptors() error {
+	open, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		return fmt.Errorf("the sandbox needs /proc: %w", err)
+	}
+	for _, entry := range open {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package confine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// minABI is the first with the refer right, without which renames between folders fail.
+	minABI = 2
+	// scopedABI is the first that confines signals.
+	scopedABI = 6
+)
+
+// Sets of Landlock rights. None lets a process make a device or use its ioctls.
+const (
+	Read  = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
+	Write = Read | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSRefer | ll.AccessFSResolveUnix |
+		ll.AccessFSRemoveDir | ll.AccessFSRemoveFile |
+		ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeSym
+
+	fileRights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate |
+		ll.AccessFSResolveUnix
+)
+
+// Devices are open to every command. Without a controlling terminal /dev/tty
+// fails to open, with the error that programs expect.
+var Devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+var configs = []landlock.Config{
+	minABI: landlock.V2, landlock.V3, landlock.V4, landlock.V5, landlock.V6,
+	landlock.V7, landlock.V8, landlock.V9, landlock.V10,
+}
+
+// ABI returns the Landlock ABI to use: the kernel's, capped at limit unless that is zero.
+func ABI(limit int) (int, error) {
+	abi, err := ll.LandlockGetABIVersion()
+	switch {
+	case errors.Is(err, unix.EOPNOTSUPP):
+		return 0, errors.New("this kernel has Landlock turned off; add landlock to the lsm= boot parameter")
+	case err != nil:
+		return 0, fmt.Errorf("this kernel or container offers no Landlock (%w); Cordon needs Linux 5.19 or later, "+
+			"and a seccomp profile that allows the landlock calls", err)
+	}
+	if limit > 0 {
+		abi = min(abi, limit)
+	}
+	if abi < minABI {
+		return 0, fmt.Errorf("the Landlock ABI is %d; Cordon needs ABI %d, from Linux 5.19", abi, minABI)
+	}
+	return min(abi, len(configs)-1), nil
+}
+
+// Ruleset is a Landlock ruleset that denies all that it has not been told to grant.
+type Ruleset struct {
+	fd      int
+	handled uint64
+	carved  []listing
+}
+
+// NewRuleset handles all that the ABI knows, never on a best-effort basis,
+// which could enforce nothing. With sockets, binding and connecting are left
+// free, for the process that runs the gate.
+func NewRuleset(abi int, sockets bool) (*Ruleset, error) {
+	config := configs[abi]
+	if sockets {
+		config.HandledAccessNet = 0
+	}
+	fd, _, err := config.NewRulesetFD()
+	if err != nil {
+		return nil, fmt.Errorf("create a Landlock ruleset: %w", err)
+	}
+	return &Ruleset{fd: fd, handled: uint64(config.HandledAccessFS)}, nil
+}
+
+// Grant opens real paths, except for the hidden ones beneath them. A path that is missing is passed over.
+func (r *Ruleset) Grant(rights uint64, paths, hidden []string) error {
+	tree := newHiddenTree(hidden)
+	for _, path := range paths {
+		if err := r.grant(unix.AT_FDCWD, path, rights, tree.find(path)); err != nil {
+			return fmt.Errorf("grant %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// GrantSelf lets the running program be started again.
+func (r *Ruleset) GrantSelf() error {
+	fd, err := unix.Open("/proc/self/exe", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("open /proc/self/exe: %w", err)
+	}
+	defer unix.Close(fd)
+	return r.add(fd, Read&fileRights)
+}
+
+func (r *Ruleset) grant(dir int, name string, rights uint64, hidden *hiddenTree) error {
+	// A rule follows a link, and the repository may have made the link.
+	fd, err := unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTDIR) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	var st unix.Stat_t
+	if err := unix.Fstat(fd, &st); err != nil {
+		return err
+	}
+	switch kind := st.Mode & unix.S_IFMT; {
+	case kind == unix.S_IFLNK, hidden != nil && hidden.whole:
+		return nil
+	case kind != unix.S_IFDIR:
+		return r.add(fd, rights&fileRights)
+	case hidden != nil:
+		return r.carve(fd, &st, rights, hidden)
+	}
+	return r.add(fd, rights)
+}
+
+func (r *Ruleset) add(fd int, rights uint64) error {
+	return ll.LandlockAddPathBeneathRule(r.fd, &ll.PathBeneathAttr{ParentFd: fd, AllowedAccess: rights & r.handled}, 0)
+}
+
+// FD stays valid until Close.
+func (r *Ruleset) FD() int { return r.fd }
+
+// RestrictThread confines the calling thread with the ruleset open at fd.
+func RestrictThread(fd int) error {
+	if err := ll.LandlockRestrictSelf(fd, 0); err != nil {
+		return fmt.Errorf("enforce a Landlock ruleset: %w", err)
+	}
+	return nil
+}
+
+// Close frees the ruleset; whoever it confines stays confined.
+func (r *Ruleset) Close() { unix.Close(r.fd) }

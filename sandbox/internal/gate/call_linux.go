@@ -1,0 +1,182 @@
+package gate
+
+import (
+	"bytes"
+	"errors"
+	"path"
+	"strconv"
+
+	"github.com/cordon/cordon/sandbox/internal/proc"
+	"golang.org/x/sys/unix"
+)
+
+// call is one trapped system call.
+type call struct {
+	resolver
+	listener int
+	id       uint64
+	name     string
+	args     [6]uint64
+	memory   int
+
+	value int64
+	// proceed lets the kernel make the call. It is only for calls without a
+	// pointer, whose arguments cannot change after they were judged.
+	proceed bool
+	// blocking finishes a call that may wait for another process, off the gate's lock.
+	blocking func() error
+}
+
+// int returns an argument that the kernel reads as an int.
+func (c *call) int(i int) int { return int(int32(c.args[i])) }
+
+// peek copies up to len(buf) bytes of the caller's memory.
+func (c *call) peek(address uint64, buf []byte) (int, error) {
+	if c.memory < 0 {
+		fd, err := unix.Open(proc.Path(c.tid, "mem"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return 0, err
+		}
+		c.memory, c.held = fd, append(c.held, fd)
+	}
+	n, err := unix.Pread(c.memory, buf, int64(address))
+	if err != nil || n == 0 {
+		return 0, unix.EFAULT
+	}
+	return n, nil
+}
+
+func (c *call) bytes(address uint64, size int) ([]byte, error) {
+	buf := make([]byte, size)
+	if size == 0 {
+		return buf, nil
+	}
+	n, err := c.peek(address, buf)
+	if err == nil && n < size {
+		err = unix.EFAULT
+	}
+	return buf, err
+}
+
+func (c *call) string(address uint64) (string, error) {
+	var buf [unix.PathMax]byte
+	// Most paths are short, and a longer read pins a second page.
+	for got, want := 0, 256; got < len(buf); want = len(buf) {
+		n, err := c.peek(address+uint64(got), buf[got:want])
+		if err != nil {
+			return "", err
+		}
+		got += n
+		if text, _, ended := bytes.Cut(buf[:got], []byte{0}); ended {
+			return string(text), nil
+		}
+	}
+	return "", unix.ENAMETOOLONG
+}
+
+// poke writes a result into the caller's memory. The worker has no write right
+// in /proc, so this needs process_vm_writev, which old container profiles refuse.
+func (c *call) poke(address uint64, data []byte) error {
+	if err := c.valid(); err != nil {
+		return err
+	}
+	local := unix.Iovec{Base: &data[0]}
+	local.SetLen(len(data))
+	_, err := unix.ProcessVMWritev(c.tid, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	return err
+}
+
+// at is a path argument and the descriptor that it is relative to.
+type at struct {
+	dir     int
+	address uint64
+}
+
+func (c *call) cwd(path int) at     { return at{unix.AT_FDCWD, c.args[path]} }
+func (c *call) at(dir, path int) at { return at{c.int(dir), c.args[path]} }
+
+// descriptor returns the file that one of the caller's descriptors is open on.
+func (c *call) descriptor(fd int) (*node, error) {
+	link := "fd/" + strconv.Itoa(fd)
+	if fd == unix.AT_FDCWD {
+		link = "cwd"
+	}
+	n, err := c.through(unix.AT_FDCWD, proc.Path(c.tid, link))
+	if errors.Is(err, unix.ENOENT) {
+		return nil, unix.EBADF
+	} else if err != nil {
+		return nil, err
+	}
+	return n, c.valid()
+}
+
+// lookup resolves a path that has been copied from the caller.
+func (c *call) lookup(dir int, name string, follow bool) (n *node, err error) {
+	if name == "" {
+		return nil, unix.ENOENT
+	}
+	var from *node
+	if !path.IsAbs(name) {
+		if from, err = c.descriptor(dir); err != nil {
+			return nil, err
+		}
+	}
+	if n, err = c.resolve(from, name, follow); err != nil {
+		return nil, err
+	}
+	return n, c.valid()
+}
+
+// entry resolves a path to a name in a folder, which need not exist.
+func (c *call) entry(p at) (*node, error) {
+	name, err := c.string(p.address)
+	if err != nil {
+		return nil, err
+	}
+	return c.lookup(p.dir, name, false)
+}
+
+// file resolves a path to a file that exists, under AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
+func (c *call) file(p at, flags int) (*node, error) {
+	if flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0 {
+		return nil, unix.EINVAL
+	}
+	name, err := c.string(p.address)
+	if err != nil {
+		return nil, err
+	}
+	if name == "" && flags&unix.AT_EMPTY_PATH != 0 {
+		return c.descriptor(p.dir)
+	}
+	n, err := c.lookup(p.dir, name, flags&unix.AT_SYMLINK_NOFOLLOW == 0 || endsInSlash(name))
+	if err != nil {
+		return nil, err
+	}
+	return n, n.mustExist()
+}
+
+// opened is descriptor, for calls that need a file that was really opened.
+func (c *call) opened(fd int) (*node, error) {
+	if flags := proc.Read(c.tid, "fdinfo/"+strconv.Itoa(fd)).Number("flags", 8); flags < 0 || flags&unix.O_PATH != 0 {
+		return nil, unix.EBADF
+	}
+	return c.descriptor(fd)
+}
+
+func endsInSlash(name string) bool { return name != "" && name[len(name)-1] == '/' }
+
+func (n *node) mustExist() error {
+	switch {
+	case !n.exists():
+		return unix.ENOENT
+	case n.slash && n.kind() != unix.S_IFDIR:
+		return unix.ENOTDIR
+	}
+	return nil
+}
+
+// adoptUmask makes the kernel treat what we create as it would the caller's,
+// default ACLs included. The gate's lock must be held.
+func (c *call) adoptUmask() {
+	unix.Umask(int(proc.Read(c.tid, "status").Number("Umask", 8)) & 0o777)
+}

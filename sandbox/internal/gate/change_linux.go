@@ -1,0 +1,151 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
+	"golang.org/x/sys/unix"
+)
+
+// apply announces changes that have been judged, runs do, and reports them if that succeeds.
+func (a *Actor) apply(op string, changes []wire.Change, do func() error) error {
+	for _, c := range changes {
+		if c.From == "" && a.announced[c.Path] {
+			continue
+		}
+		if len(a.announced) >= maxChanges {
+			return a.refuse("unrecorded", op, c.Path, fmt.Sprintf("one command may change %d paths at most", maxChanges))
+		}
+		if err := a.announce(wire.Change{Path: a.short(c.Path), From: a.short(c.From)}); err != nil {
+			return a.refuse("unrecorded", op, c.Path, err.Error())
+		}
+		a.announced[c.Path] = true
+	}
+	if err := do(); err != nil {
+		return err
+	}
+	a.report.Lock()
+	defer a.report.Unlock()
+	for _, c := range changes {
+		for _, path := range []string{c.Path, c.From} {
+			if in := a.areaOf(path); in != nil && !in.own {
+				a.changed[a.short(path)] = true
+			}
+		}
+	}
+	return nil
+}
+
+// changeName judges and performs a call that makes or removes one name.
+func (a *Actor) changeName(op string, t target, e effect, do func() error) error {
+	in, err := a.judge(op, t, e)
+	if err != nil {
+		return err
+	}
+	if in.own {
+		return do()
+	}
+	if err = a.apply(op, []wire.Change{{Path: t.path}}, do); err == nil && !t.exists {
+		a.noteCreated(t)
+	}
+	return err
+}
+
+// noteCreated hides a new secret from the run's read-only commands, and leaves it to its writers.
+func (a *Actor) noteCreated(t target) {
+	if a.secret(t.path, t.kind) {
+		a.known.Lock()
+		defer a.known.Unlock()
+		a.made[t.path], a.secrets[t.path] = true, true
+	}
+}
+
+// alter judges and performs a call that changes a file's contents or metadata.
+func (a *Actor) alter(op string, n *node, do func() error) error {
+	changes, err := a.judgeAlter(op, n)
+	if err != nil {
+		return err
+	}
+	return a.apply(op, changes, do)
+}
+
+// judgeAlter judges a file under every name that it has, and returns the changes to announce.
+func (a *Actor) judgeAlter(op string, n *node) ([]wire.Change, error) {
+	if n.anonymous() {
+		return nil, nil
+	}
+	in, err := a.judge(op, n.target(0), alters)
+	switch {
+	case err != nil:
+		return nil, err
+	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK:
+		return nil, a.refuse("outside", op, n.path, "a device")
+	case in.own, n.st.Nlink == 0:
+		return nil, nil
+	case n.kind() == unix.S_IFDIR, n.st.Nlink == 1 && n.named():
+		return []wire.Change{{Path: n.path}}, nil
+	}
+	names := a.namesOf(in, n)
+	if uint64(len(names)) < uint64(n.st.Nlink) {
+		return nil, a.refuse("outside", op, n.path, "a hard link to a file outside the workspace; replace it with a copy")
+	}
+	var changes []wire.Change
+	for _, name := range names {
+		if _, err := a.judge(op, target{name, n.kind(), true}, alters); err != nil {
+			return nil, err
+		}
+		changes = append(changes, wire.Change{Path: name})
+	}
+	return changes, nil
+}
+
+// anonymous reports whether n is a pipe, socket or memory file, which has no name anywhere.
+func (n *node) anonymous() bool {
+	return strings.HasPrefix(n.path, "pipe:[") || strings.HasPrefix(n.path, "socket:[") ||
+		strings.HasPrefix(n.path, "/memfd:") && n.st.Nlink == 0
+}
+
+// named reports whether n is still at its path. One reached by descriptor may
+// have lost that name and kept another, outside.
+func (n *node) named() bool { return n.dir >= 0 || isAt(n.path, inodeOf(&n.st)) }
+
+type inode struct{ device, number uint64 }
+
+func inodeOf(st *unix.Stat_t) inode { return inode{st.Dev, st.Ino} }
+
+func isAt(path string, id inode) bool {
+	var st unix.Stat_t
+	return unix.Lstat(path, &st) == nil && inodeOf(&st) == id
+}
+
+// noteLink spares namesOf a walk for the links that the gate made itself.
+func (g *Gate) noteLink(id inode, names ...string) {
+	for _, name := range names {
+		if !slices.Contains(g.links[id], name) {
+			g.links[id] = append(g.links[id], name)
+		}
+	}
+}
+
+// namesOf finds a file's hard links within an area. Only a walk can, so one
+// walk per command notes all of them.
+func (a *Actor) namesOf(in *area, n *node) []string {
+	id := inodeOf(&n.st)
+	current := func() []string {
+		a.links[id] = slices.DeleteFunc(a.links[id], func(name string) bool { return !isAt(name, id) })
+		return a.links[id]
+	}
+	if uint64(len(current())) < uint64(n.st.Nlink) && !a.indexed {
+		a.indexed = true
+		// What the walk cannot read stays uncounted, which refuses the change.
+		_ = walk(unix.AT_FDCWD, in.root, in.root, func(path string, st *unix.Stat_t) error {
+			if st.Mode&unix.S_IFMT != unix.S_IFDIR && (st.Nlink > 1 || inodeOf(st) == id) {
+				a.noteLink(inodeOf(st), path)
+			}
+			return nil
+		})
+	}
+	return current()
+}

@@ -1,0 +1,153 @@
+// Package gate performs or refuses every change that a command or a file tool
+// asks for. It copies each argument once, resolves paths to descriptors,
+// judges what it found, announces the change and makes the call itself, so
+// nothing that the caller does meanwhile can alter what was judged.
+//
+// Reading opens never come here; Landlock alone judges those.
+package gate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// maxRefusals bounds the distinct refusals that one actor reports.
+	maxRefusals = 64
+	// maxChanges bounds the distinct paths that one actor changes.
+	maxChanges = 1_000_000
+)
+
+// Gate serves one run.
+type Gate struct {
+	setup   *wire.Setup
+	names   *policy.Secrets
+	umask   int
+	sockets socketTable
+
+	// mu lets one change happen at a time, so no command of the run can move a
+	// folder between another's judgement and its call. It also covers this
+	// process's umask and working directory.
+	mu    sync.Mutex
+	links map[inode][]string
+
+	known     sync.RWMutex
+	launchers map[int]bool
+	secrets   map[string]bool
+	// made holds the secrets that this run created, and so may go on changing.
+	made   map[string]bool
+	pinned []string
+}
+
+// New returns the gate of a run. A process has one, since the gate sets its umask.
+func New(setup *wire.Setup) (*Gate, error) {
+	names, err := policy.NewSecrets(setup.SecretNames)
+	if err != nil {
+		return nil, err
+	}
+	mask := unix.Umask(0)
+	unix.Umask(mask)
+	return &Gate{
+		setup: setup, names: names, umask: mask,
+		sockets: socketTable{all: map[uint64]*socket{}},
+		links:   map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
+	}, nil
+}
+
+// Learn replaces what the last survey of the workspace found.
+func (g *Gate) Learn(s *wire.Survey) {
+	g.known.Lock()
+	defer g.known.Unlock()
+	g.secrets, g.pinned = maps.Clone(g.made), s.Pinned
+	for _, path := range s.Secrets {
+		g.secrets[path] = true
+	}
+}
+
+// Secrets lists, sorted, what a read-only command must not read.
+func (g *Gate) Secrets() []string {
+	g.known.RLock()
+	defer g.known.RUnlock()
+	return slices.Sorted(maps.Keys(g.secrets))
+}
+
+// Still runs f while the umask is the one that this process started with.
+func (g *Gate) Still(f func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	unix.Umask(g.umask)
+	f()
+}
+
+// Actor is one command or file operation.
+type Actor struct {
+	*Gate
+	write    bool
+	tier     *wire.Tier
+	areas    []area
+	announce func(wire.Change) error
+	// launcher is the root of a command's processes, and zero for a file operation.
+	launcher int
+	// indexed is set while links reflects a walk that this actor made.
+	indexed   bool
+	announced map[string]bool
+
+	report  sync.Mutex
+	changed map[string]bool
+	refused []wire.Refusal
+}
+
+// Actor returns a new actor; write has no effect in a read-only run. announce
+// is called before each change outside scratch, and its error refuses the change.
+func (g *Gate) Actor(write bool, announce func(wire.Change) error) *Actor {
+	a := &Actor{Gate: g, tier: &g.setup.Reader, announce: announce, announced: map[string]bool{}, changed: map[string]bool{}}
+	if write && g.setup.Writer != nil {
+		a.write, a.tier = true, g.setup.Writer
+	}
+	a.areas = areasOf(g.setup, a.tier)
+	return a
+}
+
+// Report returns what the actor changed and what it was refused.
+func (a *Actor) Report() (changed []string, refused []wire.Refusal) {
+	a.report.Lock()
+	defer a.report.Unlock()
+	return slices.Sorted(maps.Keys(a.changed)), slices.Clone(a.refused)
+}
+
+// refusal is an error that a command sees as EACCES.
+type refusal struct{ wire.Refusal }
+
+func (r refusal) Error() string { return "refused: " + r.Target + ": " + r.Reason }
+func (r refusal) Unwrap() error { return unix.EACCES }
+
+func (a *Actor) refuse(kind, op, target, reason string) error {
+	r := wire.Refusal{Kind: kind, Op: op, Target: a.short(target), Reason: reason}
+	a.report.Lock()
+	defer a.report.Unlock()
+	if len(a.refused) < maxRefusals && !slices.Contains(a.refused, r) {
+		a.refused = append(a.refused, r)
+	}
+	return refusal{r}
+}
+
+// short makes a path relative to the workspace, if it lies there.
+func (g *Gate) short(path string) string {
+	if path == g.setup.Workspace {
+		return "."
+	}
+	return strings.TrimPrefix(path, g.setup.Workspace+"/")
+}
+
+// within reports whether path is dir or lies beneath it.
+func within(path, dir string) bool {
+	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/' || dir == "/")
+}
+
+func join(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }

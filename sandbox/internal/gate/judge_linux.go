@@ -1,0 +1,162 @@
+package gate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+	"golang.org/x/sys/unix"
+)
+
+// area is a tree in which changes can be allowed.
+type area struct {
+	root string
+	// own marks scratch and cache, where nothing is protected or announced.
+	own bool
+	// prefix makes a path in a git folder look to policy as if that were .git.
+	prefix string
+}
+
+// areasOf lists a tier's areas, the innermost first.
+func areasOf(s *wire.Setup, tier *wire.Tier) []area {
+	areas := []area{{root: s.Workspace}}
+	for _, dir := range s.GitDirs {
+		areas = append(areas, area{root: dir, prefix: ".git/"})
+	}
+	for _, dir := range tier.Own {
+		areas = append(areas, area{root: dir, own: true})
+	}
+	if s.Writer != nil {
+		for _, granted := range s.Writer.Granted {
+			// A grant inside a guarded tree must not lift what protects it.
+			if !slices.ContainsFunc(areas, func(a area) bool { return within(granted, a.root) }) {
+				areas = append(areas, area{root: granted})
+			}
+		}
+	}
+	slices.SortStableFunc(areas, func(a, b area) int { return len(b.root) - len(a.root) })
+	return areas
+}
+
+func (a *Actor) areaOf(path string) *area {
+	for i := range a.areas {
+		if within(path, a.areas[i].root) {
+			return &a.areas[i]
+		}
+	}
+	return nil
+}
+
+// effect is what a call does to a path.
+type effect int
+
+const (
+	// alters changes the contents or metadata of what is there.
+	alters effect = iota
+	// creates makes an empty file, folder, FIFO or socket.
+	creates
+	// places puts something that already exists, or a symbolic link, at the path.
+	places
+	removes
+)
+
+// target is a path as it is to be judged. kind is the file type that it has
+// or, if nothing is there yet, will have.
+type target struct {
+	path   string
+	kind   uint32
+	exists bool
+}
+
+// judge decides whether the actor may have an effect on a path.
+func (a *Actor) judge(op string, t target, e effect) (*area, error) {
+	in := a.areaOf(t.path)
+	switch {
+	case in == nil, t.path == in.root && e != alters:
+		return nil, a.refuse("outside", op, t.path,
+			"outside the workspace; use $TMPDIR, or open the folder to writing commands with --allow-write")
+	case in.own:
+		return in, nil
+	}
+	if reason := a.protection(in, t, e); reason != "" {
+		return nil, a.refuse("protected", op, t.path, reason)
+	}
+	if t.exists && a.secret(t.path, t.kind) && !a.madeHere(t.path) {
+		return nil, a.refuse("secret", op, t.path, secretReason)
+	}
+	if !a.write {
+		return nil, a.refuse("write", op, t.path, "this command is read-only")
+	}
+	return in, nil
+}
+
+const secretReason = "a secret file; if it is none, exempt its name with --secret '!NAME'"
+
+func (a *Actor) protection(in *area, t target, e effect) string {
+	if t.path == in.root {
+		return ""
+	}
+	relative := in.prefix + strings.TrimPrefix(t.path, join(in.root, ""))
+	if reason := policy.Protected(relative); reason != "" {
+		return reason
+	}
+	inGit := strings.Contains("/"+strings.ToLower(relative), "/.git/")
+	if inGit && t.kind == unix.S_IFLNK && e == places || controlsRepository(in.root, t, e) {
+		return policy.Protected(".git")
+	}
+	a.known.RLock()
+	defer a.known.RUnlock()
+	lower := strings.ToLower(t.path)
+	for _, pinned := range a.pinned {
+		pinned = strings.ToLower(pinned)
+		if within(lower, pinned) || e >= places && within(pinned, lower) {
+			return "git hooks or protected configuration lie here, through a link or a git setting"
+		}
+	}
+	return ""
+}
+
+// controlsRepository finds git folders by their contents, as git does, since
+// a bare repository can have any name. Their controls are protected, none can
+// be completed, and none can be taken apart to make it look like something else.
+func controlsRepository(root string, t target, e effect) bool {
+	dir, name := path.Split(t.path)
+	if mark := strings.ToLower(name); slices.Contains([]string{"head", "objects", "refs", "commondir"}, mark) {
+		if !t.exists && isRepository(dir, mark) || e == removes && isRepository(dir, "") {
+			return true
+		}
+	}
+	for p := t.path; len(p) > len(root); p = path.Dir(p) {
+		if policy.Protected(".git/"+path.Base(p)) != "" && isRepository(path.Dir(p), "") {
+			return true
+		}
+	}
+	return false
+}
+
+// isRepository reports whether git would take dir for its own, were extra there too.
+func isRepository(dir, extra string) bool {
+	has := func(name string) bool {
+		var st unix.Stat_t
+		return strings.EqualFold(name, extra) || unix.Lstat(join(dir, name), &st) == nil
+	}
+	return has("HEAD") && (has("commondir") || has("objects") && has("refs"))
+}
+
+// secret reports whether a file of this kind at this real path is a secret of the workspace.
+func (g *Gate) secret(path string, kind uint32) bool {
+	if !within(path, g.setup.Workspace) {
+		return false
+	}
+	g.known.RLock()
+	defer g.known.RUnlock()
+	return g.secrets[path] || kind != unix.S_IFDIR && g.names.Match(g.short(path))
+}
+
+func (g *Gate) madeHere(path string) bool {
+	g.known.RLock()
+	defer g.known.RUnlock()
+	return g.made[path]
+}

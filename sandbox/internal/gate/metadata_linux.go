@@ -1,0 +1,134 @@
+package gate
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// subject finds the file that a call is about, once its other arguments are copied.
+type subject func() (*node, error)
+
+func (c *call) named(p at, flags int) subject {
+	return func() (*node, error) { return c.file(p, flags) }
+}
+
+func (c *call) byFD(arg int) subject {
+	return func() (*node, error) { return c.opened(c.int(arg)) }
+}
+
+func (c *call) alterMetadata(op string, find subject, do func(*node) error) error {
+	n, err := find()
+	if err != nil {
+		return err
+	}
+	return c.alter(op, n, func() error { return do(n) })
+}
+
+func (c *call) chmod(find subject, mode int) error {
+	return c.alterMetadata("chmod", find, func(n *node) error {
+		if n.kind() == unix.S_IFLNK {
+			return unix.EOPNOTSUPP
+		}
+		return unix.Chmod(n.self(), uint32(mode))
+	})
+}
+
+func (c *call) chown(find subject, user, group int) error {
+	return c.alterMetadata("chown", find, func(n *node) error {
+		return unix.Fchownat(n.fd, "", user, group, unix.AT_EMPTY_PATH)
+	})
+}
+
+// precision is the nanoseconds in the unit of a timestamp's second field, or 0 if it has none.
+type precision int64
+
+const (
+	seconds      precision = 0
+	microseconds precision = 1000
+	nanoseconds  precision = 1
+)
+
+func (c *call) utimes(p at, address uint64, unit precision, flags int) error {
+	times, err := c.times(address, unit)
+	if err != nil || times != nil && times[0].Nsec == unix.UTIME_OMIT && times[1].Nsec == unix.UTIME_OMIT {
+		return err
+	}
+	var n *node
+	switch {
+	case p.address != 0 || p.dir == unix.AT_FDCWD:
+		n, err = c.file(p, flags)
+	case flags != 0:
+		err = unix.EINVAL
+	default:
+		n, err = c.opened(p.dir)
+	}
+	// Scripts touch /dev/null, and its times mean nothing.
+	if err != nil || n.sink() && times == nil {
+		return err
+	}
+	return c.alter("utimes", n, func() error { return unix.UtimesNanoAt(unix.AT_FDCWD, n.self(), times, 0) })
+}
+
+// times copies a pair of timestamps; nil means now.
+func (c *call) times(address uint64, unit precision) ([]unix.Timespec, error) {
+	if address == 0 {
+		return nil, nil
+	}
+	size := 16
+	if unit == seconds {
+		size = 8
+	}
+	raw, err := c.bytes(address, 2*size)
+	if err != nil {
+		return nil, err
+	}
+	times := make([]unix.Timespec, 2)
+	for i := range times {
+		times[i].Sec = int64(binary.NativeEndian.Uint64(raw[i*size:]))
+		if unit == seconds {
+			continue
+		}
+		fraction := int64(binary.NativeEndian.Uint64(raw[i*size+8:]))
+		if unit == microseconds && (fraction < 0 || fraction >= 1e6) {
+			return nil, unix.EINVAL
+		}
+		times[i].Nsec = fraction * int64(unit)
+	}
+	return times, nil
+}
+
+// maxAttribute is the kernel's XATTR_SIZE_MAX.
+const maxAttribute = 64 << 10
+
+func (c *call) attributeName() (string, error) {
+	name, err := c.string(c.args[1])
+	if errors.Is(err, unix.ENAMETOOLONG) {
+		err = unix.ERANGE
+	}
+	return name, err
+}
+
+func (c *call) setxattr(find subject) error {
+	name, err := c.attributeName()
+	if err != nil {
+		return err
+	}
+	if c.args[3] > maxAttribute {
+		return unix.E2BIG
+	}
+	value, err := c.bytes(c.args[2], int(c.args[3]))
+	if err != nil {
+		return err
+	}
+	return c.alterMetadata("setxattr", find, func(n *node) error { return unix.Setxattr(n.self(), name, value, c.int(4)) })
+}
+
+func (c *call) removexattr(find subject) error {
+	name, err := c.attributeName()
+	if err != nil {
+		return err
+	}
+	return c.alterMetadata("removexattr", find, func(n *node) error { return unix.Removexattr(n.self(), name) })
+}

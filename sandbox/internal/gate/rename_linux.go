@@ -1,0 +1,108 @@
+package gate
+
+import (
+	"strings"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+	"golang.org/x/sys/unix"
+)
+
+func (c *call) rename(fromPath, toPath at, flags int) error {
+	switch flags {
+	case 0, unix.RENAME_NOREPLACE, unix.RENAME_EXCHANGE:
+	default: // RENAME_WHITEOUT would make a device
+		return unix.EINVAL
+	}
+	from, to, err := c.bothEnds(fromPath, toPath)
+	if err != nil {
+		return err
+	}
+	do := func() error { return unix.Renameat2(from.dir, from.entry(), to.dir, to.entry(), uint(flags)) }
+	switch {
+	case from.dots(), to.dots():
+		return do()
+	case !from.exists(), flags == unix.RENAME_EXCHANGE && !to.exists():
+		return unix.ENOENT
+	case flags == unix.RENAME_NOREPLACE && to.exists():
+		return unix.EEXIST
+	}
+	m := move{Actor: c.Actor}
+	if err := m.judgeTree(from, to); err != nil {
+		return err
+	}
+	if flags == unix.RENAME_EXCHANGE {
+		if err := m.judgeTree(to, from); err != nil {
+			return err
+		}
+	}
+	if err := c.apply("rename", m.changes, do); err != nil {
+		return err
+	}
+	for _, t := range m.arrivals {
+		c.noteCreated(t)
+	}
+	return nil
+}
+
+// bothEnds resolves both folders before it reports on either name, as the kernel does.
+func (c *call) bothEnds(fromPath, toPath at) (from, to *node, err error) {
+	if from, err = c.entry(fromPath); err != nil {
+		return nil, nil, err
+	}
+	to, err = c.entry(toPath)
+	return from, to, err
+}
+
+// move gathers what one rename would do.
+type move struct {
+	*Actor
+	changes []wire.Change
+	// arrivals are the secrets that the rename would create.
+	arrivals []target
+}
+
+// judgeTree judges a move on both ends, and on all that moves with a folder.
+func (m *move) judgeTree(from, to *node) error {
+	source, destination := m.areaOf(from.path), m.areaOf(to.path)
+	if err := m.judgeOne(from.path, target{to.path, from.kind(), to.exists()}, &from.st); err != nil {
+		return err
+	}
+	if source == destination && source.own {
+		return nil
+	}
+	if !source.own || !destination.own {
+		m.changes = append(m.changes, wire.Change{Path: to.path, From: from.path})
+	}
+	if from.kind() != unix.S_IFDIR {
+		return nil
+	}
+	return walk(from.dir, from.name, from.path, func(path string, st *unix.Stat_t) error {
+		return m.judgeOne(path, target{path: to.path + strings.TrimPrefix(path, from.path), kind: st.Mode & unix.S_IFMT}, st)
+	})
+}
+
+func (m *move) judgeOne(from string, to target, st *unix.Stat_t) error {
+	source, err := m.judge("rename", target{from, to.kind, true}, removes)
+	if err != nil {
+		return err
+	}
+	destination, err := m.judge("rename", to, places)
+	switch {
+	case err != nil:
+		return err
+	case to.kind == unix.S_IFDIR:
+		if !destination.own && isRepository(from, "") {
+			return m.refuse("protected", "rename", to.path, policy.Protected(".git"))
+		}
+	case st.Nlink > 1 && source != destination:
+		// Its other names would stay behind, under other rules.
+		return unix.EXDEV
+	case st.Nlink > 1 && !destination.own:
+		m.noteLink(inodeOf(st), to.path)
+	}
+	if !to.exists && m.secret(to.path, to.kind) {
+		m.arrivals = append(m.arrivals, to)
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package gate
+
+import (
+	"errors"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox/internal/proc"
+	"golang.org/x/sys/unix"
+)
+
+// maxLinks is the kernel's own bound on the links in one path.
+const maxLinks = 40
+
+// resolver follows paths as the kernel would for one thread. The kernel cannot
+// do it for us, since /proc/self would then mean the gate.
+type resolver struct {
+	*Actor
+	// tid is zero for a file operation, which has no process of its own.
+	tid   int
+	links int
+	held  []int
+}
+
+// release closes every descriptor that the resolver's nodes hold.
+func (r *resolver) release() {
+	for _, fd := range r.held {
+		unix.Close(fd)
+	}
+	r.held = nil
+}
+
+func (r *resolver) open(dir int, name string, flags int) (int, error) {
+	fd, err := unix.Openat(dir, name, flags|unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	r.held = append(r.held, fd)
+	return fd, nil
+}
+
+// through returns the file that a link of /proc leads to.
+func (r *resolver) through(dir int, link string) (n *node, err error) {
+	n = &node{dir: -1}
+	if n.fd, err = r.open(dir, link, 0); err != nil {
+		return nil, err
+	}
+	if n.path, err = pathOf(n.fd); err != nil {
+		return nil, err
+	}
+	return n, unix.Fstat(n.fd, &n.st)
+}
+
+// resolve follows name from a folder, which an absolute name does not need.
+// The last element may be missing, and is followed only if follow is set.
+func (r *resolver) resolve(from *node, name string, follow bool) (*node, error) {
+	r.links = 0
+	return r.step(from, name, follow)
+}
+
+func (r *resolver) step(from *node, name string, follow bool) (*node, error) {
+	trimmed := strings.TrimRight(name, "/")
+	parent, last := path.Split(trimmed)
+	if trimmed == "" {
+		parent, last = "/", "."
+	}
+	dir, err := r.folder(from, parent)
+	if err != nil {
+		return nil, err
+	}
+	n, err := r.child(dir, last, follow)
+	if err != nil {
+		return nil, err
+	}
+	n.slash = n.slash || len(trimmed) < len(name)
+	return n, nil
+}
+
+// folder resolves the leading elements of a path.
+func (r *resolver) folder(from *node, name string) (dir *node, err error) {
+	if name == "" {
+		return from, nil
+	}
+	if path.IsAbs(name) {
+		from = &node{fd: unix.AT_FDCWD, path: "/"}
+	}
+	// Without links, one call finds the folder and its name says where it is.
+	if whole := path.Join(from.path, name); !strings.Contains(name, "shm") {
+		how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+		if fd, err := unix.Openat2(from.fd, name, &how); err == nil {
+			r.held = append(r.held, fd)
+			return &node{fd: fd, path: whole}, nil
+		}
+	}
+	dir = from
+	if path.IsAbs(name) {
+		if dir.fd, err = r.open(unix.AT_FDCWD, "/", 0); err != nil {
+			return nil, err
+		}
+	}
+	for element := range strings.FieldsFuncSeq(name, func(c rune) bool { return c == '/' }) {
+		if dir, err = r.child(dir, element, true); err != nil {
+			return nil, err
+		}
+		if !dir.exists() {
+			return nil, unix.ENOENT
+		}
+	}
+	return dir, nil
+}
+
+// child looks one element up.
+func (r *resolver) child(dir *node, name string, follow bool) (n *node, err error) {
+	n = &node{dir: dir.fd, name: name, path: path.Join(dir.path, name)}
+	if follow && n.path == "/dev/shm" {
+		return r.jump(nil, r.setup.Shm)
+	}
+	if n.fd, err = r.open(dir.fd, name, unix.O_NOFOLLOW); errors.Is(err, unix.ENOENT) {
+		return n, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := unix.Fstat(n.fd, &n.st); err != nil || !follow || n.kind() != unix.S_IFLNK {
+		return n, err
+	}
+	if within(dir.path, "/proc") {
+		return r.procLink(dir, n)
+	}
+	return r.follow(dir, n)
+}
+
+func (r *resolver) follow(dir, link *node) (*node, error) {
+	text, err := readlink(link.fd, "")
+	if err != nil {
+		return nil, err
+	}
+	return r.jump(dir, text)
+}
+
+func (r *resolver) jump(dir *node, text string) (*node, error) {
+	if r.links++; r.links > maxLinks {
+		return nil, unix.ELOOP
+	}
+	return r.step(dir, text, true)
+}
+
+// procLink follows a link in /proc. The gate could follow its own and its
+// launchers' descriptors, so only those of the caller's command are followed.
+func (r *resolver) procLink(dir, link *node) (*node, error) {
+	if r.tid == 0 {
+		return nil, unix.EACCES
+	}
+	if dir.path != "/proc" {
+		owner, _, _ := strings.Cut(strings.TrimPrefix(dir.path, "/proc/"), "/")
+		if pid, err := strconv.Atoi(owner); err != nil || pid != r.tid && r.launcherOf(pid) != r.launcher {
+			return nil, unix.EACCES
+		}
+		return r.through(dir.fd, link.name)
+	}
+	process := strconv.FormatInt(proc.Read(r.tid, "status").Number("Tgid", 10), 10)
+	switch link.name {
+	case "self":
+		return r.jump(dir, process)
+	case "thread-self":
+		return r.jump(dir, process+"/task/"+strconv.Itoa(r.tid))
+	}
+	return r.follow(dir, link)
+}

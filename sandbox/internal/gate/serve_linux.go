@@ -1,0 +1,137 @@
+package gate
+
+import (
+	"errors"
+	"sync"
+	"unsafe"
+
+	"github.com/cordon/cordon/sandbox/internal/confine"
+	"golang.org/x/sys/unix"
+)
+
+// The structures of <linux/seccomp.h>.
+type (
+	notification struct {
+		id     uint64
+		pid    uint32
+		_      uint32
+		number int32
+		_      uint32
+		_      uint64
+		args   [6]uint64
+	}
+	response struct {
+		id    uint64
+		value int64
+		errno int32
+		flags uint32
+	}
+	addFD struct {
+		id                        uint64
+		_, source, _, targetFlags uint32
+	}
+)
+
+func ioctl[T notification | response | addFD | uint64](fd int, request uintptr, arg *T) (int, error) {
+	for {
+		switch n, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(arg))); errno {
+		case 0:
+			return int(n), nil
+		case unix.EINTR:
+		default:
+			return -1, errno
+		}
+	}
+}
+
+// Serve answers a command's trapped calls until its last process has gone, and
+// closes the listener. launcher is the parent of the command's processes.
+func (a *Actor) Serve(listener, launcher int) {
+	a.launcher = launcher
+	a.setRunning(true)
+	// From Linux 6.6 this hands the CPU straight to the gate and back.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	var waiting sync.WaitGroup
+	for pending(listener) {
+		var n notification
+		if _, err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n); err != nil {
+			continue // the caller was interrupted or killed first
+		}
+		c := &call{resolver: resolver{Actor: a, tid: int(n.pid)}, listener: listener, id: n.id, args: n.args, memory: -1}
+		c.name = confine.CallName(int(n.number))
+		err := c.handle()
+		if blocking := c.blocking; err == nil && blocking != nil {
+			waiting.Go(func() { c.answer(blocking()) })
+		} else {
+			c.answer(err)
+		}
+	}
+	a.setRunning(false)
+	a.sockets.forget(a)
+	go func() {
+		waiting.Wait()
+		unix.Close(listener)
+	}()
+}
+
+func (a *Actor) setRunning(running bool) {
+	a.known.Lock()
+	defer a.known.Unlock()
+	a.launchers[a.launcher] = running
+}
+
+// pending waits for a notification, and is false once no process has the filter.
+func pending(listener int) bool {
+	for {
+		fds := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+		// The kernel reports POLLERR when a signal interrupts its own lock.
+		if _, err := unix.Poll(fds, -1); !errors.Is(err, unix.EINTR) && fds[0].Revents != unix.POLLERR {
+			return fds[0].Revents&unix.POLLIN != 0
+		}
+	}
+}
+
+func (c *call) handle() error {
+	if handler, ok := fileCalls[c.name]; ok {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return handler(c)
+	}
+	if handler, ok := otherCalls[c.name]; ok {
+		return handler(c)
+	}
+	return unix.ENOSYS
+}
+
+func (c *call) answer(err error) {
+	// Our descriptors go first, so that the caller's next step finds none of them open.
+	c.release()
+	r := response{id: c.id, value: c.value}
+	if err != nil {
+		errno := unix.EIO
+		errors.As(err, &errno)
+		r = response{id: c.id, errno: -int32(errno)}
+	} else if c.proceed {
+		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	}
+	_, _ = ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &r) // it fails only if the caller has died
+}
+
+// valid confirms that the caller still waits, and so that its id in /proc meant the caller.
+func (c *call) valid() error {
+	_, err := ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &c.id)
+	return err
+}
+
+// give copies a descriptor to the caller, as the call's result. It is not sent
+// with the answer in one step: while we hold a file open for writing, the
+// caller cannot execute it.
+func (c *call) give(fd int, closeOnExec bool) error {
+	request := addFD{id: c.id, source: uint32(fd)}
+	if closeOnExec {
+		request.targetFlags = unix.O_CLOEXEC
+	}
+	theirs, err := ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request)
+	c.value = int64(theirs)
+	return err
+}

@@ -1,0 +1,208 @@
+package gate
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	socketFlags = unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
+	// maxAddress is the size of struct sockaddr_storage.
+	maxAddress = 128
+	// sweepSlack keeps sweeps rare while few sockets are held.
+	sweepSlack = 64
+)
+
+// socket makes TCP and connected Unix sockets. A datagram names its peer in
+// each sendmsg, which the gate does not see, so there are none. The errors are
+// those of a kernel without the protocol, which programs know how to live with.
+func (c *call) socket() error {
+	family, kind, protocol := c.int(0), c.int(1)&^socketFlags, c.int(2)
+	internet := family == unix.AF_INET || family == unix.AF_INET6
+	switch {
+	case internet && kind == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP):
+	case family == unix.AF_UNIX && (kind == unix.SOCK_STREAM || kind == unix.SOCK_SEQPACKET):
+	case internet && protocol == unix.IPPROTO_MPTCP:
+		return unix.EPROTONOSUPPORT // Go asks for it before every listen
+	case internet, family == unix.AF_UNIX:
+		_ = c.refuse("network", "socket", "a datagram or raw socket", "only TCP and Unix stream sockets exist here, so DNS does not; "+proxyHint)
+		return unix.EPROTONOSUPPORT
+	case family == unix.AF_NETLINK:
+		return unix.EAFNOSUPPORT // the C library asks for it before most lookups
+	default:
+		_ = c.refuse("network", "socket", fmt.Sprint("address family ", family), "only TCP and Unix stream sockets exist here")
+		return unix.EAFNOSUPPORT
+	}
+	fd, err := unix.Socket(family, c.int(1)|unix.SOCK_CLOEXEC, protocol)
+	if err != nil {
+		return err
+	}
+	if err = c.adopt(fd, family); err != nil {
+		unix.Close(fd)
+	}
+	return err
+}
+
+func (c *call) adopt(fd, family int) error {
+	if family != unix.AF_UNIX {
+		// Undoing this takes a capability, so even a wildcard listener hears only loopback.
+		if err := unix.BindToDevice(fd, "lo"); err != nil {
+			return err
+		}
+	}
+	c.sockets.Lock()
+	defer c.sockets.Unlock()
+	if len(c.sockets.all) > 2*c.sockets.afterSweep+sweepSlack {
+		c.sweepSockets()
+	}
+	var st unix.Stat_t
+	if err := errors.Join(unix.Fstat(fd, &st), c.give(fd, c.int(1)&unix.SOCK_CLOEXEC != 0)); err != nil {
+		return err
+	}
+	c.sockets.all[st.Ino] = &socket{owner: c.Actor, family: family, copy: fd, pin: -1}
+	return nil
+}
+
+// socketpair makes a datagram pair from SOCK_SEQPACKET, which also keeps
+// message boundaries but ignores the address in a sendmsg.
+func (c *call) socketpair() error {
+	if c.int(0) != unix.AF_UNIX || c.int(1)&^socketFlags != unix.SOCK_DGRAM {
+		return unix.EOPNOTSUPP
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC|c.int(1)&socketFlags, c.int(2))
+	if err != nil {
+		return err
+	}
+	c.held = append(c.held, pair[:]...)
+	var theirs []byte
+	for _, fd := range pair {
+		if err := c.give(fd, c.int(1)&unix.SOCK_CLOEXEC != 0); err != nil {
+			return err
+		}
+		theirs = binary.NativeEndian.AppendUint32(theirs, uint32(c.value))
+	}
+	c.value = 0
+	return c.poke(c.args[3], theirs)
+}
+
+// onSocket runs f, with the table locked, on the socket in the first argument.
+// One that is not in the table is connected, and the call fails with otherwise.
+func (c *call) onSocket(otherwise error, f func(s *socket, number uint64) error) error {
+	n, err := c.descriptor(c.int(0))
+	if err != nil {
+		return err
+	}
+	number, ok := socketNumber(n.path)
+	if !ok {
+		return unix.ENOTSOCK
+	}
+	c.sockets.Lock()
+	defer c.sockets.Unlock()
+	if s := c.sockets.all[number]; s != nil {
+		return f(s, number)
+	}
+	return otherwise
+}
+
+// address is a copy of a struct sockaddr.
+type address []byte
+
+func (c *call) address() (address, error) {
+	if size := c.int(2); size < 2 || size > maxAddress {
+		return nil, unix.EINVAL
+	}
+	return c.bytes(c.args[1], c.int(2))
+}
+
+func (a address) family() int { return int(binary.NativeEndian.Uint16(a)) }
+
+// use binds or connects fd to the address.
+func (a address) use(number uintptr, fd int) error {
+	_, _, errno := unix.Syscall(number, uintptr(fd), uintptr(unsafe.Pointer(&a[0])), uintptr(len(a)))
+	return errorOf(errno)
+}
+
+func (c *call) bind() error {
+	a, err := c.address()
+	if err != nil {
+		return err
+	}
+	return c.onSocket(unix.EINVAL, func(s *socket, _ uint64) (err error) {
+		// Programs bind a port to find it free, close it and bind it again.
+		if c.sockets.contains(func(s *socket) bool { return s.bound && s.copy >= 0 }) {
+			c.sweepSockets()
+		}
+		switch {
+		case s.copy < 0, a.family() != s.family && s.family == unix.AF_UNIX:
+			return unix.EINVAL
+		case s.family == unix.AF_UNIX:
+			err = c.bindUnix(s, a)
+		default:
+			err = c.bindTCP(s, a)
+		}
+		s.bound = s.bound || err == nil
+		return err
+	})
+}
+
+func (c *call) listen() error {
+	return c.onSocket(unix.EINVAL, func(s *socket, _ uint64) error {
+		if s.listening {
+			return nil
+		}
+		if err := c.checkPortUnshared(s); err != nil {
+			return err
+		}
+		if err := unix.Listen(s.copy, c.int(1)); err != nil {
+			return err
+		}
+		s.listening = true
+		s.letGo()
+		return nil
+	})
+}
+
+func (c *call) connect() error {
+	a, err := c.address()
+	if err != nil {
+		return err
+	}
+	return c.onSocket(unix.EISCONN, func(s *socket, number uint64) (err error) {
+		switch {
+		case s.copy < 0:
+			return unix.EISCONN
+		case a.family() != s.family:
+			return unix.EAFNOSUPPORT
+		case s.family == unix.AF_UNIX:
+			a, err = c.ownUnixListener(a)
+		default:
+			err = c.checkOwnTCPListener(a)
+		}
+		if err != nil {
+			return err
+		}
+		// A sweep may close the table's copy while the connection waits.
+		fd, err := unix.FcntlInt(uintptr(s.copy), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		c.held = append(c.held, fd)
+		c.blocking = func() error { return c.finishConnect(fd, a, number) }
+		return nil
+	})
+}
+
+func (c *call) finishConnect(fd int, a address, number uint64) error {
+	err := a.use(unix.SYS_CONNECT, fd)
+	if err == nil || errors.Is(err, unix.EINPROGRESS) {
+		// Our copy would keep the connection open after the caller closes it.
+		c.sockets.Lock()
+		defer c.sockets.Unlock()
+		c.sockets.drop(func(n uint64, _ *socket) bool { return n == number })
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+package gate
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// find resolves a file tool's path, following every link.
+func (r *resolver) find(name string) (*node, error) {
+	if strings.ContainsRune(name, 0) {
+		return nil, unix.EINVAL
+	}
+	if !path.IsAbs(name) {
+		name = join(r.setup.Workspace, name)
+	}
+	return r.resolve(nil, name, true)
+}
+
+// Open opens a regular file or a folder for a file tool to read, and returns its real path.
+func (a *Actor) Open(name string) (*os.File, string, error) {
+	r := resolver{Actor: a}
+	defer r.release()
+	n, err := r.find(name)
+	if err == nil {
+		err = n.mustExist()
+	}
+	if err == nil {
+		err = a.judgeRead(n)
+	}
+	if err != nil {
+		return nil, "", toolError(name, err)
+	}
+	fd, err := unix.Open(n.self(), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, "", toolError(name, err)
+	}
+	return os.NewFile(uintptr(fd), n.path), n.path, nil
+}
+
+var errSpecial = errors.New("not a regular file or a folder")
+
+func (a *Actor) judgeRead(n *node) error {
+	under := func(dir string) bool { return within(n.path, dir) }
+	switch {
+	// A tool runs in the worker, whose own memory and descriptors lie in /proc.
+	case under("/proc"), under("/sys"), under("/dev") && a.areaOf(n.path) == nil:
+		return a.refuse("outside", "read", n.path, "file tools do not read the kernel's folders; the shell can")
+	case a.areaOf(n.path) == nil && !under(a.setup.Scratch) && !slices.ContainsFunc(a.setup.Read, under):
+		return a.refuse("outside", "read", n.path, "outside the workspace; the user can open it with --allow-read")
+	case a.Secret(n.path, &n.st):
+		return a.refuse("secret", "read", n.path, secretReason)
+	case n.kind() != unix.S_IFREG && n.kind() != unix.S_IFDIR:
+		return errSpecial
+	}
+	return nil
+}
+
+// Secret reports whether a file tool must not read the file at a real path.
+func (a *Actor) Secret(path string, st *unix.Stat_t) bool {
+	return a.secret(path, st.Mode&unix.S_IFMT)
+}
+
+// Change checks that a file tool may write a file. With commit it also makes
+// the file and its folders, announces the change, and opens the file.
+func (a *Actor) Change(name string, commit bool) (f *os.File, err error) {
+	a.Still(func() {
+		r := resolver{Actor: a}
+		defer r.release()
+		// Nothing is made until all of it has been judged.
+		if _, err = r.prepare(name, false); err == nil && commit {
+			f, err = r.prepare(name, true)
+		}
+	})
+	return f, toolError(name, err)
+}
+
+func (r *resolver) prepare(name string, commit bool) (f *os.File, err error) {
+	if !r.write {
+		return nil, r.refuse("write", "open", name, "this run is read-only")
+	}
+	n, err := r.findOrMake(name, commit)
+	if err != nil {
+		return nil, err
+	}
+	open := func(dir int, name string, flags int) error {
+		fd, err := unix.Openat(dir, name, flags|unix.O_RDWR|unix.O_CLOEXEC, 0o666)
+		if err == nil {
+			f = os.NewFile(uintptr(fd), n.path)
+		}
+		return err
+	}
+	switch {
+	case n.slash, n.exists() && n.kind() == unix.S_IFDIR:
+		err = unix.EISDIR
+	case n.exists() && n.kind() != unix.S_IFREG:
+		err = errSpecial
+	case !commit && n.exists():
+		_, err = r.judgeAlter("open", n)
+	case !commit:
+		_, err = r.judge("open", n.target(unix.S_IFREG), creates)
+	case n.exists():
+		err = r.alter("open", n, func() error { return open(unix.AT_FDCWD, n.self(), 0) })
+	default:
+		err = r.changeName("open", n.target(unix.S_IFREG), creates, func() error { return open(n.dir, n.name, unix.O_CREAT|unix.O_EXCL) })
+	}
+	return f, err
+}
+
+// findOrMake resolves a path whose folders may be missing. It makes them if
+// commit is set, and otherwise only judges them.
+func (r *resolver) findOrMake(name string, commit bool) (*node, error) {
+	n, err := r.find(name)
+	parent, last := path.Split(strings.TrimRight(name, "/"))
+	if !errors.Is(err, unix.ENOENT) || parent == "" || last == ".." {
+		return n, err
+	}
+	dir, err := r.findOrMake(parent, commit)
+	switch {
+	case err != nil:
+		return nil, err
+	case dir.exists():
+		return nil, unix.ENOENT // a dangling link
+	case !commit:
+		_, err = r.judge("mkdir", dir.target(unix.S_IFDIR), creates)
+		return &node{fd: -1, path: path.Join(dir.path, last), slash: endsInSlash(name)}, err
+	}
+	err = r.changeName("mkdir", dir.target(unix.S_IFDIR), creates, func() error { return unix.Mkdirat(dir.dir, dir.name, 0o777) })
+	if err != nil && !errors.Is(err, unix.EEXIST) {
+		return nil, err
+	}
+	return r.find(name)
+}
+
+func toolError(name string, err error) error {
+	if err == nil || errors.As(err, new(refusal)) {
+		return err
+	}
+	return &fs.PathError{Op: "open", Path: name, Err: err}
+}

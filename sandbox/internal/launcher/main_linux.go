@@ -1,0 +1,132 @@
+package launcher
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/proc"
+	"golang.org/x/sys/unix"
+)
+
+// keeper is the launcher process's state.
+type keeper struct {
+	worker link
+	filter confine.Filter
+	limits limits
+	// gone is closed when the current command has no process left.
+	gone chan struct{}
+}
+
+// Main is the launcher process. It returns when the worker has gone and so has its command.
+func Main(args []string) error {
+	k := &keeper{worker: link(0), gone: make(chan struct{})}
+	close(k.gone)
+	var abi int
+	if len(args) != 1 {
+		return errors.New("not started by a worker")
+	}
+	if _, err := fmt.Sscan(args[0], &abi, &k.limits.processes, &k.limits.memory); err != nil {
+		return fmt.Errorf("not started by a worker: %w", err)
+	}
+	var err error
+	k.filter, err = confine.NewFilter(abi)
+	if err = errors.Join(err, confine.Undumpable(), proc.AdoptOrphans()); err != nil {
+		return err
+	}
+	for {
+		m, err := k.worker.receive()
+		if err == nil && m.kind == start {
+			k.start(m)
+			continue
+		}
+		k.kill(k.gone)
+		if err != nil {
+			return nil //nolint:nilerr // a closed link is how a worker says goodbye
+		}
+	}
+}
+
+func (k *keeper) start(m message) {
+	pid, listener, err := k.spawn(m)
+	for _, fd := range m.fds {
+		unix.Close(fd)
+	}
+	var errno unix.Errno
+	switch {
+	case err == nil:
+		k.tell(message{kind: started, fds: []int{listener}})
+		k.gone = make(chan struct{})
+		go k.reap(pid, k.gone)
+		go k.watch(k.gone)
+	case listener >= 0 && errors.As(err, &errno):
+		k.tell(message{kind: notExecuted, value: int(errno)})
+	default:
+		k.tell(message{kind: broken, words: []string{err.Error()}})
+	}
+	if listener >= 0 {
+		unix.Close(listener)
+	}
+}
+
+// spawn confines a throwaway thread and starts the command from it.
+func (k *keeper) spawn(m message) (pid, listener int, err error) {
+	if len(m.fds) != 4 {
+		return 0, -1, errors.New("the launcher has run out of descriptors")
+	}
+	path, dir, args, env := m.words[0], m.words[1], m.words[2:2+m.value], m.words[2+m.value:]
+	listener = -1
+	err = confine.OnOwnThread(func() (err error) {
+		if err := confine.RestrictThread(m.fds[3]); err != nil {
+			return err
+		}
+		if listener, err = k.filter.Install(); err != nil {
+			return err
+		}
+		pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{
+			Dir:   dir,
+			Env:   env,
+			Files: []uintptr{uintptr(m.fds[0]), uintptr(m.fds[1]), uintptr(m.fds[2])},
+			// A new session has no controlling terminal.
+			Sys: &syscall.SysProcAttr{Setsid: true},
+		})
+		return err
+	})
+	return pid, listener, err
+}
+
+// reap collects every process of the command, and reports the status of the first.
+func (k *keeper) reap(first int, gone chan struct{}) {
+	for {
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, unix.WALL, nil)
+		switch {
+		case errors.Is(err, unix.ECHILD):
+			close(gone)
+			k.tell(message{kind: emptied})
+			return
+		case pid == first && status.Signaled():
+			k.tell(message{kind: exited, value: 128 + int(status.Signal())})
+		case pid == first:
+			k.tell(message{kind: exited, value: status.ExitStatus()})
+		}
+	}
+}
+
+// kill returns once the command has no process left.
+func (k *keeper) kill(gone chan struct{}) {
+	for {
+		select {
+		case <-gone:
+			return
+		default:
+			proc.KillDescendants()
+			time.Sleep(200 * time.Microsecond)
+		}
+	}
+}
+
+// tell drops the error, since the main loop will find the link closed.
+func (k *keeper) tell(m message) { _ = k.worker.send(m) }

@@ -1,0 +1,111 @@
+// Package proc reads process trees from /proc, and ends them.
+package proc
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Path names a file of a process or thread.
+func Path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// Fields is a file of "Name: value" lines, such as status.
+type Fields string
+
+// Read returns one of a process's files; it is empty if the process has gone.
+func Read(pid int, name string) Fields {
+	fd, err := unix.Open(Path(pid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var text strings.Builder
+	var buf [4096]byte
+	for {
+		n, _ := unix.Read(fd, buf[:])
+		if n <= 0 {
+			return Fields(text.String())
+		}
+		text.Write(buf[:n])
+	}
+}
+
+// Number returns a field's first word, or -1. It never looks at the first
+// line, where status has the name that the process chose for itself.
+func (f Fields) Number(name string, base int) int64 {
+	_, rest, _ := strings.Cut(string(f), "\n"+name+":")
+	for word := range strings.FieldsSeq(rest) {
+		if n, err := strconv.ParseUint(word, base, 64); err == nil {
+			return int64(n)
+		}
+		break
+	}
+	return -1
+}
+
+// Children lists the children of all of a process's threads.
+func Children(pid int) []int {
+	threads, _ := os.ReadDir(Path(pid, "task")) // a process that has gone has none
+	var children []int
+	for _, t := range threads {
+		for word := range strings.FieldsSeq(string(Read(pid, "task/"+t.Name()+"/children"))) {
+			if child, err := strconv.Atoi(word); err == nil {
+				children = append(children, child)
+			}
+		}
+	}
+	return children
+}
+
+// Descendants yields a process's descendants, each before its children are listed.
+func Descendants(pid int) func(yield func(int) bool) {
+	return func(yield func(int) bool) {
+		for queue := Children(pid); len(queue) > 0; queue = queue[1:] {
+			if !yield(queue[0]) {
+				return
+			}
+			queue = append(queue, Children(queue[0])...)
+		}
+	}
+}
+
+// maxDepth bounds a walk towards init, which reused ids could turn into a loop.
+const maxDepth = 1 << 16
+
+// Ancestor returns the nearest ancestor of a process or thread that satisfies match, or 0.
+func Ancestor(pid int, match func(int) bool) int {
+	for range maxDepth {
+		if pid = int(Read(pid, "status").Number("PPid", 10)); pid <= 0 {
+			break
+		}
+		if match(pid) {
+			return pid
+		}
+	}
+	return 0
+}
+
+// AdoptOrphans makes this process the parent of every descendant that loses its own.
+func AdoptOrphans() error {
+	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+}
+
+// KillDescendants makes one pass over this process's tree. A process that was
+// forked or adopted meanwhile is missed, so callers repeat it until they have no child.
+func KillDescendants() {
+	for pid := range Descendants(os.Getpid()) {
+		Kill(pid)
+	}
+}
+
+// Kill kills a descendant and its group. That is atomic, so a fork bomb cannot
+// outrun it; and commands have their own session, so the group holds no stranger.
+func Kill(pid int) {
+	if group, err := unix.Getpgid(pid); err == nil && group > 1 && group != unix.Getpgrp() {
+		_ = unix.Kill(-group, unix.SIGKILL)
+	}
+	_ = unix.Kill(pid, unix.SIGKILL) // it may have gone already
+}

@@ -1,0 +1,77 @@
+package survey
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox/internal/host"
+)
+
+const (
+	// maxLinks is the kernel's bound on the links in one path.
+	maxLinks = 40
+	// maxConfigs bounds the files that one git configuration can include.
+	maxConfigs = 32
+)
+
+// readGitDir pins the hooks and configuration of a git folder, wherever they really lie.
+func (s *surveyor) readGitDir(dir, worktree string) {
+	hookDirs := []string{filepath.Join(dir, "hooks")}
+	configs := []string{filepath.Join(dir, "config"), filepath.Join(dir, "config.worktree")}
+	for i := 0; i < min(len(configs), maxConfigs); i++ {
+		s.pin(configs[i])
+		text := string(read(os.OpenFile, configs[i]))
+		// Git must be able to read its configuration, but a token there can be masked.
+		s.Values = append(s.Values, credentials(text)...)
+		hooks, includes := host.GitPointers(text)
+		for _, path := range hooks {
+			hookDirs = append(hookDirs, from(worktree, path))
+		}
+		for _, path := range includes {
+			configs = append(configs, from(filepath.Dir(configs[i]), path))
+		}
+	}
+	for _, hookDir := range hookDirs {
+		s.pin(hookDir)
+		hooks, _ := os.ReadDir(hookDir) // there may be none
+		for _, hook := range hooks {
+			if hook.Type() == os.ModeSymlink {
+				s.pin(filepath.Join(hookDir, hook.Name()))
+			}
+		}
+	}
+}
+
+func from(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return dir + "/" + path
+}
+
+// pin protects where a path leads, present or not, and each link on the way.
+func (s *surveyor) pin(path string) {
+	at, rest := "/", strings.Split(path, "/")
+	for links := 0; len(rest) > 0 && links <= maxLinks; {
+		next := filepath.Join(at, rest[0])
+		rest = rest[1:]
+		text, err := os.Readlink(next)
+		if err != nil {
+			at = next
+			continue
+		}
+		s.pinInside(next)
+		if links++; filepath.IsAbs(text) {
+			at = "/"
+		}
+		rest = append(strings.Split(text, "/"), rest...)
+	}
+	s.pinInside(at)
+}
+
+func (s *surveyor) pinInside(path string) {
+	if strings.HasPrefix(path, s.root+"/") {
+		s.Pinned = append(s.Pinned, path)
+	}
+}

@@ -1,0 +1,10 @@
+// Package worker is the process that stands between a supervisor and one run's
+// commands and file tools. It holds no key and no capability, and Landlock
+// confines it to the run's ceiling. When its stream closes, it kills all that
+// it started and exits.
+//
+// Importing the package makes a program its own worker.
+package worker
+
+// Name is argv[0] of a worker process.
+const Name = "cordon-worker"

@@ -1,0 +1,101 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+	"golang.org/x/sys/unix"
+)
+
+// Confined calls start, which must start the worker, on a throwaway thread
+// that is under the run's ceiling.
+//
+// A worker cannot confine itself: before ABI 8 each of its threads would get
+// a domain of its own, and the gate can inspect a command only from the
+// domain that the command's is nested in.
+func Confined(s *wire.Setup, start func() error) error {
+	rules, err := ceiling(s)
+	if err != nil {
+		return err
+	}
+	defer rules.Close()
+	return confine.OnOwnThread(func() error {
+		// The gate acts for commands, so it must have none of root's powers to lend.
+		if err := confine.DropPrivileges(); err != nil {
+			return err
+		}
+		if err := unix.Faccessat2(unix.AT_FDCWD, s.Workspace, unix.R_OK|unix.X_OK, unix.AT_EACCESS); errors.Is(err, unix.EACCES) {
+			return fmt.Errorf("user %d cannot read %s without capabilities; run Cordon as the folder's owner", os.Geteuid(), s.Workspace)
+		}
+		if err := confine.RestrictThread(rules.FD()); err != nil {
+			return err
+		}
+		return start()
+	})
+}
+
+// ceiling gives a read-only run's worker no write right to the workspace, so
+// that a fault in the gate cannot change contents or names there.
+func ceiling(s *wire.Setup) (*confine.Ruleset, error) {
+	writable := slices.Concat(confine.Devices, []string{s.Scratch}, s.Reader.Own)
+	if s.Writer != nil {
+		writable = slices.Concat(writable, []string{s.Workspace}, s.GitDirs, s.Writer.Own, s.Writer.Granted)
+	}
+	rules, err := confine.NewRuleset(s.ABI, true)
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(rules.Grant(confine.Read, readable(s), s.Closed), rules.Grant(confine.Write, writable, nil), rules.GrantSelf())
+	if err != nil {
+		rules.Close()
+		return nil, err
+	}
+	return rules, nil
+}
+
+// readable lists what both tiers may read.
+func readable(s *wire.Setup) []string {
+	paths := slices.Concat(s.Read, s.GitDirs, []string{s.Workspace, s.Scratch})
+	if s.Writer != nil {
+		paths = append(paths, s.Writer.Granted...)
+	}
+	return paths
+}
+
+// tierRules is a tier's ruleset, kept while it is still right.
+type tierRules struct {
+	*confine.Ruleset
+	hidden []string
+}
+
+// rulesFor returns a command's ruleset, which has no right to change a file:
+// the gate does that. It stacks on the ceiling, so closed paths stay closed.
+// w.starting must be held.
+func (w *worker) rulesFor(tier *wire.Tier) (*confine.Ruleset, error) {
+	var hidden []string
+	// A writer's new files would have no grant, so nothing can be hidden from it.
+	if tier != w.setup.Writer {
+		hidden = w.gate.Secrets()
+	}
+	if kept, ok := w.rules[tier]; ok {
+		if slices.Equal(kept.hidden, hidden) && !kept.Stale() {
+			return kept.Ruleset, nil
+		}
+		kept.Close()
+		delete(w.rules, tier)
+	}
+	rules, err := confine.NewRuleset(w.setup.ABI, false)
+	if err != nil {
+		return nil, err
+	}
+	if err := rules.Grant(confine.Read, slices.Concat(readable(w.setup), confine.Devices, tier.Own), hidden); err != nil {
+		rules.Close()
+		return nil, err
+	}
+	w.rules[tier] = tierRules{rules, hidden}
+	return rules, nil
+}

@@ -1,0 +1,103 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/cordon/cordon/sandbox/internal/proc"
+)
+
+const (
+	scratchInterval = 100 * time.Millisecond
+	// measureShare keeps measuring to one part in this many of the time.
+	measureShare = 50
+)
+
+// emptyScratch leaves only the folder itself, which lies outside our ceiling.
+func (w *worker) emptyScratch() {
+	w.killAll()
+	// Go's module cache, for one, makes folders that their owner cannot write.
+	_ = filepath.WalkDir(w.setup.Scratch, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	entries, _ := os.ReadDir(w.setup.Scratch) // the supervisor reports what is left
+	for _, e := range entries {
+		_ = os.RemoveAll(filepath.Join(w.setup.Scratch, e.Name()))
+	}
+}
+
+// watchScratch ends a command under which scratch or the cache grows past the
+// limit. One that only finds it full may go on, since it may be cleaning up.
+func (j *job) watchScratch(ctx context.Context, own []string, launcher int) {
+	go j.watchFolder(ctx, j.setup.Scratch, func() int64 { return nameless(launcher) })
+	for _, dir := range own {
+		if relative, _ := filepath.Rel(j.setup.Scratch, dir); !filepath.IsLocal(relative) {
+			go j.watchFolder(ctx, dir, func() int64 { return 0 })
+		}
+	}
+}
+
+func (j *job) watchFolder(ctx context.Context, dir string, extra func() int64) {
+	for pause := scratchInterval; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		began := time.Now()
+		size := folderSize(dir)
+		previous, _ := j.sizes.Swap(dir, size)
+		before, known := previous.(int64)
+		if size += extra(); known && size > before && size > j.setup.Limits.Scratch {
+			j.sizes.Delete(dir) // it grows a little more before the command is gone
+			j.cancel(limit(fmt.Sprintf("the scratch limit of %d MiB in %s (--max-scratch)", j.setup.Limits.Scratch>>20, dir)))
+			return
+		}
+		pause = max(scratchInterval, measureShare*time.Since(began))
+	}
+}
+
+func folderSize(dir string) (size int64) {
+	_ = filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
+		if err == nil {
+			size += blocks(d.Info()).Blocks * 512
+		}
+		return nil
+	})
+	return size
+}
+
+// nameless adds up the deleted and in-memory files that a command holds open.
+func nameless(launcher int) (size int64) {
+	var seen []uint64
+	for pid := range proc.Descendants(launcher) {
+		fds, _ := os.ReadDir(proc.Path(pid, "fd")) // a process that has gone holds none
+		for _, fd := range fds {
+			st := blocks(os.Stat(proc.Path(pid, "fd/"+fd.Name())))
+			if st.Nlink == 0 && st.Blocks > 0 && !slices.Contains(seen, st.Ino) {
+				seen = append(seen, st.Ino)
+				size += st.Blocks * 512
+			}
+		}
+	}
+	return size
+}
+
+// blocks is zero for a file that has gone.
+func blocks(info fs.FileInfo, err error) syscall.Stat_t {
+	if err == nil {
+		if st, ok := info.Sys().(*syscall.Stat_t); ok {
+			return *st
+		}
+	}
+	return syscall.Stat_t{}
+}

@@ -1,0 +1,144 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+
+	"github.com/cordon/cordon/sandbox/internal/files"
+	"github.com/cordon/cordon/sandbox/internal/gate"
+	"github.com/cordon/cordon/sandbox/internal/launcher"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+	"golang.org/x/sys/unix"
+)
+
+type worker struct {
+	conn  *wire.Conn[wire.Reply, wire.Request]
+	setup *wire.Setup
+	gate  *gate.Gate
+	// jobs maps an id to its *job.
+	jobs sync.Map
+
+	// starting covers rules, from their lookup until a launcher holds them.
+	starting sync.Mutex
+	rules    map[*wire.Tier]tierRules
+
+	pool      sync.Mutex
+	idle      []*launcher.Launcher
+	launchers map[int]bool
+	stopping  sync.Once
+
+	// sizes maps a watched folder to its last size, as an int64.
+	sizes sync.Map
+}
+
+// job is a command or a file operation in progress.
+type job struct {
+	*worker
+	id     uint64
+	cancel context.CancelCauseFunc
+	// Each has room for the one answer that the job can be waiting for.
+	acks  chan wire.Ack
+	input chan []byte
+	// hangups carries the number of each output that nobody reads any more.
+	hangups chan int
+}
+
+func run() error {
+	// Go dies on a broken descriptor 1, and we must live to clean up.
+	out, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
+	if err != nil {
+		return err
+	}
+	w := &worker{
+		conn:  wire.NewConn[wire.Reply, wire.Request](os.Stdin, os.NewFile(uintptr(out), "supervisor")),
+		rules: map[*wire.Tier]tierRules{}, launchers: map[int]bool{},
+	}
+	first, err := w.conn.Receive()
+	if err != nil {
+		return errors.New("not started by a supervisor")
+	}
+	defer w.killAll()
+	if err := w.prepare(first.Setup); err != nil {
+		return w.conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error()}})
+	}
+	defer w.emptyScratch()
+	for err = w.conn.Send(wire.Reply{Ready: &wire.Ready{}}); err == nil; {
+		var r wire.Request
+		if r, err = w.conn.Receive(); err == nil {
+			w.dispatch(r)
+		}
+	}
+	return nil
+}
+
+// dispatch never waits for a job, so a closed stream is always noticed.
+func (w *worker) dispatch(r wire.Request) {
+	switch {
+	case r.Survey != nil:
+		w.gate.Learn(r.Survey)
+	case r.Exec != nil:
+		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.exec(ctx, r.Exec) })
+	case r.File != nil:
+		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.file(ctx, r.File) })
+	default:
+		found, _ := w.jobs.Load(r.ID)
+		if j, ok := found.(*job); ok {
+			j.deliver(r)
+		}
+	}
+}
+
+func (w *worker) begin(id uint64, do func(context.Context, *job) wire.Done) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	j := &job{worker: w, id: id, cancel: cancel, acks: make(chan wire.Ack, 1), input: make(chan []byte, 1), hangups: make(chan int, 2)}
+	w.jobs.Store(id, j)
+	go func() {
+		done := do(ctx, j)
+		cancel(nil)
+		w.jobs.Delete(id)
+		j.send(wire.Reply{Done: &done})
+	}()
+}
+
+func (j *job) deliver(r wire.Request) {
+	switch {
+	case r.Cancel:
+		j.cancel(nil)
+	case r.Ack != nil:
+		j.acks <- *r.Ack
+	case r.Hangup != 0:
+		j.hangups <- r.Hangup
+	case r.EndInput:
+		close(j.input)
+	default:
+		j.input <- r.Input
+	}
+}
+
+// send drops the error, since the main loop will find the stream closed.
+func (j *job) send(r wire.Reply) {
+	r.ID = j.id
+	_ = j.conn.Send(r)
+}
+
+// announce holds a change up until the supervisor has recorded it.
+func (j *job) announce(c wire.Change) error {
+	j.send(wire.Reply{Change: &c})
+	if ack := <-j.acks; ack.Err != "" {
+		return errors.New(ack.Err)
+	}
+	return nil
+}
+
+func (j *job) file(ctx context.Context, op *wire.FileOp) wire.Done {
+	actor := j.gate.Actor(true, j.announce)
+	r := files.Do(ctx, j.setup.Workspace, actor, *op)
+	done := wire.Done{Text: r.Text, Failed: r.Failed, Diff: r.Diff, Base: r.Base}
+	done.Changed, done.Refused = actor.Report()
+	if !r.Failed {
+		done.Refused = nil // only looks for ignore files, which nobody asked for
+	}
+	return done
+}

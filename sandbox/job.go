@@ -1,0 +1,149 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+// job is the supervisor's end of a command or a file operation.
+type job struct {
+	box   *Box
+	id    uint64
+	call  string
+	stdin io.Reader
+	// outputs is indexed by descriptor.
+	outputs [3]io.Writer
+	done    chan *wire.Done
+}
+
+// do sends a request and waits for its end, which a cancelled ctx hastens.
+func (b *Box) do(ctx context.Context, j *job, r wire.Request) (*wire.Done, error) {
+	if err := errors.Join(ctx.Err(), b.shareSurvey()); err != nil {
+		return nil, err
+	}
+	b.mu.Lock()
+	b.lastID++
+	j.box, j.id, j.done = b, b.lastID, make(chan *wire.Done, 1)
+	b.jobs[j.id] = j
+	b.mu.Unlock()
+
+	j.send(r)
+	defer context.AfterFunc(ctx, func() { j.send(wire.Request{Cancel: true}) })()
+	select {
+	case <-b.ended:
+		return nil, b.cause
+	case done := <-j.done:
+		b.spec.Workspace.noteChanges(done.Changed)
+		if done.Err != "" {
+			return nil, fmt.Errorf("%w: %s%s", ErrUnavailable, done.Err, &b.complaints)
+		}
+		return done, nil
+	}
+}
+
+// shareSurvey tells the worker of secrets that it does not know yet.
+func (b *Box) shareSurvey() error {
+	b.surveying.Lock()
+	defer b.surveying.Unlock()
+	found, err := b.spec.Workspace.survey()
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	if found != b.surveyed {
+		b.surveyed = found
+		b.send(wire.Request{Survey: &found.Survey})
+	}
+	return nil
+}
+
+// send closes the box on an error, since half a message ruins the stream.
+func (b *Box) send(r wire.Request) {
+	if b.conn.Send(r) != nil {
+		_ = b.Close()
+	}
+}
+
+func (j *job) send(r wire.Request) {
+	r.ID = j.id
+	j.box.send(r)
+}
+
+// receive hands the worker's replies to their jobs, until the stream ends.
+func (b *Box) receive() {
+	defer close(b.ended)
+	for {
+		reply, err := b.conn.Receive()
+		if err != nil {
+			_ = b.Close() // this collects the worker's last words
+			b.cause = fmt.Errorf("%w: the worker has ended (%w)%s", ErrUnavailable, err, &b.complaints)
+			return
+		}
+		b.mu.Lock()
+		j := b.jobs[reply.ID]
+		if reply.Done != nil {
+			delete(b.jobs, reply.ID)
+		}
+		b.mu.Unlock()
+		if j != nil {
+			j.handle(reply)
+		}
+	}
+}
+
+func (j *job) handle(r wire.Reply) {
+	switch {
+	case r.Done != nil:
+		j.done <- r.Done
+	case r.Change != nil:
+		var ack wire.Ack
+		if err := j.announce(r.Change); err != nil {
+			ack.Err = "the change could not be recorded: " + err.Error()
+		}
+		j.send(wire.Request{Ack: &ack})
+	case r.WantInput && j.stdin != nil:
+		go j.feed()
+	default:
+		j.write(1, r.Stdout)
+		j.write(2, r.Stderr)
+	}
+}
+
+func (j *job) announce(c *wire.Change) error {
+	for _, path := range []string{c.Path, c.From} {
+		if path != "" && (path != filepath.Clean(path) || !filepath.IsLocal(path) && !filepath.IsAbs(path)) {
+			return fmt.Errorf("the worker named the path %q", path)
+		}
+	}
+	if before := j.box.spec.Before; before != nil {
+		return before(Change{Call: j.call, Path: c.Path, From: c.From})
+	}
+	return nil
+}
+
+func (j *job) feed() {
+	buf := make([]byte, 64<<10)
+	n, _ := io.ReadAtLeast(j.stdin, buf, 1) // any error ends the input
+	j.send(wire.Request{Input: buf[:n], EndInput: n == 0})
+}
+
+func (j *job) write(fd int, data []byte) {
+	if len(data) == 0 || j.outputs[fd] == nil {
+		return
+	}
+	if _, err := j.outputs[fd].Write(data); err != nil {
+		j.outputs[fd] = nil
+		j.send(wire.Request{Hangup: fd})
+	}
+}
+
+func refusals(from []wire.Refusal) (to []Refusal) {
+	for _, r := range from {
+		to = append(to, Refusal(r))
+	}
+	return to
+}

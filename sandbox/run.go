@@ -1,0 +1,58 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+// Run runs a command, and returns when it and all that it started have ended.
+// Cancelling ctx kills it, and gives the Result so far with ctx's error.
+func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
+	switch {
+	case len(c.Args) == 0:
+		return Result{}, errors.New("no command was given")
+	case c.Write && !b.spec.Write:
+		return Result{}, errors.New("a read-only sandbox cannot run a writing command")
+	}
+	j := &job{call: c.ID, stdin: c.Stdin, outputs: [3]io.Writer{1: c.Stdout, 2: cmp.Or(c.Stderr, c.Stdout)}}
+	if problem := checkArgs(append([]string{c.Dir}, c.Args...)); problem != "" {
+		_, _ = io.WriteString(cmp.Or(j.outputs[2], io.Discard), "cordon: cannot run the command: "+problem+"\n")
+		return Result{ExitCode: 126}, nil
+	}
+	if !filepath.IsAbs(c.Dir) {
+		c.Dir = filepath.Join(b.spec.Workspace.root, c.Dir)
+	}
+	done, err := b.do(ctx, j, wire.Request{Exec: &wire.Exec{
+		Args: c.Args, Dir: c.Dir, Env: []string{"PWD=" + c.Dir},
+		Write: c.Write, Input: c.Stdin != nil, Joined: c.Stderr == nil, Timeout: c.Timeout,
+	}})
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{ExitCode: done.ExitCode, Limit: done.Limit, Changed: done.Changed, Refused: refusals(done.Refused)}, ctx.Err()
+}
+
+// maxArgs is more than any kernel takes.
+const maxArgs = 16 << 20
+
+func checkArgs(args []string) (problem string) {
+	size := 0
+	for _, arg := range args {
+		size += len(arg)
+	}
+	switch {
+	case size > maxArgs:
+		return syscall.E2BIG.Error()
+	case slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsRune(arg, 0) }):
+		return "it holds a NUL byte"
+	}
+	return ""
+}

@@ -1,0 +1,97 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox/internal/host"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+// newSetup turns a Spec into the worker's ceiling, and fills the scratch folder.
+func newSetup(spec Spec, scratch string) (s *wire.Setup, err error) {
+	w := spec.Workspace
+	s = &wire.Setup{
+		Version: wire.Version, Workspace: w.root, GitDirs: w.host.GitDirs, SecretNames: w.patterns,
+		Read: w.host.Read, Closed: w.host.Closed, Scratch: scratch, Shm: filepath.Join(scratch, "shm"),
+		Limits: spec.Limits.orDefaults(),
+	}
+	if spec.Cache == "" {
+		spec.Cache = filepath.Join(scratch, "cache")
+	}
+	if s.Reader, err = newTier(spec, s, false); err != nil {
+		return nil, err
+	}
+	if spec.Write {
+		writer, err := newTier(spec, s, true)
+		if err != nil {
+			return nil, err
+		}
+		s.Writer = &writer
+	}
+	for _, dir := range spec.Closed {
+		if real, err := realPath(dir); err == nil {
+			s.Closed = append(slices.Clip(s.Closed), real)
+		} else if !errors.Is(err, os.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// newTier gives each tier its own home and cache. Writers run what they find
+// there, so a command that nobody approved must not be able to fill them.
+func newTier(spec Spec, s *wire.Setup, write bool) (tier wire.Tier, err error) {
+	name := "read"
+	if write {
+		name = "write"
+	}
+	dirs := host.Dirs{
+		Home: filepath.Join(s.Scratch, "home-"+name), Tmp: filepath.Join(s.Scratch, "tmp"), Cache: filepath.Join(spec.Cache, name),
+	}
+	for _, dir := range []*string{&dirs.Home, &dirs.Tmp, &dirs.Cache, &s.Shm} {
+		if *dir, err = makeOutside(*dir, s.Workspace); err != nil {
+			return tier, err
+		}
+		tier.Own = append(tier.Own, *dir)
+	}
+	tier.Env, err = spec.Workspace.host.Prepare(dirs, write)
+	return tier, err
+}
+
+func makeOutside(dir, workspace string) (string, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	dir, err := realPath(dir)
+	if err == nil && within(dir, workspace) {
+		err = fmt.Errorf("%s lies in the workspace, which a read-only command could then change", dir)
+	}
+	return dir, err
+}
+
+// newScratch makes a run's scratch folder, with a short path for the sake of Unix sockets.
+func newScratch(workspace string) (string, error) {
+	parent, err := realPath(os.TempDir())
+	if err != nil || within(parent, workspace) {
+		parent = "/var/tmp"
+	}
+	dir, err := os.MkdirTemp(parent, "cordon-")
+	if err != nil {
+		return "", fmt.Errorf("make a scratch folder (set TMPDIR to move it): %w", err)
+	}
+	return dir, nil
+}
+
+func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+
+func shellPath() string {
+	if _, err := os.Stat("/bin/bash"); err == nil {
+		return "/bin/bash"
+	}
+	return "/bin/sh"
+}

@@ -1,0 +1,100 @@
+package sandbox
+
+import (
+	"errors"
+	"io"
+	"time"
+)
+
+// ErrUnavailable is wrapped by every error that means no sandbox could be had.
+var ErrUnavailable = errors.New("no usable sandbox")
+
+// Spec fixes what one run may touch. The zero value of each field grants nothing.
+type Spec struct {
+	Workspace *Workspace
+	// Write lets file operations, and commands that ask for it, change the workspace.
+	Write bool
+	// Cache is the project's folder for build caches, outside the workspace.
+	// Without one, caches last as long as the box.
+	Cache string
+	// Closed lists folders that stay unreadable even inside a readable one.
+	Closed []string
+	// Before is told of a change to the workspace before it is made: once per
+	// path and command, and for every rename. An error refuses the change.
+	Before func(Change) error
+	Limits Limits
+
+	// maxABI lets tests run on older Landlock ABIs.
+	maxABI int
+}
+
+// Change announces that a path, relative to the workspace, is about to change.
+type Change struct {
+	// Call is the ID of the Command or FileOp that asks.
+	Call string
+	Path string
+	// From is set for a rename. Either path is absolute when it lies outside the workspace.
+	From string
+}
+
+// Enforcement says what confines a box.
+type Enforcement struct {
+	Backend     string
+	LandlockABI int
+	Seccomp     bool
+	Gate        bool
+	// Network is "none" or "allowed hosts".
+	Network string
+	// Secrets is "hidden", or "reachable" where a writing command can read them.
+	Secrets string
+}
+
+// Command is one program to run in a box. It never gets a terminal.
+type Command struct {
+	// ID is handed back in each Change.
+	ID string
+	// Args holds the program, looked up in the box's PATH, and its arguments.
+	Args []string
+	// Dir is the working directory; empty means the workspace.
+	Dir string
+	// Write lets the command change the workspace. It needs Spec.Write.
+	Write bool
+	// Stdin may be nil, for no input.
+	Stdin io.Reader
+	// Stdout may be nil, to drop the output. A nil Stderr joins it to Stdout, in order.
+	Stdout, Stderr io.Writer
+	// Timeout ends the command and all that it started; zero means never.
+	Timeout time.Duration
+}
+
+// Shell returns the Args that run a script in bash, or in sh where there is no bash.
+func Shell(script string) []string {
+	return []string{shellPath(), "-c", script}
+}
+
+// Result is how a command ended.
+type Result struct {
+	// ExitCode is 128+N after signal N, 127 for a program that was not found
+	// and 126 for one that could not be run.
+	ExitCode int
+	// Limit names the limit that ended the command, in words, or is empty.
+	Limit string
+	// Changed lists the paths that changed, sorted and relative to the workspace.
+	Changed []string
+	// Refused lists the first of the distinct actions that the gate refused.
+	Refused []Refusal
+}
+
+// Refusal is one action that the gate or a file operation refused.
+type Refusal struct {
+	// Kind is "write" where a writing command would have been allowed. The
+	// others are "outside", "protected", "secret", "network", "process" and
+	// "unrecorded", for a change that Spec.Before turned down.
+	Kind string
+	// Op is the attempt, such as "open" or "connect".
+	Op string
+	// Target is a path, relative if in the workspace, an address or a process id.
+	Target string
+	// Reason gives the cause and, where there is one, what would allow it.
+	Reason string
+}

@@ -1,0 +1,97 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/host"
+	"github.com/cordon/cordon/sandbox/internal/survey"
+)
+
+// surveyShare keeps the search for secrets to one part in this many of the time.
+const surveyShare = 50
+
+// Workspace is a project's folder, and what its boxes share: the toolchains
+// that were found, and the search for secrets. It is safe for concurrent use.
+type Workspace struct {
+	root     string
+	host     *host.Host
+	patterns []string
+	names    *policy.Secrets
+
+	mu      sync.Mutex
+	found   *survey.Result
+	expires time.Time
+}
+
+// OpenWorkspace looks at the folder and at this process's environment.
+// secretNames adds globs to the list of secret files; "!" in front exempts.
+func OpenWorkspace(root string, secretNames ...string) (*Workspace, error) {
+	names, err := policy.NewSecrets(secretNames)
+	if err != nil {
+		return nil, err
+	}
+	if root, err = realPath(root); err != nil {
+		return nil, fmt.Errorf("workspace: %w", err)
+	}
+	h, err := host.Find(os.Environ(), root)
+	if err != nil {
+		return nil, err
+	}
+	return &Workspace{root: root, host: h, patterns: secretNames, names: names}, nil
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// Root returns the workspace's real path.
+func (w *Workspace) Root() string { return w.root }
+
+// SecretValues returns, sorted, the texts in the workspace's secret files that
+// should be masked. The caller must not change the slice.
+func (w *Workspace) SecretValues() ([]string, error) {
+	found, err := w.survey()
+	if err != nil {
+		return nil, err
+	}
+	return found.Values, nil
+}
+
+// survey returns the same result for as long as nothing new is found.
+func (w *Workspace) survey() (*survey.Result, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	began := time.Now()
+	if began.Before(w.expires) {
+		return w.found, nil
+	}
+	found, err := survey.Take(w.root, w.host.GitDirs, w.names)
+	if err != nil {
+		return nil, err
+	}
+	w.expires = began.Add(surveyShare * time.Since(began))
+	if old := w.found; old == nil || !slices.Equal(old.Secrets, found.Secrets) ||
+		!slices.Equal(old.Pinned, found.Pinned) || !slices.Equal(old.Values, found.Values) {
+		w.found = &found
+	}
+	return w.found, nil
+}
+
+// noteChanges makes a secret that one run wrote known to the others at once.
+func (w *Workspace) noteChanges(paths []string) {
+	if slices.ContainsFunc(paths, func(p string) bool { return w.names.Match(p) || filepath.Ext(p) == ".pem" }) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.expires = time.Time{}
+	}
+}
