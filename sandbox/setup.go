@@ -33,6 +33,13 @@ func newSetup(spec Spec, scratch string) (s *wire.Setup, err error) {
 		}
 		s.Writer = &writer
 	}
+	for _, path := range spec.Read {
+		real, err := realPath(path)
+		if err != nil {
+			return nil, err
+		}
+		s.Read = append(slices.Clip(s.Read), real)
+	}
 	for _, dir := range spec.Closed {
 		if real, err := realPath(dir); err == nil {
 			s.Closed = append(slices.Clip(s.Closed), real)

@@ -17,6 +17,8 @@ type Spec struct {
 	// Cache is the project's folder for build caches, outside the workspace.
 	// Without one, caches last as long as the box.
 	Cache string
+	// Read lists further files and folders that commands and file tools may read.
+	Read []string
 	// Closed lists folders that stay unreadable even inside a readable one.
 	Closed []string
 	// Before is told of a change to the workspace before it is made: once per

@@ -34,7 +34,9 @@ func (c *call) int(i int) int { return int(int32(c.args[i])) }
 func (c *call) peek(address uint64, buf []byte) (int, error) {
 	if c.memory < 0 {
 		fd, err := unix.Open(proc.Path(c.tid, "mem"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-		if err != nil {
+		if errors.Is(err, unix.EACCES) {
+			return 0, c.refuse("process", c.name, strconv.Itoa(c.tid), "the gate cannot read this program's arguments; is its file readable?")
+		} else if err != nil {
 			return 0, err
 		}
 		c.memory, c.held = fd, append(c.held, fd)

@@ -58,8 +58,9 @@ func (j *job) watchFolder(ctx context.Context, dir string, extra func() int64) {
 		previous, _ := j.sizes.Swap(dir, size)
 		before, known := previous.(int64)
 		if size += extra(); known && size > before && size > j.setup.Limits.Scratch {
-			j.sizes.Delete(dir) // it grows a little more before the command is gone
 			j.cancel(limit(fmt.Sprintf("the scratch limit of %d MiB in %s (--max-scratch)", j.setup.Limits.Scratch>>20, dir)))
+			<-ctx.Done()
+			j.sizes.Store(dir, folderSize(dir)) // it grew a little more before the command was gone
 			return
 		}
 		pause = max(scratchInterval, measureShare*time.Since(began))
