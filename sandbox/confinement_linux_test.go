@@ -149,7 +149,7 @@ echo x > dir/.mcp.json
 echo 'gitdir: x' > dir/.git
 mkdir -p $TMPDIR/t/.vscode; mv $TMPDIR/t new
 mkdir -p node_modules/p/.vscode; mv node_modules/p new
-mkdir -p $TMPDIR/u/.vscode; chmod 300 $TMPDIR/u; mv $TMPDIR/u new
+mkdir -p $TMPDIR/u/.vscode; chmod 300 $TMPDIR/u; mv $TMPDIR/u new; chmod 700 new
 mkdir -p bare/objects bare/refs; echo x > bare/HEAD
 echo x >> old.git/config
 echo x > scripts/pre-push

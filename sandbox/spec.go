@@ -19,6 +19,15 @@ type Spec struct {
 	Cache string
 	// Read lists further files and folders that commands and file tools may read.
 	Read []string
+	// Writable lists further files and folders that writing commands may change.
+	Writable []string
+	// Env names further variables of this process's environment to pass on.
+	Env []string
+	// Hosts lists what writing commands may reach through the proxy.
+	Hosts []string
+	// Connect is told of each connection before the proxy makes it, and of each
+	// that it refuses. An error refuses the connection.
+	Connect func(Connection) error
 	// Closed lists folders that stay unreadable even inside a readable one.
 	Closed []string
 	// Before is told of a change to the workspace before it is made: once per
@@ -37,6 +46,17 @@ type Change struct {
 	Path string
 	// From is set for a rename. Either path is absolute when it lies outside the workspace.
 	From string
+}
+
+// Connection is a command's attempt to reach a host through the proxy.
+type Connection struct {
+	Host string
+	Port int
+	// Address is what Host resolved to, if it was resolved.
+	Address string
+	Allowed bool
+	// Reason gives the cause of a refusal, and what would allow it.
+	Reason string
 }
 
 // Enforcement says what confines a box.
