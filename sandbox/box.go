@@ -4,7 +4,8 @@
 // A read-only command changes nothing outside its scratch folder and cache,
 // and reaches no outside socket or process. A writing command can also change
 // the workspace, except for its protected paths and secrets, and each change
-// is announced first. The promise ends at the kernel, which is trusted, and at
+// is announced first. It reaches allowed hosts through a proxy. The promise
+// ends at the kernel, which is trusted, and at
 // secrets in the workspace, which a writing command can read.
 //
 // A box is the importing program, started again: this package's
@@ -16,10 +17,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"strings"
 	"sync"
 
+	"github.com/cordon/cordon/sandbox/internal/egress"
 	"github.com/cordon/cordon/sandbox/internal/survey"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
@@ -28,11 +31,15 @@ import (
 type Box struct {
 	spec       Spec
 	scratch    string
-	abi        int
+	setup      *wire.Setup
 	stream     io.ReadWriteCloser
 	conn       *wire.Conn[wire.Request, wire.Reply]
 	complaints firstBytes
 	close      func() error
+
+	// proxy and listener are nil in a box with no network.
+	proxy    *egress.Proxy
+	listener *net.TCPListener
 
 	// ended is closed when the stream is; cause is set before.
 	ended chan struct{}
@@ -66,17 +73,26 @@ func (b *Box) start() (err error) {
 	if b.spec.Workspace == nil {
 		return errors.New("no workspace was given")
 	}
+	g, err := b.spec.grants()
+	if err != nil {
+		return err
+	}
 	if b.scratch, err = newScratch(b.spec.Workspace.root); err != nil {
 		return err
 	}
-	setup, err := newSetup(b.spec, b.scratch)
+	setup, err := newSetup(b.spec, g, b.scratch)
 	if err != nil {
 		return err
+	}
+	if b.spec.Write && len(g.hosts) > 0 {
+		if err := b.startProxy(g.hosts, setup.Writer); err != nil {
+			return err
+		}
 	}
 	if b.stream, err = startWorker(setup, b.spec.maxABI, &b.complaints); err != nil {
 		return err
 	}
-	b.abi, b.conn = setup.ABI, wire.NewConn[wire.Request, wire.Reply](b.stream, b.stream)
+	b.setup, b.conn = setup, wire.NewConn[wire.Request, wire.Reply](b.stream, b.stream)
 	if err := b.conn.Send(wire.Request{Setup: setup}); err != nil {
 		return fmt.Errorf("the worker did not start: %w", err)
 	}
@@ -95,19 +111,27 @@ func (b *Box) start() (err error) {
 
 // Enforcement says what confines the box.
 func (b *Box) Enforcement() Enforcement {
-	e := Enforcement{Backend: "landlock", LandlockABI: b.abi, Seccomp: true, Gate: true, Network: "none", Secrets: "hidden"}
+	e := Enforcement{Backend: "landlock", LandlockABI: b.setup.ABI, Seccomp: true, Gate: true, Network: "none", Secrets: "hidden"}
 	if b.spec.Write {
 		e.Secrets = "reachable"
+	}
+	if b.proxy != nil {
+		e.Network = "allowed hosts"
 	}
 	return e
 }
 
-// Close ends every process of the box and removes its scratch folder.
+// Close ends every process and connection of the box and removes its scratch folder.
 func (b *Box) Close() error { return b.close() }
 
 func (b *Box) release() (err error) {
 	if b.stream != nil {
 		err = b.stream.Close()
+	}
+	// The port is held for as long as the gate lets commands connect to it.
+	if b.proxy != nil {
+		b.listener.Close()
+		b.proxy.Close()
 	}
 	if b.scratch != "" {
 		err = errors.Join(err, os.RemoveAll(b.scratch))

@@ -19,6 +19,10 @@ type job struct {
 	// outputs is indexed by descriptor.
 	outputs [3]io.Writer
 	done    chan *wire.Done
+	filters [3]tokenFilter
+	writer  bool
+	// refused holds the proxy's refusals, under the box's mu.
+	refused []wire.Refusal
 }
 
 // do sends a request and waits for its end, which a cancelled ctx hastens.
@@ -98,7 +102,7 @@ func (b *Box) receive() {
 func (j *job) handle(r wire.Reply) {
 	switch {
 	case r.Done != nil:
-		j.done <- r.Done
+		j.finish(r.Done)
 	case r.Change != nil:
 		var ack wire.Ack
 		if err := j.announce(r.Change); err != nil {
@@ -108,9 +112,29 @@ func (j *job) handle(r wire.Reply) {
 	case r.WantInput && j.stdin != nil:
 		go j.feed()
 	default:
-		j.write(1, r.Stdout)
-		j.write(2, r.Stderr)
+		j.write(1, j.filter(1, r.Stdout))
+		j.write(2, j.filter(2, r.Stderr))
 	}
+}
+
+// finish needs no lock, since the job has left the box's list.
+func (j *job) finish(done *wire.Done) {
+	for fd, f := range j.filters {
+		j.write(fd, f.held)
+	}
+	if proxy := j.box.proxy; proxy != nil {
+		done.Text = string(hideTokens(proxy.Secrets(), []byte(done.Text)))
+		done.Diff = string(hideTokens(proxy.Secrets(), []byte(done.Diff)))
+	}
+	done.Refused = append(done.Refused, j.refused...)
+	j.done <- done
+}
+
+func (j *job) filter(fd int, data []byte) []byte {
+	if j.box.proxy == nil || len(data) == 0 {
+		return data
+	}
+	return j.filters[fd].pass(j.box.proxy.Secrets(), data)
 }
 
 func (j *job) announce(c *wire.Change) error {

@@ -22,7 +22,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 	case c.Write && !b.spec.Write:
 		return Result{}, errors.New("a read-only sandbox cannot run a writing command")
 	}
-	j := &job{call: c.ID, stdin: c.Stdin, outputs: [3]io.Writer{1: c.Stdout, 2: cmp.Or(c.Stderr, c.Stdout)}}
+	j := &job{call: c.ID, writer: c.Write, stdin: c.Stdin, outputs: [3]io.Writer{1: c.Stdout, 2: cmp.Or(c.Stderr, c.Stdout)}}
 	if problem := checkArgs(append([]string{c.Dir}, c.Args...)); problem != "" {
 		_, _ = io.WriteString(cmp.Or(j.outputs[2], io.Discard), "cordon: cannot run the command: "+problem+"\n")
 		return Result{ExitCode: 126}, nil

@@ -1,23 +1,21 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
 // newSetup turns a Spec into the worker's ceiling, and fills the scratch folder.
-func newSetup(spec Spec, scratch string) (s *wire.Setup, err error) {
+func newSetup(spec Spec, g grants, scratch string) (s *wire.Setup, err error) {
 	w := spec.Workspace
 	s = &wire.Setup{
 		Version: wire.Version, Workspace: w.root, GitDirs: w.host.GitDirs, SecretNames: w.patterns,
-		Read: w.host.Read, Closed: w.host.Closed, Scratch: scratch, Shm: filepath.Join(scratch, "shm"),
+		Read: slices.Concat(w.host.Read, g.read), Closed: g.closed, Scratch: scratch, Shm: filepath.Join(scratch, "shm"),
 		Limits: spec.Limits.orDefaults(),
 	}
 	if spec.Cache == "" {
@@ -31,21 +29,8 @@ func newSetup(spec Spec, scratch string) (s *wire.Setup, err error) {
 		if err != nil {
 			return nil, err
 		}
+		writer.Granted = g.write
 		s.Writer = &writer
-	}
-	for _, path := range spec.Read {
-		real, err := realPath(path)
-		if err != nil {
-			return nil, err
-		}
-		s.Read = append(slices.Clip(s.Read), real)
-	}
-	for _, dir := range spec.Closed {
-		if real, err := realPath(dir); err == nil {
-			s.Closed = append(slices.Clip(s.Closed), real)
-		} else if !errors.Is(err, os.ErrNotExist) {
-			return nil, err
-		}
 	}
 	return s, nil
 }
@@ -66,7 +51,8 @@ func newTier(spec Spec, s *wire.Setup, write bool) (tier wire.Tier, err error) {
 		}
 		tier.Own = append(tier.Own, *dir)
 	}
-	tier.Env, err = spec.Workspace.host.Prepare(dirs, write)
+	env, err := spec.Workspace.host.Prepare(dirs, write)
+	tier.Env = spec.Workspace.host.Grant(env, spec.Env)
 	return tier, err
 }
 
@@ -93,8 +79,6 @@ func newScratch(workspace string) (string, error) {
 	}
 	return dir, nil
 }
-
-func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
 func shellPath() string {
 	if _, err := os.Stat("/bin/bash"); err == nil {

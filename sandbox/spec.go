@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"time"
+
+	"github.com/cordon/cordon/sandbox/internal/egress"
 )
 
 // ErrUnavailable is wrapped by every error that means no sandbox could be had.
@@ -23,10 +25,11 @@ type Spec struct {
 	Writable []string
 	// Env names further variables of this process's environment to pass on.
 	Env []string
-	// Hosts lists what writing commands may reach through the proxy.
+	// Hosts lists what writing commands may reach through the proxy: host,
+	// host:port or *.domain. Without Write it grants nothing.
 	Hosts []string
 	// Connect is told of each connection before the proxy makes it, and of each
-	// that it refuses. An error refuses the connection.
+	// that it refuses. An error refuses the connection. It may be called concurrently.
 	Connect func(Connection) error
 	// Closed lists folders that stay unreadable even inside a readable one.
 	Closed []string
@@ -37,6 +40,8 @@ type Spec struct {
 
 	// maxABI lets tests run on older Landlock ABIs.
 	maxABI int
+	// resolve lets tests stand in for DNS.
+	resolve egress.Resolver
 }
 
 // Change announces that a path, relative to the workspace, is about to change.
@@ -103,7 +108,8 @@ type Result struct {
 	Limit string
 	// Changed lists the paths that changed, sorted and relative to the workspace.
 	Changed []string
-	// Refused lists the first of the distinct actions that the gate refused.
+	// Refused lists the first of the distinct actions that the gate refused,
+	// and that the proxy refused to any writer while this one ran.
 	Refused []Refusal
 }
 

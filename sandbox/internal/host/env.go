@@ -101,6 +101,10 @@ func (h *Host) environment(d Dirs, write bool) []string {
 	if !write {
 		spareWorkspace(env, d)
 	}
+	return sortedEnviron(env)
+}
+
+func sortedEnviron(env map[string]string) []string {
 	list := make([]string, 0, len(env))
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		list = append(list, name+"="+env[name])

@@ -26,10 +26,13 @@ type Host struct {
 
 	path     []string          // the sandbox's PATH
 	env      map[string]string // the variables that both tiers share
+	own      map[string]string // the user's environment, for grants by name
 	git      gitUser
 	packages packages
 	// toolVersions is the text of ~/.tool-versions, which asdf finds through HOME.
 	toolVersions string
+	// registries holds the further variables of a writer with a network.
+	registries map[string]string
 }
 
 // finder holds the state of one Find.
@@ -54,7 +57,7 @@ func Find(environ []string, workspace string) (*Host, error) {
 		return nil, fmt.Errorf("workspace %q: not an absolute path", workspace)
 	}
 	f := &finder{
-		Host:      &Host{env: map[string]string{}},
+		Host:      &Host{env: map[string]string{}, own: variables(environ)},
 		workspace: root,
 		user:      variables(environ),
 		real:      map[string]string{"/": "/"},
@@ -68,6 +71,7 @@ func Find(environ []string, workspace string) (*Host, error) {
 	f.openPins()
 	f.openCertificates()
 	f.findPackages()
+	f.findRegistries()
 	f.findGitDirs()
 	f.findGitUser()
 	f.closeHomes()

@@ -1,0 +1,38 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// everyCommand lists what any command can read in /dev, and /proc, where links mean something else to each process.
+var everyCommand = strings.Fields(`/proc /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty
+	/dev/shm /dev/fd /dev/stdin /dev/stdout /dev/stderr`)
+
+// Closed reports whether a path, absolute or relative to the workspace, is a
+// hidden secret or lies outside all that the box may read. It goes by the
+// rules, so it is fit for a hint and no proof that a read was denied.
+func (b *Box) Closed(path string) bool {
+	s, w := b.setup, b.spec.Workspace
+	if !filepath.IsAbs(path) {
+		path = w.root + "/" + path
+	}
+	if innermost(filepath.Clean(path), everyCommand) != "" {
+		return false
+	}
+	real := follow(path).real
+	if within(real, w.root) && w.hides(real) {
+		return true
+	}
+	open := slices.Concat(s.Read, s.GitDirs, s.Reader.Own, everyCommand, []string{s.Workspace, s.Scratch})
+	if s.Writer != nil {
+		open = slices.Concat(open, s.Writer.Own, s.Writer.Granted)
+	}
+	return len(innermost(real, open)) <= len(innermost(real, s.Closed))
+}
+
+func (w *Workspace) hides(real string) bool {
+	found, err := w.survey()
+	return err == nil && innermost(real, found.Secrets) != ""
+}

@@ -1,0 +1,105 @@
+package egress
+
+import (
+	"bufio"
+	"context"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// serve handles one request. No connection is reused, so each request is judged and reported.
+func (p *Proxy) serve(conn net.Conn) {
+	ctx, cancel := context.WithCancel(p.ctx)
+	defer cancel()
+	// A timer and not a deadline, which not every kind of connection has.
+	timer := time.AfterFunc(min(headerTimeout, p.idle), cancel)
+	defer timer.Stop()
+	client := newPeer(ctx, conn)
+	req, ok := p.admit(client)
+	if !ok {
+		return
+	}
+	client.budget.N = math.MaxInt64
+	client.active = func() { timer.Reset(p.idle) }
+	client.active()
+	port, relay := 80, forward
+	if req.Method == http.MethodConnect {
+		port, relay = 443, tunnel
+	}
+	remote, err := p.dial(ctx, req.URL.Host, port)
+	switch {
+	case errors.As(err, new(refusal)):
+		answer(client, http.StatusForbidden, err.Error())
+	case err != nil:
+		answer(client, http.StatusBadGateway, err.Error())
+	default:
+		defer remote.Close()
+		server := newPeer(ctx, remote)
+		server.active = client.active
+		relay(client, server, req)
+	}
+}
+
+// admit reads a request, and answers it unless it is a proxy request with the token.
+func (p *Proxy) admit(client *peer) (*http.Request, bool) {
+	req, err := http.ReadRequest(client.in)
+	switch {
+	case err != nil && client.budget.N <= 0:
+		answer(client, http.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the header is larger than %d KiB", maxHeader>>10))
+	case err != nil:
+		answer(client, http.StatusBadRequest, "not an HTTP request")
+	case !p.authorised(req):
+		answer(client, http.StatusProxyAuthRequired, "use the user name and password in $HTTPS_PROXY")
+	case req.Method != http.MethodConnect && req.URL.Scheme != "http":
+		answer(client, http.StatusBadRequest, "the proxy takes CONNECT, or a whole http:// URL")
+	default:
+		return req, true
+	}
+	return nil, false
+}
+
+func (p *Proxy) authorised(req *http.Request) bool {
+	scheme, given, _ := strings.Cut(req.Header.Get("Proxy-Authorization"), " ")
+	return strings.EqualFold(scheme, "Basic") && subtle.ConstantTimeCompare([]byte(given), []byte(p.credentials())) == 1
+}
+
+func answer(client io.Writer, status int, text string) {
+	text = "cordon: " + text + "\n"
+	header := http.Header{"Content-Type": {"text/plain; charset=utf-8"}}
+	if status == http.StatusProxyAuthRequired {
+		header.Set("Proxy-Authenticate", `Basic realm="cordon"`)
+	}
+	resp := http.Response{
+		StatusCode: status, ProtoMajor: 1, ProtoMinor: 1, Header: header, Close: true,
+		ContentLength: int64(len(text)), Body: io.NopCloser(strings.NewReader(text)),
+	}
+	_ = resp.Write(client) // the client may have left
+}
+
+// peer is one end of a relay. It is closed when its context ends.
+type peer struct {
+	conn net.Conn
+	in   *bufio.Reader
+	// budget bounds a header, and is lifted for what follows it.
+	budget io.LimitedReader
+	active func()
+}
+
+func newPeer(ctx context.Context, conn net.Conn) *peer {
+	p := &peer{conn: conn, budget: io.LimitedReader{R: conn, N: maxHeader}, active: func() {}}
+	p.in = bufio.NewReader(&p.budget)
+	context.AfterFunc(ctx, func() { conn.Close() })
+	return p
+}
+
+func (p *peer) Write(data []byte) (int, error) {
+	p.active()
+	return p.conn.Write(data)
+}
