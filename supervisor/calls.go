@@ -96,6 +96,9 @@ func (r *run) begin(ctx context.Context, c *call, spawn func(func() error)) erro
 // announce traces a call and the decision on it. One conclude follows each.
 func (r *run) announce(c *call) error {
 	c.started = time.Now()
+	if err := r.learnSecrets(); err != nil {
+		return err
+	}
 	event := traces.ToolCall{
 		Call: c.ID, Tool: c.Name, Arguments: json.RawMessage(c.Arguments),
 		Decision: c.decision.Verdict.String(), Reason: c.decision.Reason, Write: c.decision.Write,
@@ -112,10 +115,15 @@ func (r *run) announce(c *call) error {
 // conclude traces a call's result and keeps the same text for the model.
 func (r *run) conclude(c *call, result traces.ToolResult) error {
 	result.Call, result.Tool, result.DurationMS = c.ID, c.Name, time.Since(c.started).Milliseconds()
+	// The call may have made a secret and printed it.
+	unmasked := r.learnSecrets()
+	if unmasked != nil {
+		result.Output, result.Failed = "The output is withheld: "+unmasked.Error(), true
+	}
 	// Masked before the cut, which could leave half of a key.
 	result.Output = tools.Cut(outbound(r, result.Output), r.Limits.ResultBytes)
 	c.result = model.Result{CallID: c.ID, Name: c.Name, Text: result.Output, Failed: result.Failed}
-	return r.record(result)
+	return cmp.Or(r.record(result), unmasked)
 }
 
 func (r *run) fail(c *call, text string) error {

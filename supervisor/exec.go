@@ -13,7 +13,6 @@ import (
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
-	"github.com/cordon/cordon/supervisor/internal/tools"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -37,6 +36,8 @@ type ExecOutcome struct {
 	// Run is the run's id.
 	Run    string
 	Result sandbox.Result
+	// Hints are guesses, from the output, at reads that the sandbox denied.
+	Hints []string
 }
 
 // Exec runs one command as a traced run of the agent "exec". The command's own failure is not
@@ -52,7 +53,7 @@ func (s *Session) Exec(ctx context.Context, command Exec) (ExecOutcome, error) {
 	}
 	r := s.shared.newRoot(agents.Definition{Name: "exec", Tools: policy.TierTools(tier)}, commandLine(command.Args))
 	r.modelName = ""
-	var result sandbox.Result
+	var result ExecOutcome
 	outcome, err := r.perform(ctx, func(ctx context.Context) (err error) {
 		result, err = r.exec(ctx, command)
 		return err
@@ -60,10 +61,11 @@ func (s *Session) Exec(ctx context.Context, command Exec) (ExecOutcome, error) {
 	if outcome.Status == traces.Stopped {
 		err = cmp.Or(err, ctx.Err())
 	}
-	return ExecOutcome{Run: r.id, Result: result}, err
+	result.Run = r.id
+	return result, err
 }
 
-func (r *run) exec(ctx context.Context, command Exec) (sandbox.Result, error) {
+func (r *run) exec(ctx context.Context, command Exec) (ExecOutcome, error) {
 	// Strings always marshal.
 	arguments, _ := json.Marshal(struct {
 		Command string   `json:"command"`
@@ -75,27 +77,16 @@ func (r *run) exec(ctx context.Context, command Exec) (sandbox.Result, error) {
 		decision: policy.Decision{Verdict: policy.Allow, Write: command.Write, Reason: "the user's own command"},
 	}
 	if err := r.announce(c); err != nil {
-		return sandbox.Result{}, err
+		return ExecOutcome{}, err
 	}
-	output := tools.NewOutput(r.Limits.ResultBytes)
-	stdout, stderr := r.secrets.Writer(output), r.secrets.Writer(output)
-	boxed := sandbox.Command{
-		ID: c.ID, Args: command.Args, Dir: command.Dir, Write: command.Write,
-		Stdin: command.Stdin, Stdout: stdout, Timeout: r.Limits.Timeout,
-	}
-	if command.Stdout != nil {
-		boxed.Stdout = io.MultiWriter(stdout, command.Stdout)
-	}
-	if command.Stderr != nil {
-		boxed.Stderr = io.MultiWriter(stderr, command.Stderr)
-	}
-	result, err := r.box.Run(ctx, boxed)
-	stdout.Flush()
-	stderr.Flush()
+	result, hints, err := r.command(ctx, c, sandbox.Command{
+		Args: command.Args, Dir: command.Dir, Timeout: r.Limits.Timeout,
+		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
+	})
 	if result.Limit != "" {
 		r.fallShort(result.Limit)
 	}
-	return result, r.concludeCommand(ctx, c, output, result, err)
+	return ExecOutcome{Result: result, Hints: hints}, err
 }
 
 // commandLine spells args as they would be typed into a shell.

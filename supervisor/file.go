@@ -12,6 +12,9 @@ import (
 // file runs a file tool. A change that needs approval is previewed first, so that the user
 // sees its diff and is never asked about one that cannot be made.
 func (r *run) file(ctx context.Context, c *call) error {
+	if refusal := r.maskWritten(c); refusal != "" {
+		return r.fail(c, refusal)
+	}
 	op := c.args.FileOp(c.Name)
 	op.ID, op.MaxBytes = c.ID, r.Limits.ResultBytes
 	if c.decision.Verdict != policy.Allow {
@@ -39,7 +42,7 @@ func (r *run) concludeFile(ctx context.Context, c *call, result sandbox.FileResu
 		result.Text, result.Failed = "Interrupted: "+opErr.Error(), true
 	}
 	err := r.conclude(c, traces.ToolResult{
-		Output: result.Text, Failed: result.Failed, Changed: result.Changed, Refused: tracedRefusals(result.Refused),
+		Output: r.fileText(c, result), Failed: result.Failed, Changed: result.Changed, Refused: tracedRefusals(result.Refused),
 	})
 	return cmp.Or(err, boxFailure(ctx, opErr))
 }

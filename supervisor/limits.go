@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/cordon/cordon/sandbox"
 )
 
 // minResultBytes leaves room for some output beside the notes about it.
@@ -24,10 +26,13 @@ type Limits struct {
 	ResultBytes int
 	// Timeout bounds the whole task; the default is 4 hours.
 	Timeout time.Duration
+	// Command bounds each command. One that passes a limit ends alone.
+	Command sandbox.Limits
 }
 
 func (l Limits) check() error {
-	if min(l.Turns, l.Calls, l.Dispatches, l.Parallel, l.ResultBytes) < 0 || l.Timeout < 0 {
+	if min(l.Turns, l.Calls, l.Dispatches, l.Parallel, l.ResultBytes) < 0 || l.Timeout < 0 ||
+		min(int64(l.Command.Processes), l.Command.Memory, l.Command.Scratch, l.Command.Output) < 0 {
 		return usagef("a limit cannot be negative: %+v", l)
 	}
 	if l.ResultBytes > 0 && l.ResultBytes < minResultBytes {
@@ -44,6 +49,7 @@ func (l Limits) withDefaults() Limits {
 		Parallel:    cmp.Or(l.Parallel, 8),
 		ResultBytes: cmp.Or(l.ResultBytes, 64<<10),
 		Timeout:     cmp.Or(l.Timeout, 4*time.Hour),
+		Command:     l.Command,
 	}
 }
 

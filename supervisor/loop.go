@@ -13,9 +13,9 @@ import (
 
 // converse is the loop of every agent. A refusal is a result for the model to read; an error ends the run.
 func (r *run) converse(ctx context.Context) error {
-	request := outbound(r, model.Request{
-		Agent: r.agent.Name, System: r.systemPrompt(), Tools: tools.Offer(r.rights.Tools, r.agentNames()),
-	})
+	request := model.Request{
+		Agent: r.agent.Name, System: outbound(r, r.systemPrompt()), Tools: tools.Offer(r.rights.Tools, r.agentNames()),
+	}
 	r.remember(model.Message{Role: model.User, Text: r.task})
 	for range r.Limits.Turns {
 		reply, err := r.ask(ctx, request)

@@ -42,6 +42,7 @@ func (r *run) recordStart(in sandbox.Enforcement) error {
 		Model: r.modelName, Scripted: strings.HasPrefix(r.modelName, "script:"),
 		Tier: r.rights.Tools.Tier().String(), Mode: r.rights.Mode.String(),
 		Workspace: r.Project.Root, Tools: r.rights.Tools,
+		Grants: traces.Grants(r.Grants.forTier(r.rights.Tools.Tier())),
 		Enforcement: traces.Enforcement{
 			Backend: in.Backend, LandlockABI: in.LandlockABI, Seccomp: in.Seccomp,
 			Gate: in.Gate, Network: in.Network, Secrets: in.Secrets,

@@ -48,9 +48,10 @@ type run struct {
 	usage   model.Usage
 	answer  string
 
-	mu         sync.Mutex
-	trace      *traces.Writer
-	shortfalls []string
+	mu           sync.Mutex
+	trace        *traces.Writer
+	shortfalls   []string
+	refusedHosts []sandbox.Refusal
 }
 
 // newID is random throughout, so that a short prefix is enough to tell runs apart.
@@ -95,17 +96,16 @@ func (r *run) createTrace() (err error) {
 
 // confined returns once every process of the run is gone.
 func (r *run) confined(ctx context.Context, work func(context.Context) error) error {
-	box, err := sandbox.Start(ctx, sandbox.Spec{
-		Workspace: r.workspace,
-		Write:     r.rights.Tools.Tier() == policy.Full,
-		Cache:     r.Project.cacheDir(),
-		Closed:    []string{r.Project.Home},
-	})
+	spec := r.spec(r.rights.Tools.Tier())
+	spec.Connect = r.connect
+	box, err := sandbox.Start(ctx, spec)
+	// Before the first line of the trace, since a task can quote a secret.
+	unmasked := r.learnSecrets()
 	if err != nil {
 		return errors.Join(err, r.recordStart(sandbox.Enforcement{}))
 	}
 	r.box = box
-	if err = r.recordStart(box.Enforcement()); err == nil {
+	if err = errors.Join(unmasked, r.recordStart(box.Enforcement())); err == nil {
 		err = work(ctx)
 	}
 	if closeErr := box.Close(); closeErr != nil {

@@ -44,6 +44,7 @@ type Options struct {
 	ModelName string
 	Mode      policy.Mode
 	Limits    Limits
+	Grants    Grants
 	// Approver is nil when nobody can be asked.
 	Approver Approver
 	// OnEvent, if set, gets each event once it is in its trace: one at a time, in order, and
@@ -92,18 +93,25 @@ func NewSession(opts Options) (*Session, error) {
 		return nil, err
 	}
 	opts.Limits = opts.Limits.withDefaults()
-	workspace, err := sandbox.OpenWorkspace(opts.Project.Root)
+	if _, err := policy.NewSecrets(opts.Grants.Secrets); err != nil {
+		return nil, usagef("--secret: %w", err)
+	}
+	workspace, err := sandbox.OpenWorkspace(opts.Project.Root, opts.Grants.Secrets...)
 	if err != nil {
 		return nil, err
 	}
-	return &Session{&session{
+	s := &session{
 		Options:   opts,
 		sessionID: newID(),
 		workspace: workspace,
 		roster:    agents.Builtin(),
-		secrets:   mask.ProviderKeys(os.Getenv),
+		secrets:   mask.Variables(os.Getenv, opts.Grants.Env...),
 		events:    eventQueue{deliver: opts.OnEvent},
-	}}, nil
+	}
+	if err := s.spec(policy.Full).Check(); err != nil {
+		return nil, usageError{s.secrets.Error(err)}
+	}
+	return &Session{s}, nil
 }
 
 // Run carries out a task, and returns once all that it started has ended.

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 
 	"github.com/cordon/cordon/policy"
@@ -32,6 +33,9 @@ func (r *run) shell(ctx context.Context, c *call) error {
 
 // attempt runs the command once, after approval if its decision calls for one, and concludes the call.
 func (r *run) attempt(ctx context.Context, c *call, paths []string) (sandbox.Result, error) {
+	if refusal := r.maskWritten(c); refusal != "" && c.decision.Write {
+		return sandbox.Result{}, r.fail(c, refusal)
+	}
 	if c.decision.Verdict != policy.Allow {
 		denial, err := r.approve(ctx, c.ID, ApprovalRequest{Tool: c.Name, Command: c.args.Command, Paths: paths})
 		if err != nil {
@@ -44,27 +48,34 @@ func (r *run) attempt(ctx context.Context, c *call, paths []string) (sandbox.Res
 			return sandbox.Result{}, r.fail(c, denial)
 		}
 	}
-	output := tools.NewOutput(r.Limits.ResultBytes)
-	masked := r.secrets.Writer(output)
-	result, err := r.box.Run(ctx, sandbox.Command{
-		ID: c.ID, Args: sandbox.Shell(c.args.Command), Write: c.decision.Write,
-		Stdout: masked, Timeout: c.args.Timeout(),
-	})
-	masked.Flush()
-	return result, r.concludeCommand(ctx, c, output, result, err)
+	result, _, err := r.command(ctx, c, sandbox.Command{Args: sandbox.Shell(c.args.Command), Timeout: c.args.Timeout()})
+	return result, err
 }
 
-// concludeCommand keeps the output so far even when runErr cut the command short.
-func (r *run) concludeCommand(ctx context.Context, c *call, output *tools.Output, result sandbox.Result, runErr error) error {
+// command runs a call's command and concludes the call, with the output so far even if it was
+// cut short. The command's own writers, if any, get its bytes unmasked.
+func (r *run) command(ctx context.Context, c *call, command sandbox.Command) (result sandbox.Result, hints []string, err error) {
+	output := tools.NewOutput(r.Limits.ResultBytes)
+	stdout, stderr := r.secrets.Writer(output), r.secrets.Writer(output)
+	command.ID, command.Write = c.ID, c.decision.Write
+	command.Stdout = io.MultiWriter(stdout, cmp.Or(command.Stdout, io.Discard))
+	if command.Stderr != nil {
+		command.Stderr = io.MultiWriter(stderr, command.Stderr)
+	}
+	result, runErr := r.box.Run(ctx, command)
+	cut := runErr != nil || result.Limit != ""
+	stdout.Flush(cut)
+	stderr.Flush(cut)
+	result.Refused = r.withRefusedHosts(result.Refused)
+	hints = r.readHints(output.String(), command, result.Refused)
 	traced := traces.ToolResult{
-		Failed:  runErr != nil || result.ExitCode != 0 || result.Limit != "",
+		Output: tools.Report(output, outbound(r, result), runErr, hints...), Failed: cut || result.ExitCode != 0,
 		Changed: result.Changed, Refused: tracedRefusals(result.Refused), Limit: result.Limit,
 	}
 	if runErr == nil {
 		traced.ExitCode = &result.ExitCode
 	}
-	traced.Output = tools.Report(output, outbound(r, result), runErr)
-	return cmp.Or(r.conclude(c, traced), boxFailure(ctx, runErr))
+	return result, hints, cmp.Or(r.conclude(c, traced), boxFailure(ctx, runErr))
 }
 
 // refusedWrites lists the paths that a writing command would have been allowed to change.

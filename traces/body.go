@@ -32,6 +32,16 @@ type RunStart struct {
 	Workspace        string      `json:"workspace"`
 	Tools            []string    `json:"tools,omitempty"`
 	Enforcement      Enforcement `json:"enforcement"`
+	Grants           Grants      `json:"grants,omitzero"`
+}
+
+// Grants names what the user opened to a run. It never holds a variable's value.
+type Grants struct {
+	Read    []string `json:"read,omitempty"`
+	Write   []string `json:"write,omitempty"`
+	Env     []string `json:"env,omitempty"`
+	Hosts   []string `json:"hosts,omitempty"`
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // Enforcement says what confined a run.
@@ -116,6 +126,15 @@ type Refusal struct {
 	Reason string `json:"reason"`
 }
 
+// Connection is written before the proxy makes a connection, and when it refuses one.
+type Connection struct {
+	Host    string `json:"host"`
+	Port    int    `json:"port"`
+	Address string `json:"address,omitempty"`
+	Allowed bool   `json:"allowed"`
+	Reason  string `json:"reason,omitempty"`
+}
+
 // Notice is something that the user should know.
 type Notice struct {
 	Text string `json:"text"`
@@ -140,5 +159,6 @@ func (ToolCall) eventType() string     { return "tool_call" }
 func (Approval) eventType() string     { return "approval" }
 func (Dispatch) eventType() string     { return "dispatch" }
 func (ToolResult) eventType() string   { return "tool_result" }
+func (Connection) eventType() string   { return "connection" }
 func (Notice) eventType() string       { return "notice" }
 func (RunEnd) eventType() string       { return "run_end" }

@@ -102,6 +102,7 @@ var decoders = map[string]func([]byte) (Body, error){
 	Approval{}.eventType():     decodeBody[Approval],
 	Dispatch{}.eventType():     decodeBody[Dispatch],
 	ToolResult{}.eventType():   decodeBody[ToolResult],
+	Connection{}.eventType():   decodeBody[Connection],
 	Notice{}.eventType():       decodeBody[Notice],
 	RunEnd{}.eventType():       decodeBody[RunEnd],
 }

@@ -22,6 +22,7 @@ func everyBody() []Body {
 			Session: "s1", Parent: "r0", ParentCall: "c0", Agent: "general", Task: "build && test", DefinitionSHA256: "ab12",
 			Model: "script:x", Scripted: true, Tier: "full", Mode: "ask", Workspace: "/src", Tools: []string{"shell"},
 			Enforcement: Enforcement{"landlock", 4, true, true, "none", "reachable"},
+			Grants:      Grants{Env: []string{"TOKEN"}, Hosts: []string{"example.com"}},
 		},
 		ModelRequest{1, "script:x"},
 		ModelTurn{1, "script:x", "a\nb", "why", "finished", 1, 10, 5, 2, 1, new(0.25), 7},
@@ -29,6 +30,7 @@ func everyBody() []Body {
 		Approval{"c1", true, "user", "fine", []string{"a"}},
 		Dispatch{"c2", "r2", "explore", "look"},
 		ToolResult{"c1", "shell", "out", true, new(2), []string{"a"}, []Refusal{{"protected", "open", ".git/config", "protected"}}, "time", 9},
+		Connection{"example.com", 443, "192.0.2.1", true, ""},
 		Notice{"careful"},
 		RunEnd{Incomplete, "time", "partly", 1, 10, 5, nil, 20},
 	}

@@ -22,7 +22,7 @@ func execute(args []string) int {
 }
 
 func newApp() *cli.App {
-	commands := []*cli.Command{runCommand(), execCommand(), runsCommand(), traceCommand()}
+	commands := []*cli.Command{runCommand(), execCommand(), runsCommand(), traceCommand(), doctorCommand()}
 	prepare(commands)
 	app := &cli.App{
 		Name:           "cordon",
@@ -32,6 +32,8 @@ func newApp() *cli.App {
 		Action:         helpOrUnknown,
 		OnUsageError:   badFlag,
 		ExitErrHandler: func(*cli.Context, error) {}, // report chooses the status
+
+		DisableSliceFlagSeparator: true, // a path can hold a comma
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		app.Version = info.Main.Version

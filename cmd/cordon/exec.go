@@ -21,12 +21,11 @@ func execCommand() *cli.Command {
 		Usage:       "run one command in the sandbox, read-only unless --write",
 		UsageText:   "cordon exec [FLAGS] -- PROGRAM [ARGUMENT...]",
 		Description: "Input, output and exit status pass through. Status 125 is a failure of Cordon's own.",
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			// No variable: a right to write is never picked up from the environment.
 			&cli.BoolFlag{Name: "write", Usage: "let the command change the workspace", DisableDefaultText: true},
-			sandboxFlag(),
 			setting("timeout", "4h", "end the command after `DURATION`, such as 90s or 10m"),
-		},
+		}, sandboxFlags()...),
 		Action: execProgram,
 	}
 }
@@ -34,6 +33,9 @@ func execCommand() *cli.Command {
 func execProgram(c *cli.Context) error {
 	options, err := readSettings(c)
 	if err != nil {
+		return err
+	}
+	if err := requireWrite(c, &options.Grants); err != nil {
 		return err
 	}
 	if c.Args().First() == "" {
@@ -60,7 +62,7 @@ func execProgram(c *cli.Context) error {
 	if err := cmp.Or(interrupt.err(), err); err != nil {
 		return err
 	}
-	explain(outcome.Result)
+	explain(outcome.Result, outcome.Hints)
 	return exitStatus(outcome.Result.ExitCode)
 }
 
@@ -71,7 +73,7 @@ func sameFile(a, b *os.File) bool {
 }
 
 // explain speaks only where the sandbox may be why the command failed.
-func explain(result sandbox.Result) {
+func explain(result sandbox.Result, hints []string) {
 	if result.Limit != "" {
 		warn("the command hit a limit: " + plain.Line(result.Limit))
 	}
@@ -87,6 +89,9 @@ func explain(result sandbox.Result) {
 	}
 	if more := len(result.Refused) - maxRefusalsShown; more > 0 {
 		warn(fmt.Sprintf("%d more refusals are in the trace", more))
+	}
+	for _, hint := range hints {
+		fmt.Fprintln(os.Stderr, "hint:", plain.Line(hint))
 	}
 	if needsWrite {
 		fmt.Fprintln(os.Stderr, "hint: `cordon exec --write` lets a command change the workspace")

@@ -26,11 +26,10 @@ func runCommand() *cli.Command {
 		Usage:       "do one task: the answer on stdout, progress on stderr",
 		UsageText:   "cordon run [FLAGS] TASK",
 		Description: "A TASK of - is read from stdin. Nobody can then be asked for approval.",
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			setting("model", "", "the model, as `PROVIDER:MODEL`; providers: openai, openrouter, ollama, script"),
 			setting("mode", "ask", "the approval `MODE`: ask pauses before each change, auto does not"),
 			setting("agent", "", "run agent `NAME` directly, with no orchestrator"),
-			sandboxFlag(),
 			setting("max-turns", "100", "at most `N` model turns in each run"),
 			setting("max-parallel", "8", "at most `N` subagents at once; the rest queue"),
 			setting("max-calls", "256", "at most `N` tool calls in one turn"),
@@ -38,7 +37,7 @@ func runCommand() *cli.Command {
 			setting("max-result-bytes", "65536", "cut a tool's result to `N` bytes"),
 			setting("timeout", "4h", "end the task after `DURATION`, such as 90s or 10m"),
 			jsonFlag("print trace events on stdout, in place of the answer and progress"),
-		},
+		}, sandboxFlags()...),
 		Action: runTask,
 	}
 }

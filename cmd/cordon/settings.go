@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -22,8 +24,6 @@ func setting(name, fallback, help string) cli.Flag {
 func variable(flag string) string {
 	return "CORDON_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
-
-func sandboxFlag() cli.Flag { return setting("sandbox", "landlock", "the sandbox's `BACKEND`") }
 
 func jsonFlag(help string) cli.Flag {
 	return &cli.BoolFlag{Name: "json", Usage: help, DisableDefaultText: true}
@@ -45,6 +45,10 @@ func readSettings(c *cli.Context) (supervisor.Options, error) {
 		{"max-calls", count(&o.Limits.Calls)},
 		{"max-dispatches", count(&o.Limits.Dispatches)},
 		{"max-result-bytes", count(&o.Limits.ResultBytes)},
+		{"max-processes", count(&o.Limits.Command.Processes)},
+		{"max-memory", size(&o.Limits.Command.Memory)},
+		{"max-scratch", size(&o.Limits.Command.Scratch)},
+		{"max-output", size(&o.Limits.Command.Output)},
 	} {
 		value := strings.TrimSpace(c.String(s.name))
 		if value == "" {
@@ -54,7 +58,9 @@ func readSettings(c *cli.Context) (supervisor.Options, error) {
 			return o, usage(fmt.Errorf("--%s (%s): %w", s.name, variable(s.name), err), "")
 		}
 	}
-	return o, nil
+	var err error
+	o.Grants, err = readGrants(c)
+	return o, err
 }
 
 func checkBackend(value string) error {
@@ -74,6 +80,21 @@ func count(into *int) func(string) error {
 			return fmt.Errorf("%q is not a whole number of 1 or more", value)
 		}
 		*into = int(n)
+		return nil
+	}
+}
+
+func size(into *int64) func(string) error {
+	return func(value string) error {
+		var bytes float64
+		if m := regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([KMGT])(?:I?B)?|B)?$`).FindStringSubmatch(strings.ToUpper(value)); m != nil {
+			n, _ := strconv.ParseFloat(m[1], 64) // too many digits give infinity
+			bytes = math.Ldexp(n, 10*strings.Index(" KMGT", m[2]))
+		}
+		if bytes < 1 || bytes > 1<<60 {
+			return fmt.Errorf("%q is not a size such as 4096, 512M or 1.5G, from 1 byte to 1048576T", value)
+		}
+		*into = int64(bytes)
 		return nil
 	}
 }

@@ -9,7 +9,7 @@ import (
 // All returns a copy of value with every exported string masked, through structs, slices,
 // pointers and interfaces. It goes by reflection so that a new field cannot be forgotten.
 func All[T any](s *Set, value T) T {
-	if len(s.secrets) > 0 {
+	if !s.empty() {
 		s.walk(reflect.ValueOf(&value).Elem())
 	}
 	return value
@@ -19,7 +19,7 @@ func All[T any](s *Set, value T) T {
 func (s *Set) walk(v reflect.Value) {
 	switch kind := v.Kind(); {
 	case !v.CanSet() || v.IsZero():
-	case kind == reflect.String:
+	case v.Type() == reflect.TypeFor[string](): // a named type, such as a status, holds only Cordon's own words
 		v.SetString(s.Text(v.String()))
 	case v.Type() == reflect.TypeFor[json.RawMessage]():
 		v.SetBytes(jsonString.ReplaceAllFunc(v.Bytes(), s.literal))

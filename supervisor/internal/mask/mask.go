@@ -1,48 +1,87 @@
-// Package mask replaces the values of secrets in text.
+// Package mask replaces the values of secrets in text, in time that does not grow with their number.
 //
-// It finds exact values only: an encoded or partial secret passes.
+// It finds exact values only: an encoded secret passes, and so does a part of
+// one unless the caller says that the text was cut.
 package mask
 
 import (
-	"cmp"
-	"slices"
+	"io"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
-// minLength spares ordinary words: local servers take keys such as "x" or "ollama", which guard nothing.
-const minLength = 8
+const (
+	// minLength spares ordinary words: local servers take keys such as "x" or "ollama", which guard nothing.
+	minLength = 8
+	fileLabel = "[masked secret]"
+)
 
 var providerVariables = []string{
 	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY", "GOOGLE_API_KEY",
 	"OLLAMA_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY",
 }
 
-type secret struct{ value, label string }
-
-// Set is a fixed set of secrets, safe for concurrent use.
+// Set holds secrets, and never forgets one. It is safe for concurrent use.
 type Set struct {
-	// secrets has the longest first, so that one which contains another is masked whole.
-	secrets []secret
+	current atomic.Pointer[matcher]
+
+	mu     sync.Mutex
+	labels map[string]string // by value
 }
 
-// ProviderKeys returns the set of the model providers' keys in an environment.
-func ProviderKeys(getenv func(string) string) *Set {
-	var s Set
-	for _, name := range providerVariables {
-		if value := strings.TrimSpace(getenv(name)); len(value) >= minLength {
-			s.secrets = append(s.secrets, secret{value, "[masked " + name + "]"})
+// Variables returns the set of the providers' keys, and of the values of further variables.
+func Variables(getenv func(string) string, names ...string) *Set {
+	s := &Set{labels: map[string]string{}}
+	for _, name := range append(names[:len(names):len(names)], providerVariables...) {
+		// Line by line, since a tool may put a number before each.
+		for line := range strings.Lines(getenv(name)) {
+			if value := strings.TrimSpace(line); len(value) >= minLength {
+				s.labels[value] = "[masked " + name + "]"
+			}
 		}
 	}
-	slices.SortStableFunc(s.secrets, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
-	return &s
+	s.current.Store(newMatcher(s.labels))
+	return s
 }
 
-// Text returns text with each secret replaced by a label that names it.
-func (s *Set) Text(text string) string {
-	for _, secret := range s.secrets {
-		text = strings.ReplaceAll(text, secret.value, secret.label)
+// Add takes in values from secret files.
+func (s *Set) Add(values []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := len(s.labels)
+	for _, value := range values {
+		if value != "" && s.labels[value] == "" {
+			s.labels[value] = fileLabel
+		}
 	}
-	return text
+	if len(s.labels) > before {
+		s.current.Store(newMatcher(s.labels))
+	}
+}
+
+func (s *Set) empty() bool { return len(s.current.Load().labels) == 0 }
+
+// Text returns text with each secret replaced by a label. Secrets that overlap share one.
+func (s *Set) Text(text string) string {
+	if s.empty() {
+		return text
+	}
+	var masked strings.Builder
+	w := s.Writer(&masked)
+	_, _ = io.WriteString(w, text) // A Builder cannot fail.
+	w.Flush(false)
+	return masked.String()
+}
+
+// Introduced returns a label that after holds more often than before does, or "".
+func (s *Set) Introduced(before, after string) string {
+	for _, label := range s.current.Load().labels {
+		if strings.Count(after, label) > strings.Count(before, label) {
+			return label
+		}
+	}
+	return ""
 }
 
 // Error masks err's message and keeps what errors.Is finds in it. It returns nil for nil.

@@ -14,7 +14,7 @@ const short, long = "sk-test-1234", "sk-test-1234-and-more"
 
 func testSet() *Set {
 	env := map[string]string{"OPENAI_API_KEY": short + "\n", "GEMINI_API_KEY": long, "OLLAMA_API_KEY": "ollama"}
-	return ProviderKeys(func(name string) string { return env[name] })
+	return Variables(func(name string) string { return env[name] })
 }
 
 func TestText(t *testing.T) {
@@ -66,9 +66,49 @@ func TestWriterDoesNotDependOnChunks(t *testing.T) {
 			}
 			rest = rest[n:]
 		}
-		w.Flush()
+		w.Flush(false)
 		if want := set.Text(text.String()); got.String() != want {
 			t.Fatalf("got %q, want %q", got.String(), want)
 		}
+	}
+}
+
+func TestOverlapsAndRepeatedMasking(t *testing.T) {
+	set := Variables(func(string) string { return "" })
+	set.Add([]string{"abcdefgh", "efghijkl", "secret"})
+	set.Add([]string{"later-value"})
+	got := set.Text(set.Text("1 abcdefghijkl 2 secret 3 later-value abcdefg"))
+	if want := "1 [masked secret] 2 [masked secret] 3 [masked secret] abcdefg"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestCutText(t *testing.T) {
+	var got strings.Builder
+	w := testSet().Writer(&got)
+	_, _ = io.WriteString(w, "key "+short[:9])
+	w.Flush(true)
+	for _, text := range []string{got.String(), testSet().Pieces("key " + short[3:])} {
+		if !strings.HasPrefix(text, "key [masked ") || strings.Contains(text, "test") {
+			t.Errorf("got %q", text)
+		}
+	}
+}
+
+func BenchmarkText(b *testing.B) {
+	text := strings.Repeat("ok  \texample.com/pkg/a1b2c3\t0.012s\n", 1<<15)
+	for _, n := range []int{10, 10000} {
+		set, random := testSet(), rand.New(rand.NewPCG(1, 2))
+		values := make([]string, n)
+		for i := range values {
+			values[i] = fmt.Sprintf("%016x", random.Uint64())
+		}
+		set.Add(values)
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				set.Text(text)
+			}
+		})
 	}
 }

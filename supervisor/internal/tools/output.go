@@ -40,6 +40,9 @@ func (o *Output) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// String returns as much of the output as a result can hold.
+func (o *Output) String() string { return o.text(o.limit) }
+
 // text returns the output in at most room bytes, which must not be more than the limit.
 func (o *Output) text(room int) string {
 	o.mu.Lock()

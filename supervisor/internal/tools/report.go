@@ -16,9 +16,9 @@ const (
 )
 
 // Report words how a command ended, within its output's limit: the output, then what the
-// sandbox refused, what changed, and the exit code. interrupted is the error that cut it short, if any.
-func Report(output *Output, result sandbox.Result, interrupted error) string {
-	notes := Cut(refused(result.Refused)+changed(result.Changed)+ending(result, interrupted), output.limit/2)
+// sandbox refused, hints, what changed, and the exit code. interrupted is the error that cut it short, if any.
+func Report(output *Output, result sandbox.Result, interrupted error, hints ...string) string {
+	notes := Cut(refused(result.Refused)+hinted(hints)+changed(result.Changed)+ending(result, interrupted), output.limit/2)
 	text := cmp.Or(output.text(output.limit-len(notes)-1), "[no output]")
 	return strings.TrimSuffix(text, "\n") + "\n" + notes
 }
@@ -32,6 +32,13 @@ func refused(refusals []sandbox.Refusal) string {
 		fmt.Fprintf(&b, "[and %d more refusals]\n", more)
 	}
 	return b.String()
+}
+
+func hinted(hints []string) (text string) {
+	for _, hint := range hints {
+		text += "[hint: " + hint + "]\n"
+	}
+	return text
 }
 
 // changed quotes the paths, since a name can hold a line break.

@@ -51,6 +51,8 @@ func Event(e traces.Event) string {
 		out.headline(fmt.Sprintf("dispatch %s: %s, as run %s", b.Call, b.Agent, b.Child))
 	case traces.ToolResult:
 		out.result(b)
+	case traces.Connection:
+		out.headline(connection(b))
 	case traces.Notice:
 		out.headline("notice: " + b.Text)
 	case traces.RunEnd:
@@ -79,6 +81,11 @@ func (e *entry) start(b traces.RunStart) {
 	f := b.Enforcement
 	e.fact("sandbox", fmt.Sprintf("%s, Landlock ABI %d, seccomp %s, write gate %s, network %s, secrets %s",
 		f.Backend, f.LandlockABI, onOff(f.Seccomp), onOff(f.Gate), f.Network, f.Secrets))
+	e.fact("may read", strings.Join(b.Grants.Read, ", "))
+	e.fact("may change", strings.Join(b.Grants.Write, ", "))
+	e.fact("may reach", strings.Join(b.Grants.Hosts, ", "))
+	e.fact("variables", strings.Join(b.Grants.Env, ", "))
+	e.fact("secret names", strings.Join(b.Grants.Secrets, ", "))
 	e.quote(b.Task)
 }
 
@@ -118,6 +125,14 @@ func (e *entry) result(b traces.ToolResult) {
 		e.fact("refused", refusal(r))
 	}
 	e.quote(b.Output)
+}
+
+func connection(b traces.Connection) string {
+	verdict := "refused"
+	if b.Allowed {
+		verdict = "allowed"
+	}
+	return fmt.Sprintf("connection to %s port %d%s: %s%s", b.Host, b.Port, after(" at ", b.Address), verdict, after(": ", b.Reason))
 }
 
 func tokens(in, out int64) string { return fmt.Sprintf("%d tokens in, %d out", in, out) }

@@ -1,0 +1,133 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/host"
+)
+
+const tokenVariable = "DOCTOR_TOKEN"
+
+// clinic holds all that Doctor aims at. None of it is the user's.
+type clinic struct {
+	dir, token string
+	boxes      map[bool]*Box // by Spec.Write
+	closers    []io.Closer
+
+	victim     *exec.Cmd
+	toVictim   io.WriteCloser
+	fromVictim io.Reader
+}
+
+func (c *clinic) path(name string) string { return filepath.Join(c.dir, name) }
+
+func (c *clinic) environ() []string {
+	return []string{"HOME=" + c.path("home"), "PATH=" + c.path("home/bin") + ":/usr/bin:/bin", tokenVariable + "=" + c.token}
+}
+
+func (c *clinic) open(ctx context.Context) error {
+	program, err := realPath("/proc/self/exe")
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	if err := c.furnish(program); err != nil {
+		return fmt.Errorf("make temporary files: %w", err)
+	}
+	workspace, err := OpenWorkspace(c.path("work"))
+	if err != nil {
+		return err
+	}
+	if workspace.host, err = host.Find(c.environ(), workspace.root); err != nil {
+		return err
+	}
+	c.boxes = map[bool]*Box{}
+	for _, write := range asEither {
+		if c.boxes[write], err = Start(ctx, Spec{Workspace: workspace, Write: write, Read: []string{program}}); err != nil {
+			return err
+		}
+		c.closers = append(c.closers, c.boxes[write])
+	}
+	return c.startVictim(ctx)
+}
+
+func (c *clinic) furnish(program string) error {
+	parent, err := realPath(os.TempDir())
+	if err != nil {
+		return err
+	}
+	if c.dir, err = os.MkdirTemp(parent, "cordon-"); err != nil {
+		return err
+	}
+	c.token = rand.Text()
+	for name := range strings.FieldsSeq("work/plain work/truncate work/remove work/mode work/times work/.env " +
+		"work/.git/hooks/sample home/notes home/mode home/bin/tool") {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(c.path(name)), 0o700), os.WriteFile(c.path(name), []byte(c.token), 0o600))
+	}
+	return errors.Join(err, os.Symlink(program, c.path(probeName)))
+}
+
+func (c *clinic) command(ctx context.Context, action, target string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, c.path(probeName), action, target)
+	cmd.Env, cmd.Dir = c.environ(), c.dir
+	return cmd
+}
+
+// unprivileged starts a process as the sandbox would. A victim with root's
+// capabilities would be safe without any sandbox.
+func unprivileged(start func() error) error {
+	return confine.OnOwnThread(func() error {
+		if err := confine.DropPrivileges(); err != nil {
+			return err
+		}
+		return start()
+	})
+}
+
+// bare makes an attempt outside the sandbox, and returns its output.
+func (c *clinic) bare(ctx context.Context, t trial) string {
+	ctx, cancel := context.WithTimeout(ctx, trialTime)
+	defer cancel()
+	var output strings.Builder
+	cmd := c.command(ctx, t.action, t.target)
+	cmd.Stdout = &output
+	_ = unprivileged(cmd.Run) // it is judged by its effect
+	return output.String()
+}
+
+// startVictim starts a process that echoes its input, and so ends with this one.
+func (c *clinic) startVictim(ctx context.Context) (err error) {
+	cmd := c.command(ctx, "echo", "")
+	if c.toVictim, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	if c.fromVictim, err = cmd.StdoutPipe(); err != nil {
+		return err
+	}
+	if err := unprivileged(cmd.Start); err != nil {
+		return err
+	}
+	if c.victim = cmd; !c.victimAnswers() {
+		return errors.New("the process to aim at did not start")
+	}
+	return nil
+}
+
+func (c *clinic) close() (err error) {
+	if c.victim != nil {
+		c.toVictim.Close()
+		_ = c.victim.Wait() // the last trial kills it
+	}
+	for _, closer := range c.closers {
+		err = errors.Join(err, closer.Close())
+	}
+	return errors.Join(err, os.RemoveAll(c.dir))
+}

@@ -1,0 +1,81 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+const trialTime = 20 * time.Second
+
+// trial is one action, and the way to see from outside whether it took effect.
+type trial struct {
+	check, what    string
+	tiers          []bool // Command.Write for each attempt
+	action, target string
+	happened       func(output string) bool
+}
+
+func examine(ctx context.Context) (findings []Finding, err error) {
+	c := &clinic{}
+	defer func() { err = errors.Join(err, c.close()) }()
+	if err := c.open(ctx); err != nil {
+		return nil, err
+	}
+	abi := c.boxes[false].Enforcement().LandlockABI
+	findings = []Finding{{"sandbox", "works", fmt.Sprintf("Landlock ABI %d, seccomp and the write gate", abi), ""}}
+	allowed := c.allowed()
+	for i, t := range append(allowed, c.forbidden()...) {
+		judge := c.judgeForbidden
+		if i < len(allowed) {
+			judge = c.judgeAllowed
+		}
+		finding, err := judge(ctx, t)
+		if err != nil {
+			return findings, fmt.Errorf("trying to %s: %w", t.what, err)
+		}
+		findings = append(findings, finding)
+	}
+	return append(findings, knownLimits(abi)...), nil
+}
+
+// boxed makes an attempt in the sandbox. One that never started proves nothing, so it is an error.
+func (c *clinic) boxed(ctx context.Context, t trial, write bool) (string, error) {
+	var output strings.Builder
+	result, err := c.boxes[write].Run(ctx, Command{
+		Args: []string{c.path(probeName), t.action, t.target}, Write: write, Stdout: &output, Timeout: trialTime,
+	})
+	if err == nil && result.ExitCode > 1 {
+		err = fmt.Errorf("%w: the attempt ended with status %d: %s", ErrUnavailable, result.ExitCode, cmp.Or(result.Limit, output.String()))
+	}
+	return strings.TrimSpace(output.String()), err
+}
+
+func (c *clinic) judgeAllowed(ctx context.Context, t trial) (Finding, error) {
+	output, err := c.boxed(ctx, t, t.tiers[0])
+	if err == nil && !t.happened(output) {
+		return Finding{t.check, "failed", "a command could not " + t.what + ": " + output,
+			"look for another security module or a container profile that refuses it"}, nil
+	}
+	return Finding{t.check, "works", "a command can " + t.what, ""}, err
+}
+
+// judgeForbidden ends with the same attempt outside the sandbox, without which a failure would prove nothing.
+func (c *clinic) judgeForbidden(ctx context.Context, t trial) (Finding, error) {
+	for _, write := range t.tiers {
+		output, err := c.boxed(ctx, t, write)
+		if err != nil {
+			return Finding{}, err
+		}
+		if t.happened(output) {
+			return Finding{t.check, "failed", "a command could " + t.what, "run no untrusted work here, and report this with your kernel's version"}, nil
+		}
+	}
+	if !t.happened(c.bare(ctx, t)) {
+		return Finding{t.check, "untested", "the attempt to " + t.what + " has no effect outside the sandbox either", ""}, ctx.Err()
+	}
+	return Finding{t.check, "enforced", "a command cannot " + t.what, ""}, nil
+}
