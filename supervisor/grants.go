@@ -1,17 +1,10 @@
 package supervisor
 
 import (
-	"net"
-	"slices"
-	"strconv"
-
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/traces"
 )
-
-// maxRefusedHosts bounds what one result lists; the trace has every connection.
-const maxRefusedHosts = 100
 
 // Grants open, by name, what the sandbox keeps closed. The zero value opens nothing.
 type Grants struct {
@@ -45,27 +38,7 @@ func (s *session) spec(tier policy.Tier) sandbox.Spec {
 	}
 }
 
-// connect traces a connection before the proxy makes it, and keeps a refusal for the command's result.
+// connect traces a connection before the proxy makes it.
 func (r *run) connect(c sandbox.Connection) error {
-	err := r.record(traces.Connection{Host: c.Host, Port: c.Port, Address: c.Address, Allowed: c.Allowed, Reason: c.Reason})
-	refusal := sandbox.Refusal{Kind: "network", Op: "connect", Target: net.JoinHostPort(c.Host, strconv.Itoa(c.Port)), Reason: c.Reason}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !c.Allowed && len(r.refusedHosts) < maxRefusedHosts && !slices.Contains(r.refusedHosts, refusal) {
-		r.refusedHosts = append(r.refusedHosts, refusal)
-	}
-	return err
-}
-
-// withRefusedHosts adds what the proxy refused since the last command. A run has one command at a time.
-func (r *run) withRefusedHosts(refused []sandbox.Refusal) []sandbox.Refusal {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, host := range r.refusedHosts {
-		if !slices.ContainsFunc(refused, func(f sandbox.Refusal) bool { return f.Target == host.Target && f.Reason == host.Reason }) {
-			refused = append(refused, host)
-		}
-	}
-	r.refusedHosts = nil
-	return refused
+	return r.record(traces.Connection{Host: c.Host, Port: c.Port, Address: c.Address, Allowed: c.Allowed, Reason: c.Reason})
 }

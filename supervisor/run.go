@@ -48,10 +48,9 @@ type run struct {
 	usage   model.Usage
 	answer  string
 
-	mu           sync.Mutex
-	trace        *traces.Writer
-	shortfalls   []string
-	refusedHosts []sandbox.Refusal
+	mu         sync.Mutex
+	trace      *traces.Writer
+	shortfalls []string
 }
 
 // newID is random throughout, so that a short prefix is enough to tell runs apart.

@@ -34,7 +34,7 @@ func explainMask(label string) string {
 }
 
 // cutLine matches a line that a file tool shortened.
-var cutLine = regexp.MustCompile(`(?m)^.*\[line cut[^\]\n]*\]$`)
+var cutLine = regexp.MustCompile(`(?m)^.*\[(?:line cut[^\]\n]*|\+\d+ bytes)\]$`)
 
 // quotedCut is the length at which a failed edit cuts the lines that it quotes.
 const quotedCut = 300

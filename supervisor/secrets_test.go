@@ -39,7 +39,7 @@ func TestCutsLeaveNoPartOfASecret(t *testing.T) {
 	), echo}})
 	b.Limits.Command.Output = 4000
 	b.write(".env", "TOKEN="+fileToken+"\n")
-	b.write("wide", strings.Repeat("x", 3988)+fileToken+"\n"+fileToken+strings.Repeat("y", 88)+"needle"+strings.Repeat("y", 500)+"\n")
+	b.write("wide", strings.Repeat("x", 3988)+fileToken+"\n"+"begin "+fileToken+strings.Repeat("y", 88)+"needle"+strings.Repeat("y", 500)+"\n")
 	contains(t, b.run(traces.Done).Answer, "x[masked secret]", "|", "[masked secret]y", "|", "x[masked secret]", "--max-output")
 	b.expectHidden(fileToken[:10], fileToken[10:])
 }

@@ -66,7 +66,6 @@ func (r *run) command(ctx context.Context, c *call, command sandbox.Command) (re
 	cut := runErr != nil || result.Limit != ""
 	stdout.Flush(cut)
 	stderr.Flush(cut)
-	result.Refused = r.withRefusedHosts(result.Refused)
 	hints = r.readHints(output.String(), command, result.Refused)
 	traced := traces.ToolResult{
 		Output: tools.Report(output, outbound(r, result), runErr, hints...), Failed: cut || result.ExitCode != 0,
