@@ -5,8 +5,8 @@
 // and reaches no outside socket or process. A writing command can also change
 // the workspace, except for its protected paths and secrets, and each change
 // is announced first. It reaches allowed hosts through a proxy. The promise
-// ends at the kernel, which is trusted, and at
-// secrets in the workspace, which a writing command can read.
+// ends at the kernel, which is trusted, and at secrets in the workspace, which
+// a writing command can read.
 //
 // A box is the importing program, started again: this package's
 // initialisation takes over such a process before main runs.
