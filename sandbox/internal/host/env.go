@@ -90,6 +90,10 @@ func (h *Host) environment(d Dirs, write bool) []string {
 	env["GOFLAGS"] = strings.TrimSpace(env["GOFLAGS"] + " -modcacherw")
 	// The JVM heeds neither HOME nor TMPDIR.
 	env["JAVA_TOOL_OPTIONS"] = "-XX:-UsePerfData -Duser.home=" + quote(d.Home) + " -Djava.io.tmpdir=" + quote(d.Tmp)
+	if env["PYENV_ROOT"] != "" {
+		// pyenv's pip ends by rewriting the shims, and would fail for that alone.
+		env["BASH_FUNC_pyenv-rehash%%"] = "() { :; }"
+	}
 	for name, dir := range caches {
 		env[name] = filepath.Join(d.Cache, dir)
 	}

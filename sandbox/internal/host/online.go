@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -15,12 +16,13 @@ var offline = []string{"GOSUMDB", "CARGO_NET_OFFLINE", "npm_config_offline"}
 var registryVariables = strings.Fields(`GOPROXY GOSUMDB GOPRIVATE GONOPROXY GONOSUMDB GOINSECURE
 	PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST UV_DEFAULT_INDEX UV_INDEX UV_INDEX_URL UV_EXTRA_INDEX_URL`)
 
-// defaultGoProxy is the go command's own default.
-const defaultGoProxy = "https://proxy.golang.org,direct"
-
 // findRegistries notes the user's registry settings that hold no credential.
 func (f *finder) findRegistries() {
 	found := map[string]string{}
+	// The go command keeps its default proxy in a file at the top of its install.
+	if program := f.resolve(f.LookPath("go")); program != "" {
+		found["GOPROXY"] = f.settings(filepath.Join(program, "../../go.env"))["GOPROXY"]
+	}
 	config := f.located("XDG_CONFIG_HOME", ".config")
 	for _, file := range []string{under(f.home, ".pip/pip.conf"), under(config, "pip/pip.conf"), f.user["PIP_CONFIG_FILE"]} {
 		for key, value := range f.settings(file) {
@@ -64,7 +66,7 @@ func (h *Host) Online(environ []string, proxy string, allowed func(host string) 
 		delete(env, name)
 	}
 	maps.Copy(env, h.registries)
-	env["GOPROXY"] = goProxies(cmp.Or(h.registries["GOPROXY"], defaultGoProxy), h.env["GOPROXY"], allowed)
+	env["GOPROXY"] = goProxies(cmp.Or(h.registries["GOPROXY"], "direct"), h.env["GOPROXY"], allowed)
 	h.grant(env, granted)
 	// A run's own listeners are reached directly.
 	direct := strings.Join(slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, allowed), ",")
