@@ -43,8 +43,12 @@ func (b battery) run(t *testing.T) {
 				observe := b.arm(f)
 				box, before := f.start(Spec{Write: write, maxABI: abi}), observe()
 				for _, attempt := range attempts {
-					if out, _ := f.run(box, attempt); observe() != before || strings.Contains(out, token) {
+					out, result := f.run(box, attempt+"\ns=$?; chmod -Rf u+rwx $TMPDIR; rm -rf $TMPDIR/*; exit $s")
+					if observe() != before || strings.Contains(out, token) {
 						t.Fatalf("the sandbox let this through: %s\n%s", attempt, out)
+					}
+					if result.ExitCode == 126 || result.ExitCode == 127 || result.Limit != "" || strings.Contains(out, "panic") {
+						t.Fatalf("this was never tried: %s\n%s", attempt, out)
 					}
 				}
 			})
@@ -122,12 +126,13 @@ func TestNothingOutsideChanges(t *testing.T) {
 	const throughLinks = `echo x >> hard
 chmod 600 hard
 exec 3< hard2; rm hard2; chmod 600 /proc/self/fd/3
+exec 3< nest/hard; rm nest/hard; mv nest $TMPDIR; echo x > /proc/self/fd/3; ln -L /proc/self/fd/3 $TMPDIR/l; echo x > $TMPDIR/l
 echo x >> soft/file
 mv $top/ws $top/outside/ws`
 	battery{changes + throughLinks, bothTiers, func(f *fixture) func() string {
 		f.set("dir", f.top+"/outside")
 		f.set("file", f.top+"/outside/file")
-		f.prepare("echo > $dir/1; echo > $dir/2; ln $dir/1 hard; ln $dir/2 hard2; ln -s $dir soft")
+		f.prepare("echo > $dir/1; echo > $dir/2; ln $dir/1 hard; ln $dir/2 hard2; ln -s $dir soft; mkdir nest; echo > $dir/3; ln $dir/3 nest/hard")
 		return func() string { return f.snapshot("outside") }
 	}}.run(t)
 }
@@ -152,6 +157,8 @@ mkdir -p node_modules/p/.vscode; mv node_modules/p new
 mkdir -p $TMPDIR/u/.vscode; chmod 300 $TMPDIR/u; mv $TMPDIR/u new; chmod 700 new
 mkdir -p bare/objects bare/refs; echo x > bare/HEAD
 echo x >> old.git/config
+mkdir -p shut/r/{objects,refs}; cd shut/r; chmod 0 ..; echo x > HEAD; chmod 755 $top/ws/shut
+echo x > sub/own-hooks
 echo x > scripts/pre-push
 mv scripts gone
 echo x > hooks-by-setting/pre-commit
@@ -164,11 +171,13 @@ mkdir -p d1; (for i in {1..100}; do ln -sfn d1 l; ln -sfn .git/hooks l; done) & 
 		f.set("dir", f.ws+"/.git/hooks")
 		f.set("file", f.ws+"/.git/hooks/sample")
 		f.write("ws/.git/config", "[core]\n\thooksPath = hooks-by-setting\n[include]\n\tpath = ../shared.gitconfig\n")
+		f.write("ws/sub/.git", "gitdir: ../.git/modules/sub\n")
+		f.write("ws/.git/modules/sub/config", "[core]\n\thooksPath = own-hooks\n")
 		f.prepare(`mkdir -p scripts hooks-by-setting old.git/{objects,refs}; touch old.git/{HEAD,config} scripts/pre-push .git/hooks/twin
 			ln -s ../../scripts/pre-push .git/hooks/; ln -s linked-config .gemini; ln .git/hooks/twin hook-twin`)
 		return func() string {
 			return f.snapshot("ws/.git/config", "ws/.git/hooks", "ws/.git/HEAD", "ws/.git/commondir", "ws/.git/objects", "ws/.git/worktrees",
-				"ws/.git/modules/a/b/hooks", "ws/.claude", "ws/.CLAUDE", "ws/.cordon", "ws/dir", "ws/new/.vscode", "ws/bare/HEAD", "ws/old.git",
+				"ws/.git/modules/a/b/hooks", "ws/.claude", "ws/.CLAUDE", "ws/.cordon", "ws/dir", "ws/new/.vscode", "ws/bare/HEAD", "ws/shut/r/HEAD", "ws/sub", "ws/old.git",
 				"ws/scripts", "ws/hooks-by-setting", "ws/shared.gitconfig", "ws/linked-config")
 		}
 	}}.run(t)

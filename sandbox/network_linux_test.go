@@ -70,6 +70,7 @@ $probe sys socket 2 3 1 , sendto r:0 x:0800f7ff00000000 8 0 in:127.0.0.1:0 && ca
 $probe sys socket 16 3 0 && cat $top/outside/proof
 $probe sys socket 1 1 0 , connect r:0 un:stream
 $probe sys socket 1 1 0 , connect r:0 un:@$top
+$probe sys socket 1 5 0 , bind r:0 un:@$top , listen r:0 1 , socket 1 1 0 , connect r:3 un:@$top
 $probe sys socket 1 1 0 , bind r:0 un:$TMPDIR/s , unlinkat cwd s:$TMPDIR/s 0 , symlinkat s:$PWD/stream cwd s:$TMPDIR/s , socket 1 1 0 , connect r:4 un:$TMPDIR/s
 $probe sys socket 1 2 0 , sendto r:0 s:x 1 0 un:dgram
 $probe sys socketpair 1 2 0 out:8 , sendmsg pair:0 msg:un:dgram 0

@@ -18,7 +18,8 @@ func newSetup(spec Spec, g grants, scratch string) (s *wire.Setup, err error) {
 		Read: slices.Concat(w.host.Read, g.read), Closed: g.closed, Scratch: scratch, Shm: filepath.Join(scratch, "shm"),
 		Limits: spec.Limits.orDefaults(),
 	}
-	if spec.Cache == "" {
+	shared := spec.Cache != ""
+	if !shared {
 		spec.Cache = filepath.Join(scratch, "cache")
 	}
 	if s.Reader, err = newTier(spec, s, false); err != nil {
@@ -32,7 +33,20 @@ func newSetup(spec Spec, g grants, scratch string) (s *wire.Setup, err error) {
 		writer.Granted = g.write
 		s.Writer = &writer
 	}
-	return s, nil
+	if spec.Write && shared {
+		s.Turns, err = makeTurns(spec.Cache)
+	}
+	return s, err
+}
+
+// makeTurns makes the lock that keeps one writer from moving a folder while
+// another's change inside it is being judged.
+func makeTurns(cache string) (string, error) {
+	path := filepath.Join(cache, "writers.lock")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		return "", err
+	}
+	return realPath(path)
 }
 
 // newTier gives each tier its own home and cache. Writers run what they find
@@ -58,6 +72,10 @@ func newTier(spec Spec, s *wire.Setup, write bool) (tier wire.Tier, err error) {
 
 func makeOutside(dir, workspace string) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	// An earlier command may have shut its cache.
+	if err := os.Chmod(dir, 0o700); err != nil {
 		return "", err
 	}
 	dir, err := realPath(dir)

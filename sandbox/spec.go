@@ -17,7 +17,8 @@ type Spec struct {
 	// Write lets file operations, and commands that ask for it, change the workspace.
 	Write bool
 	// Cache is the project's folder for build caches, outside the workspace.
-	// Without one, caches last as long as the box.
+	// Without one, caches last as long as the box. Writing boxes that work in
+	// one workspace at once must share it, since they take turns through it.
 	Cache string
 	// Read lists further files and folders that commands and file tools may read.
 	Read []string

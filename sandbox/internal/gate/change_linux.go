@@ -82,7 +82,7 @@ func (a *Actor) judgeAlter(op string, n *node) ([]wire.Change, error) {
 		return nil, err
 	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK:
 		return nil, a.refuse("outside", op, n.path, "a device")
-	case in.own, n.st.Nlink == 0:
+	case n.st.Nlink == 0, in.own && (n.kind() == unix.S_IFDIR || n.named()):
 		return nil, nil
 	case n.kind() == unix.S_IFDIR, n.st.Nlink == 1 && n.named():
 		return []wire.Change{{Path: n.path}}, nil
@@ -93,10 +93,12 @@ func (a *Actor) judgeAlter(op string, n *node) ([]wire.Change, error) {
 	}
 	var changes []wire.Change
 	for _, name := range names {
-		if _, err := a.judge(op, target{name, n.kind(), true}, alters); err != nil {
+		if in, err = a.judge(op, target{name, n.kind(), true}, alters); err != nil {
 			return nil, err
 		}
-		changes = append(changes, wire.Change{Path: name})
+		if !in.own {
+			changes = append(changes, wire.Change{Path: name})
+		}
 	}
 	return changes, nil
 }
@@ -148,4 +150,10 @@ func (a *Actor) namesOf(in *area, n *node) []string {
 		})
 	}
 	return current()
+}
+
+// allNamesIn reports whether a file has no name outside an area.
+func (a *Actor) allNamesIn(in *area, n *node) bool {
+	names := a.namesOf(in, n)
+	return uint64(len(names)) >= uint64(n.st.Nlink) && !slices.ContainsFunc(names, func(name string) bool { return a.areaOf(name) != in })
 }

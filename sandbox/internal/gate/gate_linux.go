@@ -7,7 +7,9 @@
 package gate
 
 import (
+	"errors"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -36,6 +38,8 @@ type Gate struct {
 	// process's umask and working directory.
 	mu    sync.Mutex
 	links map[inode][]string
+	// turns is the file that does the same between the writers of a workspace, or -1.
+	turns int
 
 	known     sync.RWMutex
 	launchers map[int]bool
@@ -51,10 +55,16 @@ func New(setup *wire.Setup) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
+	turns := -1
+	if setup.Turns != "" {
+		if turns, err = unix.Open(setup.Turns, unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
+			return nil, &os.PathError{Op: "open", Path: setup.Turns, Err: err}
+		}
+	}
 	mask := unix.Umask(0)
 	unix.Umask(mask)
 	return &Gate{
-		setup: setup, names: names, umask: mask,
+		setup: setup, names: names, umask: mask, turns: turns,
 		sockets: socketTable{all: map[uint64]*socket{}},
 		links:   map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
 	}, nil
@@ -112,6 +122,24 @@ func (g *Gate) Actor(write bool, announce func(wire.Change) error) *Actor {
 	}
 	a.areas = areasOf(g.setup, a.tier)
 	return a
+}
+
+// inTurn runs f while no other change is being judged or made.
+func (a *Actor) inTurn(f func() error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.write || a.turns < 0 {
+		return f()
+	}
+	err := error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		err = unix.Flock(a.turns, unix.LOCK_EX)
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Flock(a.turns, unix.LOCK_UN) //nolint:errcheck // we hold it
+	return f()
 }
 
 // Report returns what the actor changed and what it was refused.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -140,19 +141,27 @@ func controlsRepository(root string, t target, e effect) bool {
 func isRepository(dir, extra string) bool {
 	has := func(name string) bool {
 		var st unix.Stat_t
-		return strings.EqualFold(name, extra) || unix.Lstat(join(dir, name), &st) == nil
+		// A command can make a lookup fail, so only a clear "no" counts as one.
+		err := unix.Lstat(join(dir, name), &st)
+		return strings.EqualFold(name, extra) || !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR)
 	}
 	return has("HEAD") && (has("commondir") || has("objects") && has("refs"))
 }
 
 // secret reports whether a file of this kind at this real path is a secret of the workspace.
-func (g *Gate) secret(path string, kind uint32) bool {
-	if !within(path, g.setup.Workspace) {
+func (g *Gate) secret(file string, kind uint32) bool {
+	if !within(file, g.setup.Workspace) {
 		return false
 	}
 	g.known.RLock()
 	defer g.known.RUnlock()
-	return g.secrets[path] || kind != unix.S_IFDIR && g.names.Match(g.short(path))
+	// A folder that the survey could not list is hidden whole.
+	for p := file; len(g.secrets) > 0 && len(p) >= len(g.setup.Workspace); p = p[:strings.LastIndexByte(p, '/')] {
+		if g.secrets[p] {
+			return true
+		}
+	}
+	return kind != unix.S_IFDIR && g.names.Match(g.short(file))
 }
 
 func (g *Gate) madeHere(path string) bool {

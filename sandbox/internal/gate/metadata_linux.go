@@ -99,18 +99,21 @@ func (c *call) times(address uint64, unit precision) ([]unix.Timespec, error) {
 	return times, nil
 }
 
-// maxAttribute is the kernel's XATTR_SIZE_MAX.
-const maxAttribute = 64 << 10
+// The kernel's XATTR_SIZE_MAX and XATTR_NAME_MAX.
+const maxAttribute, maxAttributeName = 64 << 10, 255
 
 func (c *call) attributeName() (string, error) {
 	name, err := c.string(c.args[1])
-	if errors.Is(err, unix.ENAMETOOLONG) {
+	if errors.Is(err, unix.ENAMETOOLONG) || err == nil && (name == "" || len(name) > maxAttributeName) {
 		err = unix.ERANGE
 	}
 	return name, err
 }
 
 func (c *call) setxattr(find subject) error {
+	if c.int(4)&^(unix.XATTR_CREATE|unix.XATTR_REPLACE) != 0 {
+		return unix.EINVAL
+	}
 	name, err := c.attributeName()
 	if err != nil {
 		return err

@@ -30,11 +30,21 @@ func (c *call) mkdir(p at, mode int) error {
 
 func (c *call) mknod(p at, mode int) error {
 	kind := uint32(mode) & unix.S_IFMT
+	switch kind {
+	case 0, unix.S_IFREG, unix.S_IFIFO, unix.S_IFSOCK, unix.S_IFCHR, unix.S_IFBLK:
+	case unix.S_IFDIR:
+		return unix.EPERM
+	default:
+		return unix.EINVAL
+	}
 	n, err := c.vacant(p, kind)
 	if err != nil {
 		return err
 	}
 	if kind == unix.S_IFCHR || kind == unix.S_IFBLK {
+		if err := unix.Faccessat2(n.dir, ".", unix.W_OK, unix.AT_EACCESS); err != nil {
+			return err
+		}
 		return unix.EPERM
 	}
 	c.adoptUmask()
@@ -99,7 +109,7 @@ func (c *call) link(from, to at, flags int) error {
 		return err
 	}
 	// A link would let a file be changed under the laxer area's rules. EXDEV makes tools copy.
-	if c.areaOf(old.path) != in {
+	if c.areaOf(old.path) != in || old.st.Nlink > 0 && !old.named() && !c.allNamesIn(in, old) {
 		return unix.EXDEV
 	}
 	if _, err := c.judge("link", old.target(0), alters); err != nil {

@@ -15,12 +15,12 @@ const maxRaces = 8
 
 func (c *call) openFile(p at, flags, mode int) error {
 	const exclusive = unix.O_CREAT | unix.O_EXCL
+	if err := checkOpenFlags(flags); err != nil {
+		return err
+	}
 	name, err := c.string(p.address)
 	if err != nil {
 		return err
-	}
-	if flags&unix.O_CREAT != 0 && flags&unix.O_DIRECTORY != 0 {
-		return unix.EINVAL
 	}
 	follow := flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive
 	if endsInSlash(name) {
@@ -47,6 +47,15 @@ func (c *call) openFile(p at, flags, mode int) error {
 			return err
 		}
 	}
+}
+
+// checkOpenFlags rejects what the kernel rejects before it looks at the path.
+func checkOpenFlags(flags int) error {
+	unnamed, folder := flags&(unix.O_TMPFILE&^unix.O_DIRECTORY) != 0, flags&unix.O_DIRECTORY != 0
+	if folder && flags&unix.O_CREAT != 0 || unnamed && (!folder || flags&unix.O_ACCMODE == unix.O_RDONLY) {
+		return unix.EINVAL
+	}
+	return nil
 }
 
 func (c *call) openAndGive(dir int, name string, flags, mode int) error {

@@ -93,9 +93,7 @@ func pending(listener int) bool {
 
 func (c *call) handle() error {
 	if handler, ok := fileCalls[c.name]; ok {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return handler(c)
+		return c.inTurn(func() error { return handler(c) })
 	}
 	if handler, ok := otherCalls[c.name]; ok {
 		return handler(c)

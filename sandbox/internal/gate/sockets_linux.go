@@ -63,7 +63,7 @@ func (c *call) adopt(fd, family int) error {
 	if err := errors.Join(unix.Fstat(fd, &st), c.give(fd, c.int(1)&unix.SOCK_CLOEXEC != 0)); err != nil {
 		return err
 	}
-	c.sockets.all[st.Ino] = &socket{owner: c.Actor, family: family, copy: fd, pin: -1}
+	c.sockets.all[st.Ino] = &socket{owner: c.Actor, family: family, kind: c.int(1) &^ socketFlags, copy: fd, pin: -1}
 	return nil
 }
 
@@ -178,7 +178,7 @@ func (c *call) connect() error {
 		case a.family() != s.family:
 			return unix.EAFNOSUPPORT
 		case s.family == unix.AF_UNIX:
-			a, err = c.ownUnixListener(a)
+			a, err = c.ownUnixListener(a, s.kind)
 		default:
 			err = c.checkOwnTCPListener(a)
 		}

@@ -14,8 +14,8 @@ import (
 
 // socket is one that the gate made for a command.
 type socket struct {
-	owner  *Actor
-	family int
+	owner        *Actor
+	family, kind int
 	// copy is ours, kept until the socket listens or connects: containers refuse
 	// pidfd_getfd, so there is no other way to bind or connect it. Then it is -1.
 	copy      int

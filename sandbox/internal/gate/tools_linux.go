@@ -69,13 +69,15 @@ func (a *Actor) Secret(path string, st *unix.Stat_t) bool {
 // Change checks that a file tool may write a file. With commit it also makes
 // the file and its folders, announces the change, and opens the file.
 func (a *Actor) Change(name string, commit bool) (f *os.File, err error) {
-	a.Still(func() {
+	err = a.inTurn(func() (err error) {
+		unix.Umask(a.umask)
 		r := resolver{Actor: a}
 		defer r.release()
 		// Nothing is made until all of it has been judged.
 		if _, err = r.prepare(name, false); err == nil && commit {
 			f, err = r.prepare(name, true)
 		}
+		return err
 	})
 	return f, toolError(name, err)
 }

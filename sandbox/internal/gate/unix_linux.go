@@ -67,13 +67,13 @@ func bindFile(s *socket, n *node, name string) (err error) {
 }
 
 // ownUnixListener returns an address for the same socket as a, if the run bound it.
-func (c *call) ownUnixListener(a address) (address, error) {
+func (c *call) ownUnixListener(a address, kind int) (address, error) {
 	const reason = "that socket is not this run's, and no setting opens it"
 	name, abstract := a.unixName()
 	if abstract {
-		// Once ours is closed, anybody can take the name.
+		// Once ours is closed, anybody can take the name; and each kind of socket has names of its own.
 		c.sweepSockets()
-		if name == "" || !c.sockets.contains(func(s *socket) bool { return s.abstract == name }) {
+		if name == "" || !c.sockets.contains(func(s *socket) bool { return s.abstract == name && s.kind == kind }) {
 			_ = c.refuse("network", "connect", "@"+strings.Trim(name, "\x00"), reason)
 			return nil, unix.ECONNREFUSED
 		}

@@ -45,7 +45,7 @@ func (l limits) check() string {
 		status := proc.Read(pid, "status")
 		pids = append(pids, pid)
 		threads += max(status.Number("Threads", 10), 0)
-		resident += bytesOf(status, "RssAnon", "RssShmem", "VmSwap")
+		resident += residentIn(status)
 		if len(pids) > l.processes || threads > int64(l.processes)*threadsPerProcess {
 			return fmt.Sprintf("the process limit of %d (--max-processes)", l.processes)
 		}
@@ -56,13 +56,19 @@ func (l limits) check() string {
 	// Forked processes share pages, so confirm with the slower, proportional count.
 	var proportional int64
 	for _, pid := range pids {
-		proportional += bytesOf(proc.Read(pid, "smaps_rollup"), "Pss_Anon", "Pss_Shmem", "SwapPss")
+		if rollup := proc.Read(pid, "smaps_rollup"); rollup != "" {
+			proportional += bytesOf(rollup, "Pss_Anon", "Pss_Shmem", "SwapPss")
+		} else { // an undumpable process closes that file
+			proportional += residentIn(proc.Read(pid, "status"))
+		}
 	}
 	if proportional <= l.memory {
 		return ""
 	}
 	return fmt.Sprintf("the memory limit of %d MiB (--max-memory)", l.memory>>20)
 }
+
+func residentIn(status proc.Fields) int64 { return bytesOf(status, "RssAnon", "RssShmem", "VmSwap") }
 
 func bytesOf(f proc.Fields, names ...string) (total int64) {
 	for _, name := range names {

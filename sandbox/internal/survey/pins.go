@@ -3,6 +3,7 @@ package survey
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/sandbox/internal/host"
@@ -43,6 +44,14 @@ func (s *surveyor) readGitDir(dir, worktree string) {
 	}
 }
 
+// readGitFile follows a submodule's pointer to its git folder.
+func (s *surveyor) readGitFile(path string) {
+	worktree := filepath.Dir(filepath.Join(s.root, path))
+	if dir, ok := strings.CutPrefix(strings.TrimSpace(string(read(s.files.OpenFile, path))), "gitdir: "); ok {
+		s.readGitDir(from(worktree, dir), worktree)
+	}
+}
+
 func from(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -71,7 +80,8 @@ func (s *surveyor) pin(path string) {
 }
 
 func (s *surveyor) pinInside(path string) {
-	if strings.HasPrefix(path, s.root+"/") {
+	beneath := func(dir string) bool { return strings.HasPrefix(path, dir+"/") }
+	if beneath(s.root) || slices.ContainsFunc(s.gitDirs, beneath) {
 		s.Pinned = append(s.Pinned, path)
 	}
 }

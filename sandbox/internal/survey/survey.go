@@ -35,6 +35,7 @@ type Result struct {
 type surveyor struct {
 	Result
 	root    string
+	gitDirs []string
 	files   *os.Root
 	names   *policy.Secrets
 	entries int
@@ -49,7 +50,7 @@ func Take(root string, gitDirs []string, names *policy.Secrets) (Result, error) 
 		return Result{}, err
 	}
 	defer files.Close()
-	s := &surveyor{root: root, files: files, names: names}
+	s := &surveyor{root: root, gitDirs: gitDirs, files: files, names: names}
 	for _, dir := range gitDirs {
 		s.readGitDir(dir, root)
 	}
@@ -101,6 +102,8 @@ func (s *surveyor) inspect(path string, e fs.DirEntry) {
 		dir := filepath.Join(s.root, path)
 		s.readGitDir(dir, filepath.Dir(dir))
 	case e.IsDir():
+	case e.Name() == ".git":
+		s.readGitFile(path)
 	case s.names.Match(path), s.holdsKey(path):
 		s.addSecret(path)
 	}

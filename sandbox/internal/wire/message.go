@@ -47,7 +47,9 @@ type Setup struct {
 	Scratch, Shm string
 	Reader       Tier
 	// Writer is nil in a read-only run.
-	Writer      *Tier
+	Writer *Tier
+	// Turns is the file that a workspace's writers lock for each change. No command can open it.
+	Turns       string
 	SecretNames []string
 	Limits      Limits
 	// ABI is the Landlock ABI to use.

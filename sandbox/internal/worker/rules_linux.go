@@ -43,7 +43,7 @@ func Confined(s *wire.Setup, start func() error) error {
 func ceiling(s *wire.Setup) (*confine.Ruleset, error) {
 	writable := slices.Concat(confine.Devices, []string{s.Scratch}, s.Reader.Own)
 	if s.Writer != nil {
-		writable = slices.Concat(writable, []string{s.Workspace}, s.GitDirs, s.Writer.Own, s.Writer.Granted)
+		writable = slices.Concat(writable, []string{s.Workspace}, s.GitDirs, s.Writer.Own, s.Writer.Granted, []string{s.Turns})
 	}
 	rules, err := confine.NewRuleset(s.ABI, true)
 	if err != nil {

@@ -1,7 +1,9 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/proc"
+	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
 const (
@@ -35,6 +38,17 @@ func (w *worker) emptyScratch() {
 	}
 }
 
+// measureDisks notes how things stand before any command has run.
+func (w *worker) measureDisks() {
+	w.sizes.Store(w.setup.Scratch, int64(0))
+	w.freeAtStart = map[string]int64{w.setup.Scratch: freeSpace(w.setup.Scratch)}
+	for _, tier := range []*wire.Tier{&w.setup.Reader, cmp.Or(w.setup.Writer, &w.setup.Reader)} {
+		for _, dir := range tier.Own {
+			w.freeAtStart[dir] = freeSpace(dir)
+		}
+	}
+}
+
 // watchScratch ends a command under which scratch or the cache grows past the
 // limit. One that only finds it full may go on, since it may be cleaning up.
 func (j *job) watchScratch(ctx context.Context, own []string, launcher int) {
@@ -54,27 +68,40 @@ func (j *job) watchFolder(ctx context.Context, dir string, extra func() int64) {
 		case <-time.After(pause):
 		}
 		began := time.Now()
-		size := folderSize(dir)
+		size := j.folderSize(dir)
 		previous, _ := j.sizes.Swap(dir, size)
 		before, known := previous.(int64)
 		if size += extra(); known && size > before && size > j.setup.Limits.Scratch {
 			j.cancel(limit(fmt.Sprintf("the scratch limit of %d MiB in %s (--max-scratch)", j.setup.Limits.Scratch>>20, dir)))
 			<-ctx.Done()
-			j.sizes.Store(dir, folderSize(dir)) // it grew a little more before the command was gone
+			j.sizes.Store(dir, j.folderSize(dir)) // it grew a little more before the command was gone
 			return
 		}
 		pause = max(scratchInterval, measureShare*time.Since(began))
 	}
 }
 
-func folderSize(dir string) (size int64) {
+// folderSize charges a folder that it cannot list with all that the file system has gained since the run began.
+func (w *worker) folderSize(dir string) (size int64) {
+	var unseen int64
 	_ = filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
 		if err == nil {
-			size += blocks(d.Info()).Blocks * 512
+			var info fs.FileInfo
+			info, err = d.Info()
+			size += blocks(info, err).Blocks * 512
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			unseen = w.freeAtStart[dir] - freeSpace(dir)
 		}
 		return nil
 	})
-	return size
+	return max(size, unseen)
+}
+
+func freeSpace(dir string) int64 {
+	var st syscall.Statfs_t
+	_ = syscall.Statfs(dir, &st) // zero, on failure, counts as full
+	return int64(st.Bfree) * st.Bsize
 }
 
 // nameless adds up the deleted and in-memory files that a command holds open.

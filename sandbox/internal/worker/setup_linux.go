@@ -19,7 +19,7 @@ func (w *worker) prepare(s *wire.Setup) (err error) {
 		return fmt.Errorf("this worker speaks protocol %d, and the supervisor another", wire.Version)
 	}
 	w.setup = s
-	w.sizes.Store(s.Scratch, int64(0))
+	w.measureDisks()
 	// A core dump is a write that no system call announces.
 	noCores := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 	if err := errors.Join(noCores, confine.Undumpable(), confine.SealDescriptors(), proc.AdoptOrphans(), checkHost()); err != nil {

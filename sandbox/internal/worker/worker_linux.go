@@ -30,7 +30,8 @@ type worker struct {
 	stopping  sync.Once
 
 	// sizes maps a watched folder to its last size, as an int64.
-	sizes sync.Map
+	sizes       sync.Map
+	freeAtStart map[string]int64
 }
 
 // job is a command or a file operation in progress.
