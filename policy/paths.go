@@ -39,6 +39,9 @@ func Protected(path string) string {
 	return ""
 }
 
+// GitControl reports whether an entry of this name is protected directly inside a git folder.
+func GitControl(name string) bool { return slices.Contains(gitControls, strings.ToLower(name)) }
+
 // controlsGit judges a path inside a git folder; an empty one is the folder itself.
 func controlsGit(names []string) bool {
 	switch {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -145,6 +146,9 @@ func (a *Actor) namesOf(in *area, n *node) []string {
 		_ = walk(unix.AT_FDCWD, in.root, in.root, func(path string, st *unix.Stat_t) error {
 			if st.Mode&unix.S_IFMT != unix.S_IFDIR && (st.Nlink > 1 || inodeOf(st) == id) {
 				a.noteLink(inodeOf(st), path)
+			}
+			if st.Mode&unix.S_IFMT == unix.S_IFDIR && unix.Access(path, unix.R_OK|unix.X_OK) != nil {
+				return fs.SkipDir
 			}
 			return nil
 		})

@@ -84,7 +84,7 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	if reason := a.protection(in, t, e); reason != "" {
 		return nil, a.refuse("protected", op, t.path, reason)
 	}
-	if t.exists && a.secret(t.path, t.kind) && !a.madeHere(t.path) {
+	if t.exists && t.kind != unix.S_IFDIR && a.secret(t.path, t.kind) && !a.madeHere(t.path) {
 		return nil, a.refuse("secret", op, t.path, secretReason)
 	}
 	if !a.write {
@@ -129,10 +129,12 @@ func controlsRepository(root string, t target, e effect) bool {
 			return true
 		}
 	}
-	for p := t.path; len(p) > len(root); p = path.Dir(p) {
-		if policy.Protected(".git/"+path.Base(p)) != "" && isRepository(path.Dir(p), "") {
+	for p := t.path; len(p) > len(root); {
+		slash := strings.LastIndexByte(p, '/')
+		if policy.GitControl(p[slash+1:]) && isRepository(p[:slash], "") {
 			return true
 		}
+		p = p[:slash]
 	}
 	return false
 }

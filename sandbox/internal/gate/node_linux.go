@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -59,26 +60,54 @@ func pathOf(fd int) (string, error) {
 	return path, err
 }
 
-// deepPathOf names a folder that lies deeper than PATH_MAX, by finding it in its parent.
+// deepStride is how many levels deepPathOf climbs before it asks the kernel
+// again, since each answer costs as much as the path is deep.
+const deepStride = 128
+
+// deepPathOf names a folder that lies deeper than PATH_MAX, by finding each level in its parent.
 func deepPathOf(fd int) (string, error) {
-	var st, entry unix.Stat_t
+	below := ""
+	for level := 0; level < deepStride && len(below) < unix.PathMax/4; level++ {
+		parent, name, err := parentOf(fd)
+		if err != nil {
+			return "", err
+		}
+		defer unix.Close(parent)
+		fd, below = parent, "/"+name+below
+	}
+	path, err := pathOf(fd)
+	return path + below, err
+}
+
+// deepNames maps a deep folder's inode to the name that it last had. Listing
+// its parent instead costs a Landlock check as long as the path.
+var deepNames sync.Map
+
+func parentOf(fd int) (parent int, name string, err error) {
+	var st unix.Stat_t
 	if unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFDIR {
-		return "", unix.ENAMETOOLONG
+		return -1, "", unix.ENAMETOOLONG
 	}
-	up, err := unix.Openat(fd, "..", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return "", err
+	if parent, err = unix.Openat(fd, "..", unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+		return -1, "", err
 	}
-	parent := os.NewFile(uintptr(up), "..")
-	defer parent.Close()
-	names, _ := parent.Readdirnames(0) // a short listing ends in ENOENT below
-	for _, name := range names {
-		if unix.Fstatat(up, name, &entry, unix.AT_SYMLINK_NOFOLLOW) == nil && inodeOf(&entry) == inodeOf(&st) {
-			path, err := pathOf(up)
-			return join(path, name), err
+	id := inodeOf(&st)
+	fits := func(name string) bool {
+		return unix.Fstatat(parent, name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil && inodeOf(&st) == id
+	}
+	last, _ := deepNames.Load(id)
+	if name, ok := last.(string); ok && fits(name) {
+		return parent, name, nil
+	}
+	entries, _ := os.ReadDir(selfPath(parent)) // a short listing ends in ENOENT below
+	for _, e := range entries {
+		if fits(e.Name()) {
+			deepNames.Store(id, e.Name())
+			return parent, e.Name(), nil
 		}
 	}
-	return "", unix.ENOENT
+	unix.Close(parent)
+	return -1, "", unix.ENOENT
 }
 
 func readlink(dir int, name string) (string, error) {

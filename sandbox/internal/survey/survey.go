@@ -16,6 +16,7 @@ import (
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/wire"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -54,10 +55,10 @@ func Take(root string, gitDirs []string, names *policy.Secrets) (Result, error) 
 	for _, dir := range gitDirs {
 		s.readGitDir(dir, root)
 	}
-	err = s.walk("", s.inspect)
+	err = s.walk(unix.AT_FDCWD, root, "", s.inspect)
 	if err == nil && len(s.linked) > 0 {
 		s.entries = 0
-		err = s.walk("", s.findLinks)
+		err = s.walk(unix.AT_FDCWD, root, "", s.findLinks)
 	}
 	for _, list := range []*[]string{&s.Secrets, &s.Pinned, &s.Values} {
 		slices.Sort(*list)
@@ -66,13 +67,15 @@ func Take(root string, gitDirs []string, names *policy.Secrets) (Result, error) 
 	return s.Result, err
 }
 
-// walk visits what lies beneath dir, which is empty or ends in a slash.
-func (s *surveyor) walk(dir string, visit func(path string, e fs.DirEntry)) error {
-	f, err := os.OpenFile(s.root+"/"+dir+".", os.O_RDONLY|syscall.O_DIRECTORY, 0)
+// walk visits what lies beneath the folder name of parent. dir is its relative
+// path, which is empty or ends in a slash.
+func (s *surveyor) walk(parent int, name, dir string, visit func(path string, e fs.DirEntry)) error {
+	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	var entries []fs.DirEntry
 	if err == nil {
+		f := os.NewFile(uintptr(fd), s.root+"/"+dir)
+		defer f.Close()
 		entries, err = f.ReadDir(0)
-		f.Close()
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.hide(dir) // it may hold anything
@@ -84,7 +87,7 @@ func (s *surveyor) walk(dir string, visit func(path string, e fs.DirEntry)) erro
 		path := dir + e.Name()
 		visit(path, e)
 		if e.IsDir() && e.Name() != ".git" {
-			if err := s.walk(path+"/", visit); err != nil {
+			if err := s.walk(fd, e.Name(), path+"/", visit); err != nil {
 				return err
 			}
 		}
