@@ -30,6 +30,10 @@ type Definition struct {
 	Tools  policy.Tools
 	// SHA256 is the hash, in hex, of the file that the definition came from.
 	SHA256 string
+	// Model is PROVIDER:MODEL, or empty for the session's.
+	Model string
+	// Source is the layer that it came from, and Path its file; a built-in has none.
+	Source, Path string
 }
 
 // Builtin returns the agents that ship with Cordon, sorted by name.
