@@ -55,12 +55,10 @@ type Call struct {
 	Class Class
 	// Retry marks an unknown command that failed read-only after refused writes.
 	Retry bool
-}
-
-// Rights are what a run may do. The zero value allows nothing.
-type Rights struct {
-	Tools Tools
-	Mode  Mode
+	// Command is a shell call's text, or the git command line that a git tool stands for.
+	Command string
+	// Path is a file tool's real path, relative if it lies in the workspace.
+	Path string
 }
 
 // Decision is the answer to a Call.

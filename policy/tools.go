@@ -3,10 +3,7 @@
 // or is refused. It enforces nothing; the sandbox does.
 package policy
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // Tier says whether a run may change the workspace.
 type Tier int
@@ -24,43 +21,24 @@ func (t Tier) String() string {
 	return "read-only"
 }
 
-// Mode says what happens to a call that would change the workspace.
-type Mode int
-
-// The modes: ModeAsk pauses for approval, ModeAuto goes through.
+// The tools that delegate. They belong to no tier, so no child has them.
 const (
-	ModeAsk Mode = iota
-	ModeAuto
+	RunAgent  = "run_agent"
+	WaitAgent = "wait_agent"
+	StopAgent = "stop_agent"
 )
 
-// ParseMode reads a mode's name.
-func ParseMode(name string) (Mode, error) {
-	for _, m := range []Mode{ModeAsk, ModeAuto} {
-		if name == m.String() {
-			return m, nil
-		}
-	}
-	return ModeAsk, fmt.Errorf("unknown mode %q: use ask or auto", name)
-}
-
-func (m Mode) String() string {
-	if m == ModeAuto {
-		return "auto"
-	}
-	return "ask"
-}
-
-// RunAgent names the tool that delegates. It belongs to no tier, so no child has it.
-const RunAgent = "run_agent"
+func delegation() Tools { return Tools{RunAgent, WaitAgent, StopAgent} }
 
 // Tools is a set of tool names. Sets made by this package are in one canonical order.
 type Tools []string
 
 // TierTools returns the tools of a tier.
 func TierTools(t Tier) Tools {
-	tools := Tools{"read_file", "list_dir", "list_tree", "glob", "grep", "shell"}
+	tools := Tools{"read_file", "list_dir", "list_tree", "glob", "grep", "shell", "git_status", "git_diff", "git_log"}
 	if t == Full {
-		tools = append(tools, "write_file", "edit_file")
+		tools = append(tools, "write_file", "edit_file", "shell_bg", "shell_read", "shell_kill",
+			"git_commit", "git_branch", "git_fetch", "git_push")
 	}
 	return tools
 }
@@ -70,17 +48,19 @@ func (t Tools) Has(name string) bool { return slices.Contains(t, name) }
 
 // Intersect returns the known tools that are in both sets. It is never nil.
 func (t Tools) Intersect(other Tools) Tools {
-	return slices.DeleteFunc(append(TierTools(Full), RunAgent), func(name string) bool {
+	return slices.DeleteFunc(append(TierTools(Full), delegation()...), func(name string) bool {
 		return !t.Has(name) || !other.Has(name)
 	})
 }
 
-// Tier is Full if the set holds a tool that edits files. A shell alone is read-only.
+// Tier is Full if the set holds a tool that is there to make changes. A shell alone is read-only.
 func (t Tools) Tier() Tier {
-	if slices.ContainsFunc(t, editsFiles) {
+	if slices.ContainsFunc(t, func(tool string) bool { return editsFiles(tool) || changesGit(tool) || tool == "shell_bg" }) {
 		return Full
 	}
 	return ReadOnly
 }
 
 func editsFiles(tool string) bool { return tool == "write_file" || tool == "edit_file" }
+
+func changesGit(tool string) bool { return among("git_commit git_branch git_fetch git_push", tool) }

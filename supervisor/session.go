@@ -38,11 +38,20 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 type Options struct {
 	// Project comes from FindProject.
 	Project Project
-	// Model serves every agent. A session that only calls Exec needs none.
+	// Model serves every agent that names no other. A session that only calls Exec needs none.
 	Model model.Model
 	// ModelName is PROVIDER:MODEL, as the traces record it.
 	ModelName string
 	Mode      policy.Mode
+	// Profile caps every run, one that Task.Agent names too.
+	Profile policy.Profile
+	Rules   []policy.Rule
+	// SaveRule keeps an allow rule for later sessions. If it is nil, saving is not offered.
+	SaveRule func(policy.Rule) error
+	// Agents is the roster; nil means the built-in agents.
+	Agents []agents.Definition
+	// OpenModel opens the model that a definition names. If it is nil, Model serves that agent too.
+	OpenModel func(name string) (model.Model, error)
 	Limits    Limits
 	Grants    Grants
 	// Approver is nil when nobody can be asked.
@@ -63,7 +72,9 @@ type session struct {
 	roster    []agents.Definition
 	secrets   *mask.Set
 	approvals approvalQueue
-	events    eventQueue
+	// saved holds the rules that the user saved during the session.
+	saved  runGrants
+	events eventQueue
 }
 
 // Task is one piece of work.
@@ -100,11 +111,14 @@ func NewSession(opts Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	if opts.Agents == nil {
+		opts.Agents = agents.Builtin()
+	}
 	s := &session{
 		Options:   opts,
 		sessionID: newID(),
 		workspace: workspace,
-		roster:    agents.Builtin(),
+		roster:    opts.Agents,
 		secrets:   mask.Variables(os.Getenv, opts.Grants.Env...),
 		events:    eventQueue{deliver: opts.OnEvent},
 	}

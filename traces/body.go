@@ -29,6 +29,9 @@ type RunStart struct {
 	Scripted         bool        `json:"scripted"`
 	Tier             string      `json:"tier"`
 	Mode             string      `json:"mode,omitempty"`
+	Profile          string      `json:"profile,omitempty"`
+	Rules            []string    `json:"rules,omitempty"`   // each with its verdict, as in "deny path:db/**"
+	Context          []string    `json:"context,omitempty"` // the project's instruction files
 	Workspace        string      `json:"workspace"`
 	Tools            []string    `json:"tools,omitempty"`
 	Enforcement      Enforcement `json:"enforcement"`
@@ -95,14 +98,35 @@ type Approval struct {
 	By      string   `json:"by"` // user or nobody
 	Reason  string   `json:"reason,omitempty"`
 	Paths   []string `json:"paths,omitempty"`
+	Host    string   `json:"host,omitempty"`
+	Scope   string   `json:"scope,omitempty"` // once, run or saved
+	// Rules are the allow rules that the answer added.
+	Rules []string `json:"rules,omitempty"`
 }
 
 // Dispatch is written to the parent's trace before the child starts.
 type Dispatch struct {
-	Call  string `json:"call"`
+	Call       string `json:"call"`
+	Child      string `json:"child"`
+	Agent      string `json:"agent"`
+	Task       string `json:"task"`
+	Background bool   `json:"background,omitempty"`
+}
+
+// Delivery is written when a background child's result reaches its parent.
+type Delivery struct {
 	Child string `json:"child"`
-	Agent string `json:"agent"`
-	Task  string `json:"task"`
+	Via   string `json:"via"` // turn or wait_agent
+}
+
+// JobEnd is how a background command ended.
+type JobEnd struct {
+	Call     string    `json:"call"`
+	Job      string    `json:"job"`
+	ExitCode *int      `json:"exit_code,omitempty"`
+	Changed  []string  `json:"changed,omitempty"`
+	Refused  []Refusal `json:"refused,omitempty"`
+	Limit    string    `json:"limit,omitempty"`
 }
 
 // ToolResult is how a call ended.
@@ -160,5 +184,7 @@ func (Approval) eventType() string     { return "approval" }
 func (Dispatch) eventType() string     { return "dispatch" }
 func (ToolResult) eventType() string   { return "tool_result" }
 func (Connection) eventType() string   { return "connection" }
+func (Delivery) eventType() string     { return "delivery" }
+func (JobEnd) eventType() string       { return "job_end" }
 func (Notice) eventType() string       { return "notice" }
 func (RunEnd) eventType() string       { return "run_end" }

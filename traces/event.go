@@ -103,6 +103,8 @@ var decoders = map[string]func([]byte) (Body, error){
 	Dispatch{}.eventType():     decodeBody[Dispatch],
 	ToolResult{}.eventType():   decodeBody[ToolResult],
 	Connection{}.eventType():   decodeBody[Connection],
+	Delivery{}.eventType():     decodeBody[Delivery],
+	JobEnd{}.eventType():       decodeBody[JobEnd],
 	Notice{}.eventType():       decodeBody[Notice],
 	RunEnd{}.eventType():       decodeBody[RunEnd],
 }

@@ -1,0 +1,52 @@
+package policy
+
+import (
+	"errors"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+// splitHost separates a port, if there is one, and spells the host in one way.
+func splitHost(authority string) (host, port string) {
+	host = strings.ToLower(authority)
+	if i := strings.LastIndexByte(host, ':'); i > 0 && (host[i-1] == ']' || strings.Count(host, ":") == 1) {
+		host, port = host[:i], host[i+1:]
+	}
+	if n, err := strconv.ParseUint(port, 10, 16); err == nil {
+		port = strconv.FormatUint(n, 10)
+	}
+	host = strings.TrimSuffix(strings.Trim(host, "[]"), ".")
+	if addr, err := netip.ParseAddr(host); err == nil {
+		host = addr.Unmap().String()
+	}
+	return host, port
+}
+
+func plainHost(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil || host != "" && strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == ""
+}
+
+func checkHostPattern(pattern string) error {
+	host, port := splitHost(strings.TrimPrefix(pattern, "*."))
+	if n, err := strconv.ParseUint(port, 10, 16); !plainHost(host) || port != "" && (err != nil || n == 0) {
+		return errors.New("give HOST, HOST:PORT or *.DOMAIN in ASCII, not a URL")
+	}
+	return nil
+}
+
+// MatchHost returns the rule that decides on HOST or HOST:PORT. A port that is
+// not given, or a name that is not plain, could be any, so it matches no allow rule and every other.
+func MatchHost(rules []Rule, authority string) (Rule, bool) {
+	host, port := splitHost(authority)
+	return strongest(rules, HostRule, func(r Rule) bool {
+		if !plainHost(host) {
+			return r.Verdict != Allow
+		}
+		pattern, below := strings.CutPrefix(r.Pattern, "*.")
+		name, only := splitHost(pattern)
+		return (below && strings.HasSuffix(host, "."+name) || !below && host == name) &&
+			(only == "" || only == port || port == "" && r.Verdict != Allow)
+	})
+}

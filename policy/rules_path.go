@@ -1,0 +1,62 @@
+package policy
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+func checkPathPattern(pattern string) error {
+	switch {
+	case !doublestar.ValidatePattern(pattern), strings.HasPrefix(pattern, "!"):
+		return errors.New("not a glob such as src/** or *.sql")
+	case slices.Contains(strings.Split(pattern, "/"), ".."):
+		return errors.New("use an absolute path instead of one with .. in it")
+	}
+	return nil
+}
+
+// MatchPath returns the rule that decides on a real path, which is relative if it lies in the workspace.
+func MatchPath(rules []Rule, file string) (Rule, bool) {
+	return strongest(rules, PathRule, func(r Rule) bool { return r.coversPath(file) })
+}
+
+// coversPath reads an allow rule narrowly and the others widely: those ignore
+// letter case, cover all beneath a match, and find a bare name at any depth.
+func (r Rule) coversPath(file string) bool {
+	pattern := path.Clean(r.Pattern)
+	if path.IsAbs(pattern) != path.IsAbs(file) {
+		return false
+	}
+	if pattern == "." {
+		return true
+	}
+	if r.Verdict == Allow {
+		return strings.HasPrefix(file, pattern+"/") || doublestar.MatchUnvalidated(pattern, file)
+	}
+	if !strings.Contains(strings.TrimSuffix(r.Pattern, "/"), "/") {
+		pattern = "**/" + pattern
+	}
+	pattern, file = strings.ToLower(pattern), strings.ToLower(file)
+	for ; file != "." && file != "/"; file = path.Dir(file) {
+		if doublestar.MatchUnvalidated(pattern, file) {
+			return true
+		}
+	}
+	return false
+}
+
+// LiteralPath returns a pattern for just this path.
+func LiteralPath(file string) string {
+	var b strings.Builder
+	for i := range len(file) {
+		if strings.IndexByte(`*?[]{}\`, file[i]) >= 0 || i == 0 && strings.IndexByte("!~ ", file[0]) >= 0 {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(file[i])
+	}
+	return b.String()
+}
