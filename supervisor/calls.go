@@ -63,7 +63,7 @@ func (r *run) examine(asked model.Call, position int) call {
 		c.deny(err.Error())
 	} else {
 		c.class = c.args.Class()
-		c.decision = policy.Decide(r.rights, policy.Call{Tool: c.Name, Class: c.class})
+		c.decision = policy.Decide(r.rights, policy.Call{Tool: c.Name, Class: c.class, Command: cmp.Or(c.args.GitCommand(c.Name), c.args.Command)})
 	}
 	return c
 }
@@ -88,6 +88,10 @@ func (r *run) begin(ctx context.Context, c *call, spawn func(func() error)) erro
 		return r.refuse(c)
 	case c.Name == tools.Shell:
 		return r.shell(ctx, c)
+	case strings.HasPrefix(c.Name, "git_"):
+		return r.git(ctx, c)
+	case strings.HasPrefix(c.Name, "shell_"), c.Name == policy.WaitAgent, c.Name == policy.StopAgent:
+		return r.background(ctx, c)
 	default:
 		return r.file(ctx, c)
 	}
