@@ -74,9 +74,13 @@ func progress(messages []model.Message) (task string, played int) {
 
 func lastResults(messages []model.Message) string {
 	var texts []string
-	for _, m := range slices.Backward(messages) {
+	for i, m := range slices.Backward(messages) {
 		if m.Role == model.Assistant {
 			break
+		}
+		// After an early answer, the results of background runs come as a message.
+		if m.Role == model.User && i > 0 {
+			texts = append(texts, m.Text)
 		}
 		for _, r := range slices.Backward(m.Results) {
 			texts = append(texts, r.Text)
