@@ -2,8 +2,8 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
@@ -11,8 +11,9 @@ import (
 )
 
 // dispatch waits for a free slot, so that subagents start in the order of their calls, and spawns one.
+// A background subagent does its waiting by itself.
 func (r *run) dispatch(ctx context.Context, c *call, spawn func(func() error)) error {
-	def, err := r.admit(c.args.Agent)
+	child, err := r.newChild(c)
 	if err != nil {
 		c.deny(err.Error())
 	}
@@ -22,24 +23,39 @@ func (r *run) dispatch(ctx context.Context, c *call, spawn func(func() error)) e
 	if c.decision.Verdict != policy.Allow {
 		return r.refuse(c)
 	}
-	if !r.tree.acquire(ctx) {
-		return r.fail(c, "Not run: the task ended while this subagent was queued.")
+	if c.args.Background {
+		return r.detach(ctx, c, child)
 	}
-	child := r.newChild(def, c)
-	if err := r.record(traces.Dispatch{Call: c.ID, Child: child.id, Agent: def.Name, Task: child.task}); err != nil {
-		r.tree.release()
+	seat := r.tree.join(ctx, child.id)
+	if !seat.wait() {
+		r.tree.leave(seat)
+		return r.fail(c, "Not run: it was stopped while it was queued.")
+	}
+	if err := r.recordDispatch(c, child); err != nil {
+		r.tree.leave(seat)
 		return err
 	}
-	spawn(func() error {
-		defer r.tree.release()
-		// The child's failure is in its outcome, for the caller to read; it ends nothing else.
-		outcome, _ := child.perform(ctx, child.converse)
-		if outcome.Status == traces.Incomplete || len(child.shortfalls) > 0 {
-			r.fallShort(fmt.Sprintf("%s run %s fell short: %s", def.Name, child.id, outcome.Reason))
-		}
-		return r.conclude(c, report(def.Name, outcome))
-	})
+	spawn(func() error { return r.conclude(c, report(child.agent.Name, r.oversee(child, seat))) })
 	return nil
+}
+
+func (r *run) recordDispatch(c *call, child *run) error {
+	return r.record(traces.Dispatch{Call: c.ID, Child: child.id, Agent: child.agent.Name, Task: child.task, Background: c.args.Background})
+}
+
+// oversee runs a child to its end and frees its seat. One that was stopped in the queue only writes its trace.
+func (r *run) oversee(child *run, seat *seat) Outcome {
+	defer r.tree.leave(seat)
+	seat.wait()
+	// The child's failure is in its outcome, for the caller to read; it ends nothing else.
+	outcome, _ := child.perform(seat.ctx, child.converse)
+	if outcome.Status == traces.Stopped && errors.Is(context.Cause(seat.ctx), errStopped) {
+		return outcome
+	}
+	if outcome.Status == traces.Incomplete || len(child.shortfalls) > 0 {
+		r.fallShort(fmt.Sprintf("%s run %s fell short: %s", child.agent.Name, child.id, outcome.Reason))
+	}
+	return outcome
 }
 
 // admit finds an agent and counts the dispatch against the task's limit.
@@ -53,15 +69,18 @@ func (r *run) admit(name string) (agents.Definition, error) {
 	return def, err
 }
 
-// newChild fixes a child's rights: what its definition and its parent both have, and never delegation.
-func (r *run) newChild(def agents.Definition, c *call) *run {
-	rights := r.rights
-	rights.Tools = slices.DeleteFunc(slices.Clone(def.Tools.Intersect(r.rights.Tools)),
-		func(tool string) bool { return tool == policy.RunAgent })
-	return &run{
-		session: r.session, tree: r.tree, id: newID(), parent: r.id, parentCall: c.ID,
-		agent: def, task: c.args.Task, rights: rights, modelName: r.modelName,
+// newChild fixes the rights and the model of the subagent that a call asks for.
+func (r *run) newChild(c *call) (*run, error) {
+	def, err := r.admit(c.args.Agent)
+	if err != nil {
+		return nil, err
 	}
+	child := &run{
+		session: r.session, tree: r.tree, id: newID(), parent: r.id, parentCall: c.ID,
+		agent: def, task: c.args.Task, rights: r.childRights(def),
+	}
+	child.model, child.modelName, err = r.modelFor(def)
+	return child, err
 }
 
 // report is all that a caller learns of a child: its answer, and why if it is not a whole one.
@@ -75,18 +94,3 @@ func report(agent string, outcome Outcome) traces.ToolResult {
 	}
 	return traces.ToolResult{Output: text, Failed: true}
 }
-
-// acquire reports false, holding nothing, if ctx ends first.
-func (t *tree) acquire(ctx context.Context) bool {
-	select {
-	case t.slots <- struct{}{}:
-		if ctx.Err() == nil {
-			return true
-		}
-		t.release()
-	case <-ctx.Done():
-	}
-	return false
-}
-
-func (t *tree) release() { <-t.slots }

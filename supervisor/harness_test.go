@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
@@ -37,6 +38,7 @@ func newBench(t *testing.T, p plays) *bench {
 	must(t, err)
 	b := &bench{T: t, plays: p}
 	b.Options = Options{Project: project, Model: b, ModelName: "test:model", OnEvent: func(e traces.Event) { b.events = append(b.events, e) }}
+	b.Limits.Timeout = 30 * time.Second // A test that waits in vain fails, and holds up no other.
 	b.write("a.txt", "one\n")
 	return b
 }

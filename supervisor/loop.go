@@ -13,40 +13,56 @@ import (
 
 // converse is the loop of every agent. A refusal is a result for the model to read; an error ends the run.
 func (r *run) converse(ctx context.Context) error {
+	if err := r.loadContext(ctx); err != nil {
+		return err
+	}
 	request := model.Request{
 		Agent: r.agent.Name, System: outbound(r, r.systemPrompt()), Tools: tools.Offer(r.rights.Tools, r.agentNames()),
 	}
-	r.remember(model.Message{Role: model.User, Text: r.task})
+	next := model.Message{Role: model.User, Text: r.task}
 	for range r.Limits.Turns {
-		reply, err := r.ask(ctx, request)
+		reply, err := r.ask(ctx, request, next)
 		if err != nil {
 			return err
 		}
-		if err := checkReply(reply); err != nil || len(reply.Calls) == 0 {
+		if err := checkReply(reply); err != nil || len(reply.Calls) == 0 && len(r.undelivered()) == 0 {
 			return err
 		}
 		r.remember(model.Message{Role: model.Assistant, Text: reply.Text, Calls: reply.Calls})
-		results, err := r.serve(ctx, reply.Calls)
-		if err != nil {
+		if next, err = r.respond(ctx, reply.Calls); err != nil {
 			return err
 		}
-		r.remember(model.Message{Role: model.ToolResults, Results: results})
 	}
 	return incompleteError(fmt.Sprintf("reached the limit of %d turns (--max-turns)", r.Limits.Turns))
 }
 
-// ask makes one model request.
-func (r *run) ask(ctx context.Context, request model.Request) (model.Reply, error) {
+// respond serves a reply's calls. A reply with none came before the background subagents'
+// results, and waits for all of them, so that it costs only one more turn.
+func (r *run) respond(ctx context.Context, calls []model.Call) (model.Message, error) {
+	if len(calls) == 0 {
+		awaitAll(ctx, r.undelivered())
+		return model.Message{Role: model.User, Text: answerAgain}, ctx.Err()
+	}
+	results, err := r.serve(ctx, calls)
+	return model.Message{Role: model.ToolResults, Results: results}, err
+}
+
+// ask adds a message to the history, with the background results that are due, and makes one model request.
+func (r *run) ask(ctx context.Context, request model.Request, next model.Message) (model.Reply, error) {
 	if err := ctx.Err(); err != nil {
 		return model.Reply{}, err
 	}
+	if err := r.attachResults(&next); err != nil {
+		return model.Reply{}, err
+	}
+	r.remember(next)
 	r.turns++
 	if err := r.record(traces.ModelRequest{Turn: r.turns, Model: r.modelName}); err != nil {
 		return model.Reply{}, err
 	}
 	request.Messages = r.history
 	started := time.Now()
-	reply, err := r.Model.Generate(ctx, request)
+	reply, err := r.model.Generate(ctx, request)
 	if err != nil {
 		return model.Reply{}, fmt.Errorf("%w: %w", ErrProvider, err)
 	}

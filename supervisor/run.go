@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -11,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cordon/cordon/agents"
@@ -24,13 +24,6 @@ import (
 // maxShortfalls keeps a run's reason readable when hundreds of its children fall short.
 const maxShortfalls = 5
 
-// tree is what the runs of one task share.
-type tree struct {
-	dispatches atomic.Int64
-	// slots holds a token for each subagent at work.
-	slots chan struct{}
-}
-
 // run is one agent's work on one task, with fixed rights, one box and one trace.
 type run struct {
 	*session
@@ -40,13 +33,18 @@ type run struct {
 	agent              agents.Definition
 	task               string
 	rights             policy.Rights
+	model              model.Model
 	modelName          string
+	granted            runGrants
 
 	box     *sandbox.Box
 	history []model.Message
 	turns   int
 	usage   model.Usage
 	answer  string
+	// Only the goroutine of the run's loop touches these two lists.
+	jobs     []*job
+	detached []*detached
 
 	mu         sync.Mutex
 	trace      *traces.Writer
@@ -62,9 +60,9 @@ func newID() string {
 
 func (s *session) newRoot(def agents.Definition, task string) *run {
 	return &run{
-		session: s, tree: &tree{slots: make(chan struct{}, s.Limits.Parallel)},
-		id: newID(), agent: def, task: task, modelName: s.ModelName,
-		rights: policy.Rights{Tools: def.Tools, Mode: s.Mode},
+		session: s, tree: newTree(s.Limits.Parallel),
+		id: newID(), agent: def, task: task, model: s.Model, modelName: s.ModelName,
+		rights: s.rootRights(def),
 	}
 }
 
@@ -95,6 +93,9 @@ func (r *run) createTrace() (err error) {
 
 // confined returns once every process of the run is gone.
 func (r *run) confined(ctx context.Context, work func(context.Context) error) error {
+	if err := ctx.Err(); err != nil {
+		return errors.Join(err, r.learnSecrets(), r.recordStart(sandbox.Enforcement{}))
+	}
 	spec := r.spec(r.rights.Tools.Tier())
 	spec.Connect = r.connect
 	box, err := sandbox.Start(ctx, spec)
@@ -106,6 +107,8 @@ func (r *run) confined(ctx context.Context, work func(context.Context) error) er
 	r.box = box
 	if err = errors.Join(unmasked, r.recordStart(box.Enforcement())); err == nil {
 		err = work(ctx)
+		r.endDetached()
+		err = cmp.Or(err, r.endJobs())
 	}
 	if closeErr := box.Close(); closeErr != nil {
 		return errors.Join(err, r.record(traces.Notice{Text: "closing the sandbox: " + closeErr.Error()}))

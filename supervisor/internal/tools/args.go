@@ -24,6 +24,10 @@ type Args struct {
 	Write      bool   `json:"write"`
 	Agent      string `json:"agent"`
 	Task       string `json:"task"`
+	Background bool   `json:"background"`
+	ID         string `json:"id"`
+	Wait       whole  `json:"wait"`
+	GitArgs
 }
 
 // whole is a number checked to have no fraction. JSON Schema counts 10.0 as an integer, and Go's int does not.

@@ -1,6 +1,10 @@
 package tools
 
-import "github.com/cordon/cordon/policy"
+import (
+	"maps"
+
+	"github.com/cordon/cordon/policy"
+)
 
 // Shell is the name of the tool that runs commands.
 const Shell = "shell"
@@ -14,7 +18,17 @@ const (
 
 var filePath = param{name: "path", kind: text, required: true, about: "The file, relative to the workspace or absolute."}
 
-var catalog = map[string]tool{
+var catalog = merge(basicCatalog, backgroundCatalog, gitCatalog)
+
+func merge(parts ...map[string]tool) map[string]tool {
+	all := map[string]tool{}
+	for _, part := range parts {
+		maps.Copy(all, part)
+	}
+	return all
+}
+
+var basicCatalog = map[string]tool{
 	"read_file": {
 		about: "Read a text file, with line numbers. The numbers are not part of the file. A long file is cut, with a note " +
 			"that gives the offset to go on from; when grep has told you where to look, read just that part. " +
@@ -101,6 +115,9 @@ var catalog = map[string]tool{
 			{name: "task", kind: text, required: true,
 				about: "A brief that stands alone: the goal, the paths and facts that you already know, what may be changed, " +
 					"and what the answer must contain."},
+			{name: "background", kind: boolean,
+				about: "Set true to get the run's id at once and go on with other work. Its answer reaches you by itself, " +
+					"once, at your first turn after it ends. Default: false."},
 		},
 	},
 }

@@ -26,7 +26,7 @@ func Decode(name, arguments string) (Args, error) {
 		return Args{}, fmt.Errorf("bad arguments: %s. Call it as %s(%s)", strings.Join(faults, "; "), name, t.signature())
 	}
 	var args Args
-	if err := json.Unmarshal(raw, &args); err != nil {
+	if err := json.Unmarshal(t.withLists(raw), &args); err != nil {
 		return Args{}, fmt.Errorf("bad arguments: %w", err)
 	}
 	if err := args.check(); err != nil {
@@ -71,12 +71,29 @@ func (p param) fault(value json.RawMessage) string {
 		}
 	case p.kind == boolean && string(value) != "true" && string(value) != "false":
 		return fmt.Sprintf("must be true or false, not %.40s", value)
+	case p.kind == texts && value[0] != '"' && json.Unmarshal(value, new([]string)) != nil:
+		return fmt.Sprintf("must be a list of strings, not %.40s", value)
 	case p.kind == text && value[0] != '"':
 		return fmt.Sprintf("must be a string, not %.40s", value)
-	case p.required && !p.blank && string(value) == `""`:
+	case p.required && !p.blank && (string(value) == `""` || string(value) == "[]"):
 		return "must not be empty"
 	}
 	return ""
+}
+
+// withLists puts brackets around each lone string that stands for a list. The arguments must have no fault.
+func (t tool) withLists(raw []byte) []byte {
+	var given map[string]json.RawMessage
+	if !slices.ContainsFunc(t.params, func(p param) bool { return p.kind == texts }) || json.Unmarshal(raw, &given) != nil {
+		return raw
+	}
+	for _, p := range t.params {
+		if value := given[p.name]; p.kind == texts && value != nil && value[0] == '"' {
+			given[p.name] = fmt.Appendf(nil, "[%s]", value)
+		}
+	}
+	raw, _ = json.Marshal(given) // What was just decoded always marshals.
+	return raw
 }
 
 func (a Args) check() error {

@@ -40,6 +40,15 @@ func (o *Output) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Take moves all that was written so far into an Output of its own.
+func (o *Output) Take() *Output {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	taken := &Output{limit: o.limit, head: o.head, tail: o.tail, total: o.total}
+	o.head, o.tail, o.total = nil, nil, 0
+	return taken
+}
+
 // String returns as much of the output as a result can hold.
 func (o *Output) String() string { return o.text(o.limit) }
 

@@ -18,8 +18,25 @@ const (
 // Report words how a command ended, within its output's limit: the output, then what the
 // sandbox refused, hints, what changed, and the exit code. interrupted is the error that cut it short, if any.
 func Report(output *Output, result sandbox.Result, interrupted error, hints ...string) string {
-	notes := Cut(refused(result.Refused)+hinted(hints)+changed(result.Changed)+ending(result, interrupted), output.limit/2)
-	text := cmp.Or(output.text(output.limit-len(notes)-1), "[no output]")
+	return annotate(output, "[no output]", refused(result.Refused)+hinted(hints)+changed(result.Changed)+ending(result, interrupted))
+}
+
+// Progress words what a background command has printed since it was last read. The result is nil while it runs.
+func Progress(output *Output, id string, result *sandbox.Result, killed bool, hints ...string) string {
+	const silence = "[no new output]"
+	if result == nil {
+		return annotate(output, silence, hinted(hints)+"["+id+" is still running]")
+	}
+	end := ending(*result, nil)
+	if killed {
+		end = "[" + id + " was killed]"
+	}
+	return annotate(output, silence, refused(result.Refused)+hinted(hints)+changed(result.Changed)+end)
+}
+
+func annotate(output *Output, silence, notes string) string {
+	notes = Cut(notes, output.limit/2)
+	text := cmp.Or(output.text(output.limit-len(notes)-1), silence)
 	return strings.TrimSuffix(text, "\n") + "\n" + notes
 }
 

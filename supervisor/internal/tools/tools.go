@@ -16,6 +16,8 @@ const (
 	text    kind = "string"
 	integer kind = "integer"
 	boolean kind = "boolean"
+	// texts is a list of strings. A lone string counts as a list of one.
+	texts kind = "array"
 )
 
 // tool yields both the schema and the check of the arguments, so the two cannot disagree.
@@ -45,7 +47,8 @@ type schema struct {
 	Type        kind              `json:"type"`
 	Description string            `json:"description,omitempty"`
 	Enum        []string          `json:"enum,omitempty"`
-	Properties  map[string]schema `json:"properties,omitempty"`
+	Items       *schema           `json:"items,omitempty"`
+	Properties  map[string]schema `json:"properties,omitzero"`
 	Required    []string          `json:"required,omitempty"`
 }
 
@@ -71,6 +74,9 @@ func (t tool) schema(writes bool, agents []string) json.RawMessage {
 			continue
 		}
 		property := schema{Type: p.kind, Description: p.about}
+		if p.kind == texts {
+			property.Items = &schema{Type: text}
+		}
 		if p.roster {
 			property.Enum = agents
 		}

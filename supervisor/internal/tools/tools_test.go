@@ -3,6 +3,7 @@ package tools
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -13,9 +14,9 @@ import (
 )
 
 func TestEveryToolIsDescribed(t *testing.T) {
-	for _, offered := range Offer(append(policy.TierTools(policy.Full), policy.RunAgent), []string{"explore"}) {
+	for _, offered := range Offer(append(policy.TierTools(policy.Full), policy.RunAgent, policy.WaitAgent, policy.StopAgent), []string{"explore"}) {
 		var s schema
-		if err := json.Unmarshal(offered.Schema, &s); err != nil || len(s.Properties) == 0 || offered.Description == "" {
+		if err := json.Unmarshal(offered.Schema, &s); err != nil || s.Properties == nil || offered.Description == "" {
 			t.Errorf("%s: %s, %v", offered.Name, offered.Schema, err)
 		}
 	}
@@ -41,7 +42,7 @@ func TestDecode(t *testing.T) {
 		{"write_file", `{"path":"a","content":""}`, Args{Path: "a"}},
 		{"edit_file", `{"path":"a","old":" ","new":"","replace_all": true}`, Args{Path: "a", Old: " ", ReplaceAll: true}},
 	} {
-		if got, err := Decode(c.tool, c.arguments); err != nil || got != c.want {
+		if got, err := Decode(c.tool, c.arguments); err != nil || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s(%s) = %+v, %v", c.tool, c.arguments, got, err)
 		}
 	}
