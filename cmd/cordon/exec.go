@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor"
@@ -24,28 +25,27 @@ func execCommand() *cli.Command {
 		Flags: append([]cli.Flag{
 			// No variable: a right to write is never picked up from the environment.
 			&cli.BoolFlag{Name: "write", Usage: "let the command change the workspace", DisableDefaultText: true},
-			setting("timeout", "4h", "end the command after `DURATION`, such as 90s or 10m"),
-		}, sandboxFlags()...),
+		}, settingFlags(config.ExecSettings())...),
 		Action: execProgram,
 	}
 }
 
 func execProgram(c *cli.Context) error {
-	options, err := readSettings(c)
-	if err != nil {
-		return err
-	}
-	if err := requireWrite(c, &options.Grants); err != nil {
-		return err
-	}
 	if c.Args().First() == "" {
 		return usage(errors.New("no command"), c.Command.UsageText)
 	}
-	var dir string
-	if options.Project, dir, err = findProject(); err != nil {
+	project, dir, err := findProject()
+	if err != nil {
 		return err
 	}
-	session, err := supervisor.NewSession(options)
+	settings, err := readSettings(c, project, config.ExecSettings())
+	if err != nil {
+		return err
+	}
+	if err := requireWrite(c, &settings.Grants); err != nil {
+		return err
+	}
+	session, err := supervisor.NewSession(settings.Options)
 	if err != nil {
 		return err
 	}
@@ -64,6 +64,21 @@ func execProgram(c *cli.Context) error {
 	}
 	explain(outcome.Result, outcome.Hints)
 	return exitStatus(outcome.Result.ExitCode)
+}
+
+// requireWrite refuses a flag that a read-only command would ignore. A variable
+// or a key may stand for all commands, so it just does not apply.
+func requireWrite(c *cli.Context, grants *supervisor.Grants) error {
+	if c.Bool("write") {
+		return nil
+	}
+	for _, name := range []string{"allow-host", "allow-write"} {
+		if c.IsSet(name) {
+			return usage(fmt.Errorf("--%s applies only to a writing command", name), "add --write")
+		}
+	}
+	grants.Hosts, grants.Write = nil, nil
+	return nil
 }
 
 func sameFile(a, b *os.File) bool {

@@ -11,7 +11,7 @@ import (
 	"github.com/cordon/cordon/supervisor/model/script"
 )
 
-const modelHint = `pass --model PROVIDER:MODEL or set CORDON_MODEL, to one of
+const modelHint = `pass --model PROVIDER:MODEL or set CORDON_MODEL, or model in ~/.cordon/config.toml, to one of
   openai:MODEL      needs OPENAI_API_KEY; OPENAI_BASE_URL names another server
   openrouter:MODEL  needs OPENROUTER_API_KEY
   ollama:MODEL      a local Ollama; OLLAMA_HOST names another

@@ -11,9 +11,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/view"
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/traces"
 )
@@ -26,24 +28,14 @@ func runCommand() *cli.Command {
 		Usage:       "do one task: the answer on stdout, progress on stderr",
 		UsageText:   "cordon run [FLAGS] TASK",
 		Description: "A TASK of - is read from stdin. Nobody can then be asked for approval.",
-		Flags: append([]cli.Flag{
-			setting("model", "", "the model, as `PROVIDER:MODEL`; providers: openai, openrouter, ollama, script"),
-			setting("mode", "ask", "the approval `MODE`: ask pauses before each change, auto does not"),
-			setting("agent", "", "run agent `NAME` directly, with no orchestrator"),
-			setting("max-turns", "100", "at most `N` model turns in each run"),
-			setting("max-parallel", "8", "at most `N` subagents at once; the rest queue"),
-			setting("max-calls", "256", "at most `N` tool calls in one turn"),
-			setting("max-dispatches", "256", "at most `N` subagents for the task"),
-			setting("max-result-bytes", "65536", "cut a tool's result to `N` bytes"),
-			setting("timeout", "4h", "end the task after `DURATION`, such as 90s or 10m"),
-			jsonFlag("print trace events on stdout, in place of the answer and progress"),
-		}, sandboxFlags()...),
+		Flags: append(settingFlags(config.Settings),
+			jsonFlag("print trace events on stdout, in place of the answer and progress")),
 		Action: runTask,
 	}
 }
 
 func runTask(c *cli.Context) error {
-	options, err := runOptions(c)
+	settings, err := runSettings(c)
 	if err != nil {
 		return err
 	}
@@ -51,6 +43,7 @@ func runTask(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	options := settings.Options
 	interrupt := watchSignals(c.Context)
 	var screen console.Console
 	stdout := interrupt.guard(screen.Writer(os.Stdout))
@@ -62,6 +55,10 @@ func runTask(c *cli.Context) error {
 	if c.Args().First() != "-" && console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) {
 		options.Approver = screen.Approver(os.Stdin, os.Stderr)
 	}
+	options.Agents, err = loadRoster(interrupt.ctx, options.Project, &screen, settings.Agent)
+	if err := cmp.Or(interrupt.err(), err); err != nil {
+		return err
+	}
 	session, err := supervisor.NewSession(options)
 	if err != nil {
 		return err
@@ -69,7 +66,7 @@ func runTask(c *cli.Context) error {
 	if strings.HasPrefix(options.ModelName, "script:") {
 		warn("the model is scripted (" + plain.Line(options.ModelName) + "); the tools and the sandbox are real")
 	}
-	outcome, err := session.Run(interrupt.ctx, supervisor.Task{Text: task, Agent: c.String("agent")})
+	outcome, err := session.Run(interrupt.ctx, supervisor.Task{Text: task, Agent: settings.Agent})
 	if !c.Bool("json") {
 		printAnswer(stdout, outcome.Answer)
 	}
@@ -79,23 +76,24 @@ func runTask(c *cli.Context) error {
 	return conclude(outcome)
 }
 
-func runOptions(c *cli.Context) (supervisor.Options, error) {
-	options, err := readSettings(c)
-	if err != nil {
-		return options, err
-	}
+func runSettings(c *cli.Context) (s config.Config, err error) {
 	switch {
 	case c.NArg() == 0:
-		return options, usage(errors.New("no task"), `cordon run "TASK", or - to read the task from stdin`)
+		return s, usage(errors.New("no task"), `cordon run "TASK", or - to read the task from stdin`)
 	case c.NArg() > 1:
-		return options, usage(fmt.Errorf("run takes one task, not %d arguments", c.NArg()), "put the task in quotes")
+		return s, usage(fmt.Errorf("run takes one task, not %d arguments", c.NArg()), "put the task in quotes")
 	}
-	options.ModelName = strings.TrimSpace(c.String("model"))
-	if options.Model, err = openModel(options.ModelName); err != nil {
-		return options, err
+	project, _, err := findProject()
+	if err != nil {
+		return s, err
 	}
-	options.Project, _, err = findProject()
-	return options, err
+	if s, err = readSettings(c, project, config.Settings); err != nil {
+		return s, err
+	}
+	s.SaveRule = func(rule policy.Rule) error { return config.SaveRule(project, rule) }
+	s.OpenModel = openModel
+	s.Model, err = openModel(s.ModelName)
+	return s, err
 }
 
 func readTask(task string) (string, error) {

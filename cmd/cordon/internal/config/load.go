@@ -1,0 +1,115 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/cordon/cordon/supervisor"
+)
+
+// Invocation is what one command line brings.
+type Invocation struct {
+	// Settings are those that the command has a flag for. Only their variables are read.
+	Settings []Setting
+	// Flags holds the values of the flags that were given, by name.
+	Flags  map[string][]string
+	Getenv func(string) string
+}
+
+// Load settles the settings, from the weakest source to the strongest. With an error it returns nothing else.
+func Load(p supervisor.Project, in Invocation) (Config, error) {
+	c := Config{Options: supervisor.Options{Project: p}}
+	for _, step := range []func() error{
+		c.takeDefaults,
+		func() error { return c.takeFile(filepath.Join(p.Home, "config.toml"), fileSettings) },
+		func() error { return c.takeFile(savedRulesPath(p), ruleLists) },
+		func() error { return c.takeInvocation(in) },
+		func() error { return c.takeProject(in) },
+	} {
+		if err := step(); err != nil {
+			return Config{}, err
+		}
+	}
+	return c, nil
+}
+
+func (c *Config) takeDefaults() error {
+	c.Limits.Command.Memory = defaultMemory()
+	for _, s := range Settings {
+		if err := c.take(s, split([]string{s.Default}, "")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// take applies the values from one trusted source.
+func (c *Config) take(s Setting, values []string) error {
+	if s.reset != nil {
+		s.reset(c)
+	}
+	for _, value := range values {
+		if err := s.set(c, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeFile applies a file of the user's own.
+func (c *Config) takeFile(path string, known []Setting) error {
+	entries, err := readUserFile(path)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		s, ok := lookup(known, e.key)
+		if !ok {
+			return e.unknown(known)
+		}
+		values, err := e.valuesFor(s)
+		if err != nil {
+			return err
+		}
+		for _, v := range values {
+			// The working directory belongs to a repository, which would then choose what is granted.
+			if file, named := s.pathIn(v.text); named && !filepath.IsAbs(file) && !inHome(file) {
+				return e.fault(v.line, fmt.Errorf("%.80q is a relative path; start it with / or ~/", file))
+			}
+			if err := s.set(c, v.text); err != nil {
+				return e.fault(v.line, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Config) takeInvocation(in Invocation) error {
+	for _, s := range in.Settings {
+		if values, given := in.values(s); given {
+			if err := c.take(s, values); err != nil {
+				return fmt.Errorf("--%s (%s): %w", s.Name, s.Variable(), err)
+			}
+		}
+	}
+	return nil
+}
+
+// values returns what the flag gives, or else the variable. An empty flag clears a list.
+func (in Invocation) values(s Setting) (values []string, given bool) {
+	var inFlag, inVariable string
+	switch s.shape {
+	case nameList:
+		inFlag, inVariable = ",", ",\n"
+	case pathList:
+		inVariable = ",:\n"
+	case single, ruleList:
+	}
+	values = split([]string{in.Getenv(s.Variable())}, inVariable)
+	flag, flagged := in.Flags[s.Name]
+	if flagged && (s.reset != nil || !s.Repeats()) {
+		values = nil
+	}
+	values = append(values, split(flag, inFlag)...)
+	return values, len(values) > 0 || flagged && s.Repeats()
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package config
+
+func defaultMemory() int64 { return 0 }

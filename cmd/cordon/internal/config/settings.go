@@ -1,0 +1,121 @@
+// Package config settles Cordon's settings from flags, variables and files.
+//
+// Flags, variables and the user's file are trusted. The project's file is not:
+// it can narrow and nothing else. A file that cannot be understood in full is an
+// error, because the part left out might have been a restriction.
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
+)
+
+// Config is what the settings come to.
+type Config struct {
+	supervisor.Options
+	// Agent does the task in place of the orchestrator.
+	Agent string
+	// Warnings name what the project's file asked for and did not get.
+	Warnings []string
+}
+
+// Setting is one flag, its variable and its key.
+type Setting struct {
+	// Name is the flag's.
+	Name string
+	// Default applies when no source gives a value.
+	Default string
+	Help    string
+	// exec is set if the setting also means something to a command run with no model.
+	exec bool
+	kind
+}
+
+// Settings lists every setting. A new one needs only a row here.
+var Settings = []Setting{
+	{"model", "", "the model, as `PROVIDER:MODEL`; providers: openai, openrouter, ollama, script", false,
+		choice(func(c *Config) *string { return &c.ModelName }, parseModel)},
+	{"mode", "ask", "the approval `MODE`: ask, accept-edits, auto or plan", false,
+		choice(func(c *Config) *policy.Mode { return &c.Mode }, anyCase(policy.ParseMode))},
+	{"profile", "builder", "the `PROFILE` that caps every agent's tools: builder, explorer or reviewer", false,
+		ceiling(func(c *Config) *policy.Profile { return &c.Profile }, anyCase(policy.ParseProfile), policy.Profile.Narrower)},
+	{"agent", "", "run agent `NAME` directly, with no orchestrator", false,
+		choice(func(c *Config) *string { return &c.Agent }, verbatim)},
+	{"max-turns", "100", "at most `N` model turns in each run", false,
+		limit(func(c *Config) *int { return &c.Limits.Turns }, count(1))},
+	{"max-parallel", "8", "at most `N` subagents at once; the rest queue", false,
+		limit(func(c *Config) *int { return &c.Limits.Parallel }, count(1))},
+	{"max-calls", "256", "at most `N` tool calls in one turn", false,
+		limit(func(c *Config) *int { return &c.Limits.Calls }, count(1))},
+	{"max-dispatches", "256", "at most `N` subagents for the task", false,
+		limit(func(c *Config) *int { return &c.Limits.Dispatches }, count(1))},
+	{"max-result-bytes", "65536", "cut a tool's result to `N` bytes", false,
+		limit(func(c *Config) *int { return &c.Limits.ResultBytes }, count(1024))},
+	{"timeout", "4h", "stop everything after `DURATION`, such as 90s or 10m", true,
+		limit(func(c *Config) *time.Duration { return &c.Limits.Timeout }, parseDuration)},
+	{"sandbox", "landlock", "the sandbox's `BACKEND`", true,
+		kind{set: checkBackend}},
+	{"allow-read", "", "let commands and file tools read `PATH`", true,
+		grant(pathList, func(c *Config) *[]string { return &c.Grants.Read })},
+	{"allow-write", "", "let writing commands change `PATH`", true,
+		grant(pathList, func(c *Config) *[]string { return &c.Grants.Write })},
+	{"allow-env", "", "pass on the variable `NAME`", true,
+		grant(nameList, func(c *Config) *[]string { return &c.Grants.Env })},
+	{"allow-host", "", "let writing commands reach `HOST` through the proxy", true,
+		grant(nameList, func(c *Config) *[]string { return &c.Grants.Hosts })},
+	{"secret", "", "treat files named `GLOB` as secret; !GLOB exempts", true,
+		kind{shape: nameList, set: addSecret, narrow: narrowSecret}},
+	{"max-processes", "2048", "end a command that has over `N` processes", true,
+		limit(func(c *Config) *int { return &c.Limits.Command.Processes }, count(1))},
+	{"max-memory", "", "end a command that uses over `SIZE` of memory, such as 512M (default: 3/4 of the machine's)", true,
+		limit(func(c *Config) *int64 { return &c.Limits.Command.Memory }, parseSize)},
+	{"max-scratch", "32G", "end a command that fills scratch or the cache past `SIZE`", true,
+		limit(func(c *Config) *int64 { return &c.Limits.Command.Scratch }, parseSize)},
+	{"max-output", "1G", "end a command that prints over `SIZE`", true,
+		limit(func(c *Config) *int64 { return &c.Limits.Command.Output }, parseSize)},
+}
+
+// ExecSettings returns the settings of a command that runs with no model.
+func ExecSettings() []Setting {
+	return slices.DeleteFunc(slices.Clone(Settings), func(s Setting) bool { return !s.exec })
+}
+
+// ruleLists are keys only, with no flag or variable.
+var ruleLists = []Setting{
+	{Name: "rules.allow", kind: rules(policy.Allow)},
+	{Name: "rules.ask", kind: rules(policy.Ask)},
+	{Name: "rules.deny", kind: rules(policy.Deny)},
+}
+
+var fileSettings = slices.Concat(Settings, ruleLists)
+
+// Variable returns the name of the setting's environment variable.
+func (s Setting) Variable() string { return "CORDON_" + strings.ToUpper(s.key()) }
+
+// Repeats reports whether the setting is a list.
+func (s Setting) Repeats() bool { return s.shape != single }
+
+// pathIn returns the file that a value names, if it names one.
+func (s Setting) pathIn(value string) (path string, named bool) {
+	if s.Name == "model" {
+		return strings.CutPrefix(value, "script:")
+	}
+	return value, s.shape == pathList
+}
+
+func (s Setting) key() string { return normalKey(s.Name) }
+
+func normalKey(name string) string { return strings.ToLower(strings.ReplaceAll(name, "-", "_")) }
+
+func lookup(among []Setting, key string) (Setting, bool) {
+	for _, s := range among {
+		if s.key() == key {
+			return s, true
+		}
+	}
+	return Setting{}, false
+}
