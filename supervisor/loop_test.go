@@ -21,7 +21,7 @@ func TestSimpleQuestionCostsOneRequest(t *testing.T) {
 	if outcome := b.run(traces.Done); outcome.Answer != "four" || len(b.requests) != 1 {
 		t.Fatalf("%+v after %d requests", outcome, len(b.requests))
 	}
-	contains(t, b.requests[0].System, b.Project.Root, "- explore: ", "- general: ")
+	contains(t, b.requests[0].System, b.Project.Root, "- explore (read-only): ", "- general (full): ")
 	start, end := bodies[traces.RunStart](b)[0], bodies[traces.RunEnd](b)[0]
 	if !start.Enforcement.Seccomp || start.Enforcement.LandlockABI < 2 || len(start.DefinitionSHA256) != 64 || start.Model != "test:model" {
 		t.Errorf("start: %+v", start)
