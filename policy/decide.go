@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -57,8 +58,8 @@ type Call struct {
 	Retry bool
 	// Command is a shell call's text, or the git command line that a git tool stands for.
 	Command string
-	// Path is a file tool's real path, relative if it lies in the workspace.
-	Path string
+	// Path is a file tool's real, absolute path, and Workspace the folder that relative patterns start in.
+	Path, Workspace string
 }
 
 // Decision is the answer to a Call.
@@ -66,46 +67,95 @@ type Decision struct {
 	Verdict Verdict
 	// Write means that the call, once allowed, runs as a writer.
 	Write bool
-	// Reason is for the model and the trace. For Ask it names the mode that would not pause.
+	// Approved means that the user has agreed to this very call.
+	Approved bool
+	// Reason is for the model and the trace. For Ask it names what would not pause.
 	Reason string
+	// Grant, for Ask, is the allow rule that covers the call from then on, if there is one.
+	Grant Rule
+	// Insists marks an Ask that comes from an ask rule, which no allow rule or mode overrides.
+	Insists bool
 }
 
 // Decide says whether a call goes ahead, and in which sandbox.
 func Decide(r Rights, c Call) Decision {
-	switch {
-	case !r.Tools.Has(c.Tool):
+	if !r.Tools.Has(c.Tool) || !append(TierTools(Full), delegation()...).Has(c.Tool) {
 		return Decision{Reason: fmt.Sprintf("%q is not one of this run's tools (%s)", c.Tool, strings.Join(r.Tools, ", "))}
-	case c.Tool == "shell":
-		return decideShell(r, c)
-	case editsFiles(c.Tool):
-		return approve(r.Mode, "a file edit")
-	case c.Tool == RunAgent:
-		return Decision{Verdict: Allow, Reason: "a child has no more rights than this run"}
-	case TierTools(ReadOnly).Has(c.Tool):
-		return Decision{Verdict: Allow, Reason: "the tool only reads"}
 	}
-	return Decision{Reason: fmt.Sprintf("there is no tool named %q", c.Tool)}
-}
-
-func decideShell(r Rights, c Call) Decision {
-	full := r.Tools.Tier() == Full
+	rule, ruled := c.strictest(r.Rules)
+	effect := c.effect()
 	switch {
-	case c.Class == Read:
-		return Decision{Verdict: Allow, Reason: "the command only reads, and runs read-only"}
-	case (c.Class == Write || c.Retry) && !full:
-		return Decision{Reason: "the command changes files and this run is read-only, in every mode; " +
+	case ruled && rule.Verdict == Deny:
+		return Decision{Reason: fmt.Sprintf("the deny rule %q covers this, in every mode%s", rule, c.doubt())}
+	case effect == Write && !r.writes():
+		return Decision{Reason: "this changes files and the run is read-only; " +
 			"keep temporary files under $TMPDIR, and describe any other change in your answer"}
-	case c.Class == Write || c.Retry:
-		return approve(r.Mode, "a writing command")
-	case full && r.Mode == ModeAuto:
-		return approve(r.Mode, "a command that may write")
+	case effect != Read && r.writes() && slices.Contains(r.Granted, c.exactRule()):
+		return Decision{Verdict: Allow, Write: true, Approved: true, Reason: "the user allowed this for the run"}
+	case ruled && (c.Command != "" || effect == Write):
+		return insist(r, c, rule)
+	case effect == Read:
+		return Decision{Verdict: Allow, Reason: "it changes nothing"}
 	}
-	return Decision{Verdict: Allow, Reason: "the command's effect is unknown, so it runs read-only"}
+	if reason := r.allows(c); reason != "" {
+		return Decision{Verdict: Allow, Write: true, Reason: reason}
+	}
+	if effect == Unknown {
+		return Decision{Verdict: Allow, Reason: "the command's effect is unknown, so it runs read-only"}
+	}
+	return ask(r.Mode, c)
 }
 
-func approve(m Mode, what string) Decision {
-	if m == ModeAuto {
-		return Decision{Verdict: Allow, Write: true, Reason: "mode auto allows " + what}
+func (c Call) effect() Class {
+	switch {
+	case c.Tool == "shell", c.Tool == "shell_bg":
+		if c.Retry {
+			return Write
+		}
+		return c.Class
+	case c.Tool == "git_branch" && c.Command == "git branch --list":
+		return Read
+	case editsFiles(c.Tool), changesGit(c.Tool):
+		return Write
 	}
-	return Decision{Verdict: Ask, Write: true, Reason: what + " needs approval in mode ask; --mode auto would allow it"}
+	return Read
+}
+
+// allows says why a change needs no approval, or returns "".
+func (r Rights) allows(c Call) string {
+	switch {
+	case !r.writes():
+		return ""
+	case r.Mode == ModeAuto, r.Mode == ModeAcceptEdits && editsFiles(c.Tool):
+		return "mode " + r.Mode.String() + " allows it"
+	case c.allowedBy(slices.Concat(r.Rules, r.Granted)):
+		return "allow rules cover it"
+	}
+	return ""
+}
+
+func ask(m Mode, c Call) Decision {
+	d := Decision{Verdict: Ask, Write: true, Grant: c.suggestion()}
+	remedy := "--mode auto"
+	if editsFiles(c.Tool) {
+		remedy = "--mode accept-edits or --mode auto"
+	}
+	if d.Grant.Valid() {
+		remedy = fmt.Sprintf("the rule allow = [%q] under [rules] in the user's config.toml, or %s,", d.Grant, remedy)
+	}
+	d.Reason = fmt.Sprintf("%s needs approval in mode %s; %s would allow it", c.Tool, m, remedy)
+	return d
+}
+
+// insist applies an ask rule. Where nothing may pause, it refuses.
+func insist(r Rights, c Call, rule Rule) Decision {
+	reason := fmt.Sprintf("the ask rule %q calls for approval%s", rule, c.doubt())
+	if !r.Pauses() {
+		return Decision{Reason: reason + "; nothing pauses in mode auto or in a read-only run"}
+	}
+	d := Decision{Verdict: Ask, Insists: true, Reason: reason + "; only removing that rule would allow it unasked"}
+	if c.effect() != Read {
+		d.Write, d.Grant = true, c.exactRule()
+	}
+	return d
 }

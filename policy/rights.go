@@ -95,7 +95,14 @@ type Rights struct {
 	Tools Tools
 	Mode  Mode
 	Rules []Rule
+	// Granted holds the allow rules that the user gave to this run alone.
+	Granted []Rule
 }
+
+func (r Rights) writes() bool { return r.Mode != ModePlan && r.Tools.Tier() == Full }
+
+// Pauses reports whether the run may ask the user anything.
+func (r Rights) Pauses() bool { return r.writes() && r.Mode != ModeAuto }
 
 // Under returns the rights that a profile and the mode leave.
 func (r Rights) Under(p Profile) Rights {
@@ -109,5 +116,6 @@ func (r Rights) Under(p Profile) Rights {
 // Child returns the rights of a child whose definition lists tools. No child delegates.
 func (r Rights) Child(tools Tools) Rights {
 	r.Tools = r.Tools.Intersect(tools).Intersect(TierTools(Full))
+	r.Granted = nil
 	return r
 }

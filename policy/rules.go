@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // The kinds of Rule.
@@ -34,6 +35,10 @@ func ParseRule(v Verdict, text string) (Rule, error) {
 		err = errors.New("start it with command:, path: or host:")
 	case r.Pattern == "" || len(r.Pattern) > maxRule || strings.ContainsFunc(r.Pattern, unicode.IsControl):
 		err = fmt.Errorf("the pattern must be one line of 1 to %d bytes", maxRule)
+	case r.Kind == CommandRule && strings.HasPrefix(r.Pattern, exactly):
+		if v != Allow || r.Pattern == exactly {
+			err = errors.New("= and a command's whole text is for allow rules only")
+		}
 	case r.Kind == CommandRule:
 		_, err = ruleWords(r.Pattern)
 	case r.Kind == PathRule:
@@ -51,6 +56,45 @@ func ParseRule(v Verdict, text string) (Rule, error) {
 
 // String returns the text that ParseRule reads.
 func (r Rule) String() string { return r.Kind + ":" + r.Pattern }
+
+// Valid reports whether the rule can be written down and read back as itself.
+func (r Rule) Valid() bool {
+	back, err := ParseRule(r.Verdict, r.String())
+	return err == nil && back == r && utf8.ValidString(r.Pattern)
+}
+
+// strictest returns the deny rule, or else the ask rule, that covers a call.
+func (c Call) strictest(rules []Rule) (Rule, bool) {
+	rule, found := MatchPath(rules, c.Workspace, c.Path)
+	if c.Command != "" {
+		rule, found = restrictCommand(rules, c.Command)
+	}
+	return rule, found && rule.Verdict != Allow
+}
+
+func (c Call) allowedBy(rules []Rule) bool {
+	if c.Command != "" {
+		return allowCommand(rules, c.Command)
+	}
+	rule, found := MatchPath(rules, c.Workspace, c.Path)
+	return found && rule.Verdict == Allow
+}
+
+// exactRule allows this call and no other.
+func (c Call) exactRule() Rule {
+	if c.Command != "" {
+		return Rule{Allow, CommandRule, exactly + strings.Trim(c.Command, " \t\n")}
+	}
+	return Rule{Allow, PathRule, literalPath(relative(c.Workspace, c.Path))}
+}
+
+// suggestion is the rule to offer. Only for routine work is it wider than the call.
+func (c Call) suggestion() Rule {
+	if start := routine(c.Command); start != "" {
+		return Rule{Allow, CommandRule, start}
+	}
+	return c.exactRule()
+}
 
 // strongest returns the rule of a kind that wins among those that match.
 func strongest(rules []Rule, kind string, matches func(Rule) bool) (best Rule, found bool) {

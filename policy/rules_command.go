@@ -2,11 +2,15 @@ package policy
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
+
+// exactly starts a pattern that is a command's whole text, operators included.
+const exactly = "="
 
 // ruleWords reads a command rule's pattern as the shell would.
 func ruleWords(pattern string) (ws words, err error) {
@@ -24,4 +28,61 @@ func ruleWords(pattern string) (ws words, err error) {
 		return nil, bad
 	}
 	return slices.Clip(ws), nil
+}
+
+func partsOf(command string) []words {
+	c := classifier{budget: 4 * maxCommand}
+	c.script(command)
+	return c.parts
+}
+
+// restrictCommand returns the deny or ask rule that any part of a command could match.
+func restrictCommand(rules []Rule, command string) (Rule, bool) {
+	if !slices.ContainsFunc(rules, func(r Rule) bool { return r.Kind == CommandRule && r.Verdict != Allow }) {
+		return Rule{}, false
+	}
+	parts := partsOf(command)
+	return strongest(rules, CommandRule, func(r Rule) bool {
+		rule, err := ruleWords(r.Pattern)
+		return r.Verdict != Allow && (err != nil || slices.ContainsFunc(parts, rule.couldMatch))
+	})
+}
+
+// doubt explains a match that the text does not show.
+func (c Call) doubt() string {
+	if slices.ContainsFunc(partsOf(c.Command), func(part words) bool { return part[0].dynamic }) {
+		return " (a part that does not parse, or whose program is computed, counts as a match)"
+	}
+	return ""
+}
+
+// couldMatch reads a rule widely: the program in any folder, its options in any order and
+// grouping, and its operands after any options. An expansion could be any operand.
+func (ws words) couldMatch(part words) bool {
+	if part[0].dynamic {
+		return true
+	}
+	if path.Base(part[0].text) != path.Base(ws[0].text) {
+		return false
+	}
+	rule, given := parse(ws[1:], ""), parse(part[1:], "")
+	for _, name := range rule.names {
+		if !given.has(name.text) {
+			return false
+		}
+	}
+	wanted, mayBeValue := rule.operands, false
+	for _, w := range part[1:] {
+		option := strings.HasPrefix(w.text, "-") || strings.HasPrefix(w.text, "+")
+		switch {
+		case len(wanted) == 0:
+			return true
+		case w.text == wanted[0].text, w.dynamic && !mayBeValue && strings.HasPrefix(wanted[0].text, w.text):
+			wanted = wanted[1:]
+		case !option && !mayBeValue:
+			return false
+		}
+		mayBeValue = option
+	}
+	return len(wanted) == 0
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"fmt"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -49,4 +50,18 @@ func MatchHost(rules []Rule, authority string) (Rule, bool) {
 		return (below && strings.HasSuffix(host, "."+name) || !below && host == name) &&
 			(only == "" || only == port || port == "" && r.Verdict != Allow)
 	})
+}
+
+// DecideHost applies the deny and ask rules to a connection that the sandbox would otherwise make.
+func DecideHost(r Rights, authority string) Decision {
+	switch rule, found := MatchHost(r.Rules, authority); {
+	case !found, rule.Verdict == Allow:
+		return Decision{Verdict: Allow}
+	case rule.Verdict == Ask:
+		d := insist(r, Call{}, rule)
+		d.Grant = Rule{Allow, HostRule, authority}
+		return d
+	default:
+		return Decision{Reason: fmt.Sprintf("the deny rule %q covers it, in every mode", rule)}
+	}
 }

@@ -19,16 +19,24 @@ func checkPathPattern(pattern string) error {
 	return nil
 }
 
-// MatchPath returns the rule that decides on a real path, which is relative if it lies in the workspace.
-func MatchPath(rules []Rule, file string) (Rule, bool) {
-	return strongest(rules, PathRule, func(r Rule) bool { return r.coversPath(file) })
+// MatchPath returns the rule that decides on a real, absolute path.
+func MatchPath(rules []Rule, workspace, file string) (Rule, bool) {
+	return strongest(rules, PathRule, func(r Rule) bool {
+		return file != "" && (r.coversPath(file) || r.coversPath(relative(workspace, file)))
+	})
 }
+
+func relative(workspace, file string) string { return strings.TrimPrefix(file, workspace+"/") }
 
 // coversPath reads an allow rule narrowly and the others widely: those ignore
 // letter case, cover all beneath a match, and find a bare name at any depth.
 func (r Rule) coversPath(file string) bool {
 	pattern := path.Clean(r.Pattern)
 	if path.IsAbs(pattern) != path.IsAbs(file) {
+		return false
+	}
+	// Otherwise a rule on *.lock would stop git.
+	if strings.Contains("/"+file+"/", "/.git/") && !strings.Contains(pattern, ".git") {
 		return false
 	}
 	if pattern == "." {
@@ -49,8 +57,8 @@ func (r Rule) coversPath(file string) bool {
 	return false
 }
 
-// LiteralPath returns a pattern for just this path.
-func LiteralPath(file string) string {
+// literalPath returns a pattern for just this path.
+func literalPath(file string) string {
 	var b strings.Builder
 	for i := range len(file) {
 		if strings.IndexByte(`*?[]{}\`, file[i]) >= 0 || i == 0 && strings.IndexByte("!~ ", file[0]) >= 0 {

@@ -29,6 +29,8 @@ type classifier struct {
 	away    bool // a cd may have left the workspace for scratch space
 	// foundAway says that the latest find looked only in scratch space.
 	foundAway bool
+	// parts holds every command that was met, wrapped ones too. One that cannot be read is a lone expansion.
+	parts []words
 }
 
 // both is the class of a command that has two parts.
@@ -41,11 +43,11 @@ func both(a, b Class) Class {
 
 func (c *classifier) script(text string) Class {
 	if c.budget -= len(text); c.budget < 0 || len(text) > maxCommand || tooDeep(text) {
-		return Unknown
+		return c.unreadable()
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
-		return Unknown
+		return c.unreadable()
 	}
 	class, depth := Read, 0
 	syntax.Walk(file, func(n syntax.Node) bool {
@@ -54,7 +56,7 @@ func (c *classifier) script(text string) Class {
 			depth--
 			return true
 		case depth >= maxNesting:
-			class = both(class, Unknown)
+			class = both(class, c.unreadable())
 			return false
 		}
 		class = both(class, c.node(n))
@@ -62,6 +64,11 @@ func (c *classifier) script(text string) Class {
 		return true
 	})
 	return class
+}
+
+func (c *classifier) unreadable() Class {
+	c.parts = append(c.parts, words{{dynamic: true}})
+	return Unknown
 }
 
 // tooDeep spares the parser, which recurses at every bracket.

@@ -24,8 +24,9 @@ func (c *classifier) command(ws words) Class {
 		return Read
 	}
 	if ws[0].dynamic || c.wrapped >= maxWrapped {
-		return Unknown
+		return c.unreadable()
 	}
+	c.parts = append(c.parts, ws)
 	c.wrapped++
 	defer func() { c.wrapped-- }()
 	dir, name := path.Split(ws[0].text)

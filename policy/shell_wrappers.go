@@ -35,15 +35,32 @@ func (c *classifier) wrapper(name string, args words) (Class, bool) {
 		return c.find(args), true
 	case "sh", "bash", "dash", "zsh":
 		a := parseLeading(args, "-o -O")
-		if !a.has("-c") || len(a.operands) == 0 || a.operands[0].dynamic {
+		if !a.has("-c") || len(a.operands) == 0 {
 			return Unknown, true
+		}
+		if a.operands[0].dynamic {
+			return c.unreadable(), true
 		}
 		inner := *c // a cd in another shell does not move this one
 		class := inner.script(a.operands[0].text)
-		c.budget = inner.budget
+		c.budget, c.parts = inner.budget, inner.parts
 		return class, true
+	case "eval":
+		return c.eval(args), true
 	}
 	return Unknown, false
+}
+
+// eval is Unknown whatever it runs; its text is read only for the rules' sake.
+func (c *classifier) eval(args words) Class {
+	texts := make([]string, len(args))
+	for i, w := range args {
+		if texts[i] = w.text; w.dynamic {
+			return c.unreadable()
+		}
+	}
+	c.script(strings.Join(texts, " "))
+	return Unknown
 }
 
 // within classifies a command that was told to work in one of dirs, if any.
@@ -58,7 +75,7 @@ func (c *classifier) within(dirs words, classify func() Class) Class {
 func (c *classifier) env(args words) Class {
 	a := parseLeading(args, "-u --unset -C --chdir -S --split-string")
 	if a.has("-S --split-string") {
-		return Unknown
+		return c.unreadable()
 	}
 	class, rest := Read, a.operands
 	for ; strings.Contains(rest.first(), "="); rest = rest[1:] {

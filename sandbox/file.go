@@ -27,6 +27,8 @@ type FileOp struct {
 	Preview bool
 	// Base, from a preview, makes the change fail if the file is no longer as previewed.
 	Base string
+	// Approved lets it change a path under an ask rule.
+	Approved bool
 	// MaxBytes bounds the result's Text; zero is the default.
 	MaxBytes int
 }

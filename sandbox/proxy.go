@@ -19,6 +19,9 @@ func (b *Box) startProxy(rules egress.Rules, writer *wire.Tier) (err error) {
 		return fmt.Errorf("start the proxy: %w", err)
 	}
 	b.proxy = egress.New(rules, b.spec.resolve, b.noteConnection)
+	if b.spec.Admit != nil {
+		b.proxy.Admit = b.spec.Admit
+	}
 	go b.proxy.Serve(b.listener)
 	address := b.listener.Addr().(*net.TCPAddr)
 	writer.Proxy = address.Port

@@ -32,7 +32,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 	}
 	done, err := b.do(ctx, j, wire.Request{Exec: &wire.Exec{
 		Args: c.Args, Dir: c.Dir, Env: []string{"PWD=" + c.Dir},
-		Write: c.Write, Input: c.Stdin != nil, Joined: c.Stderr == nil, Timeout: c.Timeout,
+		Write: c.Write, Approved: c.Approved, Input: c.Stdin != nil, Joined: c.Stderr == nil, Timeout: c.Timeout,
 	}})
 	if err != nil {
 		return Result{}, err

@@ -14,7 +14,7 @@ import (
 func newSetup(spec Spec, g grants, scratch string) (s *wire.Setup, err error) {
 	w := spec.Workspace
 	s = &wire.Setup{
-		Version: wire.Version, Workspace: w.root, GitDirs: w.host.GitDirs, SecretNames: w.patterns,
+		Version: wire.Version, Workspace: w.root, GitDirs: w.host.GitDirs, SecretNames: w.patterns, Rules: w.rules,
 		Read: slices.Concat(w.host.Read, g.read), Closed: g.closed, Scratch: scratch, Shm: filepath.Join(scratch, "shm"),
 		Limits: spec.Limits.orDefaults(),
 	}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"io"
 	"time"
@@ -29,6 +30,10 @@ type Spec struct {
 	// Hosts lists what writing commands may reach through the proxy: host,
 	// host:port or *.domain. Without Write it grants nothing.
 	Hosts []string
+	// Admit, if set, is asked about an allowed HOST:PORT before it is looked up, and then about each
+	// address that it has. An error refuses the connection. It may be called concurrently, and may
+	// wait until its context ends.
+	Admit func(ctx context.Context, authority string) error
 	// Connect is told of each connection before the proxy makes it, and of each
 	// that it refuses. An error refuses the connection. It may be called concurrently.
 	Connect func(Connection) error
@@ -87,6 +92,8 @@ type Command struct {
 	Dir string
 	// Write lets the command change the workspace. It needs Spec.Write.
 	Write bool
+	// Approved lets it change paths under an ask rule.
+	Approved bool
 	// Stdin may be nil, for no input.
 	Stdin io.Reader
 	// Stdout may be nil, to drop the output. A nil Stderr joins it to Stdout, in order.
@@ -117,7 +124,7 @@ type Result struct {
 // Refusal is one action that the gate or a file operation refused.
 type Refusal struct {
 	// Kind is "write" where a writing command would have been allowed. The
-	// others are "outside", "protected", "secret", "network", "process" and
+	// others are "outside", "protected", "secret", "rule", "network", "process" and
 	// "unrecorded", for a change that Spec.Before turned down.
 	Kind string
 	// Op is the attempt, such as "open" or "connect".

@@ -23,6 +23,7 @@ type Workspace struct {
 	host     *host.Host
 	patterns []string
 	names    *policy.Secrets
+	rules    []policy.Rule
 
 	mu      sync.Mutex
 	found   *survey.Result
@@ -44,6 +45,22 @@ func OpenWorkspace(root string, secretNames ...string) (*Workspace, error) {
 		return nil, err
 	}
 	return &Workspace{root: root, host: h, patterns: secretNames, names: names}, nil
+}
+
+// WithRules returns the workspace under the deny and ask rules on paths that are among rules.
+// A denied path cannot be changed, and is as unreadable as a secret. One under an ask rule
+// can be changed only by what is marked Approved.
+func (w *Workspace) WithRules(rules []policy.Rule) *Workspace {
+	rules = slices.DeleteFunc(slices.Clone(rules), func(r policy.Rule) bool { return r.Kind != policy.PathRule || r.Verdict == policy.Allow })
+	return &Workspace{root: w.root, host: w.host, patterns: w.patterns, names: w.names, rules: rules}
+}
+
+// Resolve returns where a file tool's path leads, whether or not anything is there.
+func (w *Workspace) Resolve(path string) string {
+	if !filepath.IsAbs(path) {
+		path = w.root + "/" + path // Join would drop a link that ".." follows
+	}
+	return follow(path).real
 }
 
 func realPath(path string) (string, error) {
@@ -75,7 +92,7 @@ func (w *Workspace) survey() (*survey.Result, error) {
 	if began.Before(w.expires) {
 		return w.found, nil
 	}
-	found, err := survey.Take(w.root, w.host.GitDirs, w.names)
+	found, err := survey.Take(w.root, w.host.GitDirs, w.names, w.rules...)
 	if err != nil {
 		return nil, err
 	}

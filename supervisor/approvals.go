@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/cordon/cordon/traces"
+	"github.com/cordon/cordon/policy"
 )
 
 // Approver asks the user about one action. Requests come one at a time, in the
@@ -21,11 +21,43 @@ type ApprovalRequest struct {
 	Command, Diff string
 	// Paths holds the file to be changed, or those that a command tried to write while it ran read-only.
 	Paths []string
+	// Host is set for a connection, as HOST:PORT.
+	Host string
+	// ReadOnly marks a command that cannot change the workspace even when it is allowed.
+	ReadOnly bool
+	// Why is set when an ask rule is the cause.
+	Why string
+	// Rule is what an answer wider than Once allows, and Widest the widest answer on offer.
+	Rule   policy.Rule
+	Widest Scope
+}
+
+// Scope is how long an approval lasts.
+type Scope int
+
+// The scopes, the narrowest first.
+const (
+	Once    Scope = iota
+	ThisRun       // for the run that asked, and not its parent, children or siblings
+	Saved         // for that run and all that start later in the project
+)
+
+func (s Scope) String() string {
+	switch s {
+	case ThisRun:
+		return "run"
+	case Saved:
+		return "saved"
+	default:
+		return "once"
+	}
 }
 
 // Answer is the user's decision. The Reason for a denial goes to the model.
 type Answer struct {
-	Allow  bool
+	Allow bool
+	// Scope is cut down to the request's Widest.
+	Scope  Scope
 	Reason string
 }
 
@@ -73,36 +105,4 @@ func (s *session) askUser(ctx context.Context, request ApprovalRequest) (Answer,
 		return Answer{}, fmt.Errorf("the user could not be asked (%w)", err)
 	}
 	return answer, nil
-}
-
-// approve gets a decision and records it. The denial, for the model, is empty only if the action may go on.
-func (r *run) approve(ctx context.Context, call string, request ApprovalRequest) (denial string, err error) {
-	request.Run, request.Agent = r.id, r.agent.Name
-	answer, unanswered := r.askUser(ctx, request)
-	approval := traces.Approval{Call: call, By: "nobody", Paths: request.Paths}
-	switch {
-	case ctx.Err() != nil:
-		approval.Reason = "the run ended before an answer came"
-		denial = "Not done: " + approval.Reason + "."
-	case unanswered != nil:
-		approval.Reason = unanswered.Error()
-		denial = fmt.Sprintf("Denied: this needs approval, and %s. The user can allow it by running Cordon with `--mode auto`. "+
-			"Do not try it again; do what you can without it, and say what is left.", unanswered)
-		r.fallShort(request.Tool + " needed an approval that nobody could give; --mode auto would allow it")
-	default:
-		approval.By, approval.Allowed, approval.Reason = "user", answer.Allow, answer.Reason
-		denial = answer.denial()
-	}
-	return denial, r.record(approval)
-}
-
-func (a Answer) denial() string {
-	switch {
-	case a.Allow:
-		return ""
-	case a.Reason != "":
-		return "Denied by the user, who said: " + a.Reason
-	default:
-		return "Denied by the user. Do not try to get the same effect another way."
-	}
 }

@@ -19,8 +19,10 @@ import (
 // call is one tool call on its way from the model to a result.
 type call struct {
 	model.Call
-	args     tools.Args
-	class    policy.Class
+	args  tools.Args
+	class policy.Class
+	// path is where the path argument leads.
+	path     string
 	decision policy.Decision
 	started  time.Time
 	result   model.Result
@@ -35,10 +37,10 @@ func (r *run) serve(ctx context.Context, asked []model.Call) ([]model.Result, er
 	var err error
 	for i := 0; i < len(asked) && err == nil && ctx.Err() == nil; i++ {
 		c := &calls[i]
-		*c = r.examine(asked[i], i)
-		if c.Name != policy.RunAgent {
+		if asked[i].Name != policy.RunAgent {
 			children.Wait()
 		}
+		*c = r.examine(asked[i], i)
 		err = r.begin(ctx, c, func(rest func() error) { children.Go(func() { errs[i] = rest() }) })
 	}
 	children.Wait()
@@ -63,7 +65,10 @@ func (r *run) examine(asked model.Call, position int) call {
 		c.deny(err.Error())
 	} else {
 		c.class = c.args.Class()
-		c.decision = policy.Decide(r.rights, policy.Call{Tool: c.Name, Class: c.class, Command: cmp.Or(c.args.GitCommand(c.Name), c.args.Command)})
+		if c.args.Path != "" {
+			c.path = r.workspace.Resolve(c.args.Path)
+		}
+		c.decision = r.decide(&c, false)
 	}
 	return c
 }

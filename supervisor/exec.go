@@ -53,6 +53,8 @@ func (s *Session) Exec(ctx context.Context, command Exec) (ExecOutcome, error) {
 	}
 	r := s.shared.newRoot(agents.Definition{Name: "exec", Tools: policy.TierTools(tier)}, commandLine(command.Args))
 	r.modelName = ""
+	// Profiles and modes bind models. The rules on paths and hosts hold here too.
+	r.rights = policy.Rights{Tools: r.agent.Tools, Rules: s.shared.Rules}
 	var result ExecOutcome
 	outcome, err := r.perform(ctx, func(ctx context.Context) (err error) {
 		result, err = r.exec(ctx, command)
@@ -74,7 +76,7 @@ func (r *run) exec(ctx context.Context, command Exec) (ExecOutcome, error) {
 	}{r.task, command.Args, command.Dir})
 	c := &call{
 		Call:     model.Call{ID: "exec", Name: "exec", Arguments: string(arguments)},
-		decision: policy.Decision{Verdict: policy.Allow, Write: command.Write, Reason: "the user's own command"},
+		decision: policy.Decision{Verdict: policy.Allow, Write: command.Write, Approved: true, Reason: "the user's own command"},
 	}
 	if err := r.announce(c); err != nil {
 		return ExecOutcome{}, err

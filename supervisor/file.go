@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
@@ -23,7 +24,9 @@ func (r *run) file(ctx context.Context, c *call) error {
 		if err != nil || preview.Failed {
 			return r.concludeFile(ctx, c, preview, err)
 		}
-		denial, err := r.approve(ctx, c.ID, ApprovalRequest{Tool: c.Name, Diff: preview.Diff, Paths: []string{op.Path}})
+		// The real path, since the name that the model gave may be a link.
+		path := strings.TrimPrefix(c.path, r.workspace.Root()+"/")
+		denial, err := r.permit(ctx, c, ApprovalRequest{Tool: c.Name, Diff: preview.Diff, Paths: []string{path}})
 		if err != nil {
 			return err
 		}
@@ -33,6 +36,7 @@ func (r *run) file(ctx context.Context, c *call) error {
 		// The approval is for that diff, so it does not cover a file that has changed since.
 		op.Preview, op.Base = false, preview.Base
 	}
+	op.Approved = c.decision.Approved
 	result, err := r.box.File(ctx, op)
 	return r.concludeFile(ctx, c, result, err)
 }

@@ -61,7 +61,7 @@ func (r *run) startJob(ctx context.Context, c *call) error {
 	}
 	j := &job{
 		id:      fmt.Sprintf("bg%d", len(r.jobs)+1),
-		command: sandbox.Command{ID: c.ID, Args: sandbox.Shell(c.args.Command), Write: c.decision.Write},
+		command: sandbox.Command{ID: c.ID, Args: sandbox.Shell(c.args.Command), Write: c.decision.Write, Approved: c.decision.Approved},
 		unread:  tools.NewOutput(r.Limits.ResultBytes), printed: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	ctx, j.kill = context.WithCancel(ctx)

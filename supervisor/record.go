@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor/internal/mask"
 	"github.com/cordon/cordon/supervisor/model"
@@ -41,6 +42,7 @@ func (r *run) recordStart(in sandbox.Enforcement) error {
 		Agent: r.agent.Name, Task: r.task, DefinitionSHA256: r.agent.SHA256,
 		Model: r.modelName, Scripted: strings.HasPrefix(r.modelName, "script:"),
 		Tier: r.rights.Tools.Tier().String(), Mode: r.rights.Mode.String(),
+		Profile: r.Profile.String(), Rules: tracedRules(r.rights.Rules),
 		Workspace: r.Project.Root, Tools: r.rights.Tools,
 		Grants: traces.Grants(r.Grants.forTier(r.rights.Tools.Tier())),
 		Enforcement: traces.Enforcement{
@@ -66,6 +68,14 @@ func (r *run) closeTrace(outcome Outcome, took time.Duration) error {
 		InputTokens: r.usage.Input, OutputTokens: r.usage.Output, DurationMS: took.Milliseconds(),
 	})
 	return errors.Join(err, r.trace.Close())
+}
+
+func tracedRules(rules []policy.Rule) []string {
+	var traced []string
+	for _, rule := range rules {
+		traced = append(traced, rule.Verdict.String()+" "+rule.String())
+	}
+	return traced
 }
 
 func tracedRefusals(refusals []sandbox.Refusal) []traces.Refusal {

@@ -1,8 +1,12 @@
 package supervisor
 
 import (
-	"context"
-	"fmt"
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
@@ -11,11 +15,15 @@ import (
 
 // rootRights are those of a task's first run: its definition's, capped by the profile and the mode.
 func (s *session) rootRights(def agents.Definition) policy.Rights {
-	return policy.Rights{Tools: def.Tools, Mode: s.Mode, Rules: s.Rules}.Under(s.Profile)
+	return policy.Rights{Tools: def.Tools, Mode: s.Mode, Rules: slices.Concat(s.Rules, s.saved.list())}.Under(s.Profile)
 }
 
 // childRights leave out what the user granted to this run alone.
-func (r *run) childRights(def agents.Definition) policy.Rights { return r.rights.Child(def.Tools) }
+func (r *run) childRights(def agents.Definition) policy.Rights {
+	rights := r.rights.Child(def.Tools)
+	rights.Rules = slices.Concat(r.Rules, r.saved.list())
+	return rights
+}
 
 // modelFor returns the model that serves an agent.
 func (s *session) modelFor(def agents.Definition) (m model.Model, name string, err error) {
@@ -36,12 +44,48 @@ func (s *session) hostVerdict(host string) policy.Verdict {
 	return policy.Allow
 }
 
-type runGrants struct{}
+// decide applies the run's rights, with what the user has granted it so far, to a call.
+func (r *run) decide(c *call, retry bool) policy.Decision {
+	rights := r.rights
+	rights.Granted = r.granted.list()
+	return policy.Decide(rights, policy.Call{
+		Tool: c.Name, Class: c.class, Retry: retry, Command: cmp.Or(c.args.GitCommand(c.Name), c.args.Command),
+		Path: c.path, Workspace: r.workspace.Root(),
+	})
+}
 
-func (r *run) permit(ctx context.Context, c *call, request ApprovalRequest) (denial string, err error) {
-	if c.decision.Verdict == policy.Allow {
-		return "", nil
+// expandHome spells out the ~ of path rules, which would otherwise match nothing.
+func expandHome(rules []policy.Rule) ([]policy.Rule, error) {
+	rules = slices.Clone(rules)
+	for i, rule := range rules {
+		if rest, found := strings.CutPrefix(rule.Pattern, "~/"); found && rule.Kind == policy.PathRule {
+			home, err := os.UserHomeDir()
+			if err == nil {
+				home, err = filepath.EvalSymlinks(home)
+			}
+			if err != nil {
+				return nil, usagef("rule %q: %w", rule, err)
+			}
+			rules[i].Pattern = filepath.Join(home, rest)
+		}
 	}
-	_ = fmt.Sprint
-	return r.approve(ctx, c.ID, request)
+	return rules, nil
+}
+
+// runGrants holds allow rules that were given at a prompt.
+type runGrants struct {
+	mu    sync.Mutex
+	rules []policy.Rule
+}
+
+func (g *runGrants) add(rule policy.Rule) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.rules = append(g.rules, rule)
+}
+
+func (g *runGrants) list() []policy.Rule {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Clip(g.rules)
 }

@@ -97,7 +97,7 @@ func (r *run) confined(ctx context.Context, work func(context.Context) error) er
 		return errors.Join(err, r.learnSecrets(), r.recordStart(sandbox.Enforcement{}))
 	}
 	spec := r.spec(r.rights.Tools.Tier())
-	spec.Connect = r.connect
+	spec.Connect, spec.Admit = r.connect, r.hostGuard()
 	box, err := sandbox.Start(ctx, spec)
 	// Before the first line of the trace, since a task can quote a secret.
 	unmasked := r.learnSecrets()

@@ -111,13 +111,17 @@ func NewSession(opts Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	if opts.Rules, err = expandHome(opts.Rules); err != nil {
+		return nil, err
+	}
+	opts.Grants.Hosts = withAllowedHosts(opts.Grants.Hosts, opts.Rules)
 	if opts.Agents == nil {
 		opts.Agents = agents.Builtin()
 	}
 	s := &session{
 		Options:   opts,
 		sessionID: newID(),
-		workspace: workspace,
+		workspace: workspace.WithRules(opts.Rules),
 		roster:    opts.Agents,
 		secrets:   mask.Variables(os.Getenv, opts.Grants.Env...),
 		events:    eventQueue{deliver: opts.OnEvent},
@@ -141,6 +145,9 @@ func (s *Session) Run(ctx context.Context, task Task) (Outcome, error) {
 	ctx, cancel := s.shared.Limits.bound(ctx)
 	defer cancel()
 	r := s.shared.newRoot(def, task.Text)
+	if r.model, r.modelName, err = r.modelFor(def); err != nil {
+		return Outcome{}, err
+	}
 	return r.perform(ctx, r.converse)
 }
 

@@ -20,7 +20,7 @@ func (r *run) shell(ctx context.Context, c *call) error {
 	if err != nil || c.class != policy.Unknown || c.decision.Write || result.ExitCode == 0 || len(paths) == 0 {
 		return err
 	}
-	c.decision = policy.Decide(r.rights, policy.Call{Tool: c.Name, Class: c.class, Retry: true})
+	c.decision = r.decide(c, true)
 	if c.decision.Verdict == policy.Deny || !c.decision.Write {
 		return nil
 	}
@@ -37,7 +37,7 @@ func (r *run) attempt(ctx context.Context, c *call, paths []string) (sandbox.Res
 		return sandbox.Result{}, r.fail(c, refusal)
 	}
 	if c.decision.Verdict != policy.Allow {
-		denial, err := r.approve(ctx, c.ID, ApprovalRequest{Tool: c.Name, Command: c.args.Command, Paths: paths})
+		denial, err := r.permit(ctx, c, ApprovalRequest{Tool: c.Name, Command: c.args.Command, Paths: paths})
 		if err != nil {
 			return sandbox.Result{}, err
 		}
@@ -57,7 +57,7 @@ func (r *run) attempt(ctx context.Context, c *call, paths []string) (sandbox.Res
 func (r *run) command(ctx context.Context, c *call, command sandbox.Command) (result sandbox.Result, hints []string, err error) {
 	output := tools.NewOutput(r.Limits.ResultBytes)
 	stdout, stderr := r.secrets.Writer(output), r.secrets.Writer(output)
-	command.ID, command.Write = c.ID, c.decision.Write
+	command.ID, command.Write, command.Approved = c.ID, c.decision.Write, c.decision.Approved
 	command.Stdout = io.MultiWriter(stdout, cmp.Or(command.Stdout, io.Discard))
 	if command.Stderr != nil {
 		command.Stderr = io.MultiWriter(stderr, command.Stderr)

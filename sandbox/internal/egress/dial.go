@@ -30,6 +30,9 @@ func (p *Proxy) dial(ctx context.Context, authority string, defaultPort int) (ne
 	if !p.rules.allows(t) {
 		return nil, p.refuse(t, "", "not an allowed host; allow it with --allow-host "+t.String())
 	}
+	if err := p.Admit(ctx, t.String()); err != nil {
+		return nil, p.refuse(t, "", err.Error())
+	}
 	addrs := []netip.Addr{t.addr}
 	if !t.addr.IsValid() {
 		if addrs, err = p.resolve(ctx, t.host); err != nil || len(addrs) == 0 {
@@ -48,6 +51,11 @@ func (p *Proxy) dialAny(ctx context.Context, t target, addrs []netip.Addr) (conn
 	for _, addr := range addrs {
 		if to = netip.AddrPortFrom(addr.Unmap(), uint16(t.port)); !p.rules.admits(to) {
 			continue
+		}
+		if !t.addr.IsValid() {
+			if err := p.Admit(ctx, to.String()); err != nil {
+				return nil, p.refuse(t, to.Addr().String(), err.Error())
+			}
 		}
 		if err := p.tell(t, to.Addr().String(), ""); err != nil {
 			return nil, p.refuse(t, to.Addr().String(), "the connection could not be recorded: "+err.Error())

@@ -40,6 +40,9 @@ type Resolver func(ctx context.Context, host string) ([]netip.Addr, error)
 
 // Proxy serves one run.
 type Proxy struct {
+	// Admit mirrors sandbox.Spec.Admit. It may be replaced before the proxy serves.
+	Admit func(ctx context.Context, authority string) error
+
 	rules   Rules
 	resolve Resolver
 	report  func(Attempt) error
@@ -63,7 +66,8 @@ func New(rules Rules, resolve Resolver, report func(Attempt) error) *Proxy {
 	}
 	p := &Proxy{
 		rules: rules, resolve: resolve, report: report, token: strings.ToLower(rand.Text()),
-		idle: idleTimeout, slots: make(chan struct{}, maxConnections),
+		Admit: func(context.Context, string) error { return nil },
+		idle:  idleTimeout, slots: make(chan struct{}, maxConnections),
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p

@@ -98,6 +98,8 @@ func (g *Gate) Still(f func()) {
 // Actor is one command or file operation.
 type Actor struct {
 	*Gate
+	// Approved lets the actor change paths under an ask rule.
+	Approved bool
 	write    bool
 	tier     *wire.Tier
 	areas    []area

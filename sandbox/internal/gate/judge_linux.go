@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -81,6 +82,10 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	case in.own:
 		return in, nil
 	}
+	rule, ruled := policy.MatchPath(a.setup.Rules, a.setup.Workspace, t.path)
+	if ruled && rule.Verdict == policy.Deny {
+		return nil, a.refuse("rule", op, t.path, deniedBy(rule))
+	}
 	if reason := a.protection(in, t, e); reason != "" {
 		return nil, a.refuse("protected", op, t.path, reason)
 	}
@@ -90,7 +95,18 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	if !a.write {
 		return nil, a.refuse("write", op, t.path, "this command is read-only")
 	}
+	if ruled && !a.Approved {
+		return nil, a.refuse("rule", op, t.path, fmt.Sprintf("the ask rule %q lets only a call that the user approved change it", rule))
+	}
 	return in, nil
+}
+
+func deniedBy(rule policy.Rule) string { return fmt.Sprintf("the deny rule %q covers it", rule) }
+
+// denial returns the rule that closes a real path to file tools.
+func (g *Gate) denial(path string) (policy.Rule, bool) {
+	rule, found := policy.MatchPath(g.setup.Rules, g.setup.Workspace, path)
+	return rule, found && rule.Verdict == policy.Deny
 }
 
 const secretReason = "a secret file; if it is none, exempt its name with --secret '!NAME'"
@@ -113,7 +129,7 @@ func (a *Actor) protection(in *area, t target, e effect) string {
 	for _, pinned := range a.pinned {
 		pinned = strings.ToLower(pinned)
 		if within(lower, pinned) || e >= places && within(pinned, lower) {
-			return "git hooks or protected configuration lie here, through a link or a git setting"
+			return "git hooks, protected configuration or a denied path lie here, through a link or a git setting"
 		}
 	}
 	return ""

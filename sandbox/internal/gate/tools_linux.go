@@ -47,7 +47,9 @@ var errSpecial = errors.New("not a regular file or a folder")
 
 func (a *Actor) judgeRead(n *node) error {
 	under := func(dir string) bool { return within(n.path, dir) }
-	switch {
+	switch rule, denied := a.denial(n.path); {
+	case denied:
+		return a.refuse("rule", "read", n.path, deniedBy(rule))
 	// A tool runs in the worker, whose own memory and descriptors lie in /proc.
 	case under("/proc"), under("/sys"), under("/dev") && a.areaOf(n.path) == nil:
 		return a.refuse("outside", "read", n.path, "file tools do not read the kernel's folders; the shell can")
@@ -63,7 +65,8 @@ func (a *Actor) judgeRead(n *node) error {
 
 // Secret reports whether a file tool must not read the file at a real path.
 func (a *Actor) Secret(path string, st *unix.Stat_t) bool {
-	return a.secret(path, st.Mode&unix.S_IFMT)
+	_, denied := a.denial(path)
+	return denied || a.secret(path, st.Mode&unix.S_IFMT)
 }
 
 // Change checks that a file tool may write a file. With commit it also makes

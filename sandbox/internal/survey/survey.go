@@ -39,19 +39,20 @@ type surveyor struct {
 	gitDirs []string
 	files   *os.Root
 	names   *policy.Secrets
+	rules   []policy.Rule
 	entries int
 	// linked holds the secrets that have further names.
 	linked []fs.FileInfo
 }
 
 // Take surveys the workspace at a real path, whose git folders may lie outside it.
-func Take(root string, gitDirs []string, names *policy.Secrets) (Result, error) {
+func Take(root string, gitDirs []string, names *policy.Secrets, rules ...policy.Rule) (Result, error) {
 	files, err := os.OpenRoot(root)
 	if err != nil {
 		return Result{}, err
 	}
 	defer files.Close()
-	s := &surveyor{root: root, gitDirs: gitDirs, files: files, names: names}
+	s := &surveyor{root: root, gitDirs: gitDirs, files: files, names: names, rules: rules}
 	for _, dir := range gitDirs {
 		s.readGitDir(dir, root)
 	}
@@ -98,6 +99,7 @@ func (s *surveyor) walk(parent int, name, dir string, visit func(path string, e 
 func (s *surveyor) hide(path string) { s.Secrets = append(s.Secrets, filepath.Join(s.root, path)) }
 
 func (s *surveyor) inspect(path string, e fs.DirEntry) {
+	s.applyRules(path, e)
 	switch {
 	case e.Type() == fs.ModeSymlink:
 		s.inspectLink(path)
@@ -109,6 +111,21 @@ func (s *surveyor) inspect(path string, e fs.DirEntry) {
 		s.readGitFile(path)
 	case s.names.Match(path), s.holdsKey(path):
 		s.addSecret(path)
+	}
+}
+
+// applyRules hides a denied file. The gate sees real paths only, so a denied link is pinned with its target.
+func (s *surveyor) applyRules(path string, e fs.DirEntry) {
+	if len(s.rules) == 0 || e.IsDir() {
+		return
+	}
+	file := filepath.Join(s.root, path)
+	switch rule, found := policy.MatchPath(s.rules, s.root, file); {
+	case !found || rule.Verdict != policy.Deny:
+	case e.Type() == fs.ModeSymlink:
+		s.pin(file)
+	default:
+		s.hide(path)
 	}
 }
 

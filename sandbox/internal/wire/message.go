@@ -3,7 +3,11 @@
 // arguments that are not UTF-8 unchanged.
 package wire
 
-import "time"
+import (
+	"time"
+
+	"github.com/cordon/cordon/policy"
+)
 
 // Version is checked by the worker before it does anything else.
 const Version = 1
@@ -51,7 +55,9 @@ type Setup struct {
 	// Turns is the file that a workspace's writers lock for each change. No command can open it.
 	Turns       string
 	SecretNames []string
-	Limits      Limits
+	// Rules are the deny and ask rules on paths.
+	Rules  []policy.Rule
+	Limits Limits
 	// ABI is the Landlock ABI to use.
 	ABI int
 }
@@ -89,9 +95,9 @@ type Exec struct {
 	Args []string
 	Dir  string
 	// Env is added to the tier's.
-	Env                  []string
-	Write, Input, Joined bool
-	Timeout              time.Duration
+	Env                            []string
+	Write, Approved, Input, Joined bool
+	Timeout                        time.Duration
 }
 
 // FileOp mirrors sandbox.FileOp.
@@ -106,6 +112,7 @@ type FileOp struct {
 	ReplaceAll           bool
 	Preview              bool
 	Base                 string
+	Approved             bool
 	MaxBytes             int
 }
 

@@ -10,18 +10,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/supervisor"
 )
 
-const (
-	question = "Allow? [y/N, or n and a reason] "
-	gutter   = "  │ "
-	// pollMillis is how soon a prompt notices that its asker has stopped.
-	pollMillis = 50
-	// A request larger than a small screen gets a reminder to scroll.
-	screenLines, screenColumns = 20, 80
-)
+// pollMillis is how soon a prompt notices that its asker has stopped.
+const pollMillis = 50
 
 // Approver returns an approver that asks on the terminal out and reads from the terminal in.
 func (c *Console) Approver(in, out *os.File) supervisor.Approver {
@@ -32,39 +25,19 @@ func (c *Console) Approver(in, out *os.File) supervisor.Approver {
 			return supervisor.Answer{}, err
 		}
 		for {
-			line, err := ask(ctx, int(in.Fd()), out)
+			line, err := ask(ctx, int(in.Fd()), out, question(request))
 			if err != nil {
 				fmt.Fprintln(out, "(no answer: not allowed)")
 				return supervisor.Answer{}, err
 			}
-			if answer, understood := parseAnswer(line); understood {
+			if answer, understood := parseAnswer(line); understood && answer.Scope <= request.Widest {
 				return answer, nil
 			}
 		}
 	}
 }
 
-// describe never shortens a command or a diff: the user approves all of it.
-func describe(r supervisor.ApprovalRequest) string {
-	var b strings.Builder
-	who := plain.Line(fmt.Sprintf("%s (run %s)", r.Agent, r.Run))
-	paths := plain.Line(strings.Join(r.Paths, ", "))
-	if r.Command == "" {
-		fmt.Fprintf(&b, "\n%s asks to use %s on %s:\n%s", who, plain.Line(r.Tool), paths, plain.Indent(gutter, r.Diff))
-	} else {
-		fmt.Fprintf(&b, "\n%s asks to run, with leave to change the workspace:\n%s", who, plain.Indent(gutter, r.Command))
-		if paths != "" {
-			fmt.Fprintf(&b, "Run read-only, it failed after trying to change: %s\n", paths)
-		}
-	}
-	// Padding could push the start of a request off the screen unnoticed.
-	if lines := strings.Count(r.Command+r.Diff, "\n"); lines > screenLines || len(r.Command+r.Diff) > screenLines*screenColumns {
-		fmt.Fprintf(&b, "This request from %s is %d bytes long; scroll up to read all of it.\n", who, len(r.Command+r.Diff))
-	}
-	return b.String()
-}
-
-func ask(ctx context.Context, in int, out io.Writer) (string, error) {
+func ask(ctx context.Context, in int, out io.Writer, question string) (string, error) {
 	// Whatever was typed before the question was not an answer to it.
 	if err := unix.IoctlSetInt(in, unix.TCFLSH, unix.TCIFLUSH); err != nil {
 		return "", fmt.Errorf("discarding earlier input: %w", err)
@@ -108,6 +81,10 @@ func parseAnswer(line string) (answer supervisor.Answer, understood bool) {
 	switch strings.ToLower(strings.TrimRight(word, ",:")) {
 	case "y", "yes":
 		return supervisor.Answer{Allow: rest == ""}, rest == ""
+	case "r", "run":
+		return supervisor.Answer{Allow: rest == "", Scope: supervisor.ThisRun}, rest == ""
+	case "s", "save":
+		return supervisor.Answer{Allow: rest == "", Scope: supervisor.Saved}, rest == ""
 	case "", "n", "no":
 		return supervisor.Answer{Reason: strings.TrimSpace(rest)}, true
 	}

@@ -50,6 +50,8 @@ func steps(body traces.Body) []string {
 		return []string{strings.TrimSpace(b.Tool + " " + brief(subject(b.Arguments)))}
 	case traces.ToolResult:
 		return resultSteps(b)
+	case traces.JobEnd:
+		return []string{b.Job + " ended: " + jobEnding(b) + after("; changed ", brief(strings.Join(b.Changed, ", ")))}
 	case traces.Notice:
 		return []string{"note: " + b.Text}
 	case traces.RunEnd:
@@ -78,14 +80,14 @@ func resultSteps(b traces.ToolResult) (lines []string) {
 
 // subject picks the argument that says most about a call.
 func subject(arguments json.RawMessage) string {
-	var a struct{ Command, Agent, Task, Pattern, Path string }
+	var a struct{ Command, Agent, Task, Pattern, Path, ID, Message, Name, Remote string }
 	if json.Unmarshal(arguments, &a) != nil {
 		return string(arguments)
 	}
 	if a.Pattern != "" {
 		return a.Pattern + after(" in ", a.Path)
 	}
-	return cmp.Or(a.Command, a.Path, a.Agent+after(": ", a.Task))
+	return cmp.Or(a.Command, a.Path, a.ID, a.Message, a.Name, a.Remote, a.Agent+after(": ", a.Task))
 }
 
 func refusal(r traces.Refusal) string {

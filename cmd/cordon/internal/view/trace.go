@@ -48,7 +48,12 @@ func Event(e traces.Event) string {
 	case traces.Approval:
 		out.approval(b)
 	case traces.Dispatch:
-		out.headline(fmt.Sprintf("dispatch %s: %s, as run %s", b.Call, b.Agent, b.Child))
+		out.headline(fmt.Sprintf("dispatch %s: %s, as %s %s", b.Call, b.Agent, runKind(b), b.Child))
+	case traces.Delivery:
+		out.headline(fmt.Sprintf("delivery: the result of run %s, by %s", b.Child, b.Via))
+	case traces.JobEnd:
+		out.headline(fmt.Sprintf("job %s of call %s: %s", b.Job, b.Call, jobEnding(b)))
+		out.effects(b.Limit, b.Changed, b.Refused)
 	case traces.ToolResult:
 		out.result(b)
 	case traces.Connection:
@@ -68,7 +73,7 @@ func Footer(run traces.Run) string {
 }
 
 func (e *entry) start(b traces.RunStart) {
-	e.headline("start: " + b.Agent + ", " + b.Tier + after(", mode ", b.Mode))
+	e.headline("start: " + b.Agent + ", " + b.Tier + after(", mode ", b.Mode) + after(", profile ", b.Profile))
 	e.fact("session", b.Session)
 	e.fact("parent", b.Parent)
 	if b.Scripted {
@@ -86,6 +91,9 @@ func (e *entry) start(b traces.RunStart) {
 	e.fact("may reach", strings.Join(b.Grants.Hosts, ", "))
 	e.fact("variables", strings.Join(b.Grants.Env, ", "))
 	e.fact("secret names", strings.Join(b.Grants.Secrets, ", "))
+	for _, rule := range b.Rules {
+		e.fact("rule", rule)
+	}
 	e.quote(b.Task)
 }
 
@@ -104,6 +112,8 @@ func (e *entry) approval(b traces.Approval) {
 		verdict = "allowed"
 	}
 	e.headline(fmt.Sprintf("approval %s: %s, answered by %s", b.Call, verdict, b.By))
+	e.fact("scope", b.Scope+after(": ", strings.Join(b.Rules, ", ")))
+	e.fact("host", b.Host)
 	e.fact("paths", strings.Join(b.Paths, ", "))
 	e.fact("reason", b.Reason)
 }
@@ -117,14 +127,32 @@ func (e *entry) result(b traces.ToolResult) {
 		outcome = fmt.Sprintf("exit status %d", *b.ExitCode)
 	}
 	e.headline(fmt.Sprintf("result %s: %s, %s", b.Call, outcome, elapsed(b.DurationMS)))
-	e.fact("limit", b.Limit)
-	for _, path := range b.Changed {
+	e.effects(b.Limit, b.Changed, b.Refused)
+	e.quote(b.Output)
+}
+
+func (e *entry) effects(limit string, changed []string, refused []traces.Refusal) {
+	e.fact("limit", limit)
+	for _, path := range changed {
 		e.fact("changed", path)
 	}
-	for _, r := range b.Refused {
+	for _, r := range refused {
 		e.fact("refused", refusal(r))
 	}
-	e.quote(b.Output)
+}
+
+func runKind(b traces.Dispatch) string {
+	if b.Background {
+		return "background run"
+	}
+	return "run"
+}
+
+func jobEnding(b traces.JobEnd) string {
+	if b.ExitCode == nil {
+		return "killed"
+	}
+	return fmt.Sprintf("exit status %d", *b.ExitCode)
 }
 
 func connection(b traces.Connection) string {

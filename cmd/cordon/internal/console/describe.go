@@ -1,0 +1,80 @@
+package console
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
+)
+
+const (
+	gutter = "  │ "
+	// A request larger than a small screen gets a reminder to scroll.
+	screenLines, screenColumns = 20, 80
+)
+
+// describe never shortens a command or a diff: the user approves all of it.
+func describe(r supervisor.ApprovalRequest) string {
+	var b strings.Builder
+	who := plain.Line(fmt.Sprintf("%s (run %s)", r.Agent, r.Run))
+	paths := plain.Line(strings.Join(r.Paths, ", "))
+	switch {
+	case r.Command == "" && r.Host != "":
+		fmt.Fprintf(&b, "\n%s asks to connect to %s\n", who, plain.Line(r.Host))
+	case r.Command == "":
+		fmt.Fprintf(&b, "\n%s asks to use %s on %s:\n%s", who, plain.Line(r.Tool), paths, plain.Indent(gutter, r.Diff))
+	default:
+		fmt.Fprintf(&b, "\n%s asks to run%s:\n%s", who, manner(r), plain.Indent(gutter, r.Command))
+		if paths != "" {
+			fmt.Fprintf(&b, "Run read-only, it failed after trying to change: %s\n", paths)
+		}
+	}
+	if r.Why != "" {
+		fmt.Fprintf(&b, "Asked because %s.\n", plain.Line(r.Why))
+	}
+	// Padding could push the start of a request off the screen unnoticed.
+	if lines := strings.Count(r.Command+r.Diff, "\n"); lines > screenLines || len(r.Command+r.Diff) > screenLines*screenColumns {
+		fmt.Fprintf(&b, "This request from %s is %d bytes long; scroll up to read all of it.\n", who, len(r.Command+r.Diff))
+	}
+	return b.String() + choices(r)
+}
+
+func manner(r supervisor.ApprovalRequest) string {
+	switch {
+	case r.ReadOnly:
+		return ", read-only"
+	case r.Tool == "shell_bg":
+		return " in the background, with leave to change the workspace"
+	case r.Tool == "git_fetch", r.Tool == "git_push":
+		return ", with your credentials"
+	}
+	return ", with leave to change the workspace"
+}
+
+func choices(r supervisor.ApprovalRequest) string {
+	switch r.Widest {
+	case supervisor.ThisRun:
+		return fmt.Sprintf("y allows it once; r allows %s for this run.\n", covered(r.Rule))
+	case supervisor.Saved:
+		return fmt.Sprintf("y allows it once; r allows %s for this run; s saves that as a rule for this project.\n", covered(r.Rule))
+	}
+	return ""
+}
+
+func covered(rule policy.Rule) string {
+	switch {
+	case rule.Kind == policy.PathRule:
+		return "edits of this file"
+	case rule.Kind == policy.HostRule:
+		return "this host and port"
+	case strings.HasPrefix(rule.Pattern, "="):
+		return "exactly this command"
+	}
+	return fmt.Sprintf("commands that start with `%s`", plain.Line(rule.Pattern))
+}
+
+func question(r supervisor.ApprovalRequest) string {
+	return "Allow? [" + strings.Join([]string{"y", "r", "s"}[:r.Widest+1], "/") + "/N, or n and a reason] "
+}
