@@ -1,0 +1,25 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+// anyScratch matches what lies in a folder from newScratch, whichever process made it.
+var anyScratch = regexp.MustCompile(`/cordon-\d+(/|$)`)
+
+// Changeable reports whether a command in some box of this Spec could change what an absolute
+// path names, or a link on the way there. Whatever runs outside a box must not trust such a path.
+func (s Spec) Changeable(path string) bool {
+	trees := append([]string{s.Workspace.root}, s.Workspace.host.GitDirs...)
+	for _, dir := range append([]string{s.Cache}, s.Writable...) {
+		if dir != "" {
+			trees = append(trees, follow(dir).real)
+		}
+	}
+	r := follow(path)
+	return !filepath.IsAbs(path) || slices.ContainsFunc(append(r.links, r.real), func(step string) bool {
+		return innermost(step, trees) != "" || anyScratch.MatchString(step)
+	})
+}

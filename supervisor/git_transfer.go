@@ -1,0 +1,55 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor/internal/git"
+	"github.com/cordon/cordon/traces"
+)
+
+// transfer fetches or pushes. The URL is fixed first, so the one that is judged, shown and traced is the one used.
+func (g *gitCall) transfer(ctx context.Context, push bool) error {
+	c := g.call
+	t, err := g.workspace.Prepare(ctx, g.gitHost(), cmp.Or(c.args.Remote, "origin"), c.args.Branch, push)
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+	// Rules see the branch that is pushed even where the model left it out.
+	c.args.Branch = t.Branch
+	command := c.args.GitCommand(c.Name)
+	if named := policy.Decide(g.rights, policy.Call{Tool: c.Name, Command: command}); named.Verdict < c.decision.Verdict {
+		c.decision = named
+	}
+	if rule, found := policy.MatchHost(g.Rules, t.Authority); found && t.Authority != "" && rule.Verdict != policy.Allow && c.decision.Verdict != policy.Deny {
+		c.decision = policy.Decision{Reason: fmt.Sprintf("the %s rule %q covers the host", rule.Verdict, rule)}
+		if rule.Verdict == policy.Ask && g.rights.Pauses() {
+			c.decision.Verdict, c.decision.Write, c.decision.Insists = policy.Ask, true, true
+		}
+	}
+	if c.decision.Verdict == policy.Deny {
+		return fmt.Errorf("refused to %s: %s", t, c.decision.Reason)
+	}
+	if err := g.getLeave(ctx, ApprovalRequest{Tool: c.Name, Command: command + " # " + t.String()}); err != nil {
+		return err
+	}
+	if g.broken = g.record(traces.Notice{Text: "git, outside the sandbox: " + t.String()}); g.broken != nil {
+		return g.broken
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("the transfer took longer than the limit of %v", gitTimeout))
+	defer cancel()
+	return t.Do(ctx)
+}
+
+// gitHost counts all that any run of the session can change, not only this one.
+func (s *session) gitHost() git.Host {
+	return git.Host{
+		Root: s.Project.Root, Dir: filepath.Join(s.Project.Dir, "git"), Changeable: s.spec(policy.Full).Changeable,
+		NoRedirects: slices.ContainsFunc(s.Rules, func(r policy.Rule) bool { return r.Kind == policy.HostRule && r.Verdict != policy.Allow }),
+	}
+}

@@ -1,0 +1,112 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Status shows the branch and the files that differ from it.
+func (w Workspace) Status(ctx context.Context) error {
+	return w.show(ctx, "status", "--porcelain", "--branch", "--untracked-files=normal")
+}
+
+// Diff shows changes, but none to a hidden file. ref and path may be empty.
+func (w Workspace) Diff(ctx context.Context, ref, path string, staged bool) error {
+	selection := slices.Concat(when(staged, "--staged"), when(ref != "", ref), []string{"--"}, literal(path))
+	names, err := w.Run.files(ctx, append([]string{"diff", "--name-only", "--no-renames", "-z"}, selection...)...)
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 {
+		fmt.Fprintln(w.Out, "No changes.")
+		return nil
+	}
+	options := []string{"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short"}
+	return w.show(ctx, slices.Concat(options, selection, w.leaveOut(names))...)
+}
+
+// Log lists commits. ref and path may be empty.
+func (w Workspace) Log(ctx context.Context, ref, path string, limit int) error {
+	options := []string{
+		"log", "--no-color", "--no-show-signature", "--date=short", "--format=%h %ad %an:%d %s", "--max-count=" + strconv.Itoa(limit),
+	}
+	return w.show(ctx, slices.Concat(options, when(ref != "", ref), []string{"--"}, literal(path))...)
+}
+
+// Commit commits the paths, or all changes, or else what is staged.
+func (w Workspace) Commit(ctx context.Context, message string, paths []string, all bool) error {
+	if err := w.checkIdentity(ctx); err != nil {
+		return err
+	}
+	// With paths, whatever else is staged stays out of the commit.
+	selection := append([]string{"--"}, literal(paths...)...)
+	staged, err := w.Run.files(ctx, append([]string{"diff", "--staged", "--name-only", "--no-renames", "--diff-filter=d", "-z"}, selection...)...)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(staged, w.Hidden); i >= 0 {
+		return fmt.Errorf("nothing was committed: %q is staged, and is a secret or denied file; unstage it, or name the paths to commit", staged[i])
+	}
+	if all || len(paths) > 0 {
+		changed, err := w.Run.files(ctx, append([]string{"ls-files", "--modified", "--others", "--exclude-standard", "-z"}, selection...)...)
+		if err != nil {
+			return err
+		}
+		selection = append(selection, w.leaveOut(changed)...)
+		if err := w.stage(ctx, changed); err != nil {
+			return err
+		}
+	}
+	return w.change(ctx, message, append([]string{"commit", "--file=-", "--cleanup=whitespace"}, when(len(paths) > 0, selection...)...)...)
+}
+
+// stage adds the very files that were judged, so none that appeared since.
+func (w Workspace) stage(ctx context.Context, changed []string) error {
+	var list strings.Builder
+	for _, name := range slices.DeleteFunc(changed, w.Hidden) {
+		list.WriteString(strings.TrimSuffix(name, "/") + "\x00") // A nested repository is listed with a slash.
+	}
+	return w.change(ctx, list.String(), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+}
+
+// checkIdentity keeps git from making up an author out of the machine's name.
+func (w Workspace) checkIdentity(ctx context.Context) error {
+	_, err := w.Run.ask(ctx, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+	if errors.As(err, new(Exit)) {
+		return errors.New("nothing was committed: git does not know who the user is; " +
+			"the user can say so with `git config --global user.name NAME` and `git config --global user.email ADDRESS`")
+	}
+	return err
+}
+
+// leaveOut returns the pathspecs that exclude the hidden ones among names, and says so.
+func (w Workspace) leaveOut(names []string) (pathspecs []string) {
+	for _, name := range names {
+		if w.Hidden(name) {
+			fmt.Fprintf(w.Out, "[left out %q: a secret or denied file]\n", name)
+			pathspecs = append(pathspecs, ":(exclude,literal)"+name)
+		}
+	}
+	return pathspecs
+}
+
+// literal keeps git from reading a path as a pattern or as pathspec magic.
+func literal(paths ...string) (pathspecs []string) {
+	for _, path := range paths {
+		if path != "" {
+			pathspecs = append(pathspecs, ":(literal)"+path)
+		}
+	}
+	return pathspecs
+}
+
+func when(on bool, words ...string) []string {
+	if on {
+		return words
+	}
+	return nil
+}
