@@ -8,35 +8,88 @@ import (
 	"github.com/cordon/cordon/policy"
 )
 
-func TestDecide(t *testing.T) {
-	reader, writer := policy.TierTools(policy.ReadOnly), policy.TierTools(policy.Full)
-	rights := []policy.Rights{{Tools: reader}, {Tools: reader, Mode: policy.ModeAuto}, {Tools: writer}, {Tools: writer, Mode: policy.ModeAuto}}
-	for call, want := range map[policy.Call]string{
-		{Tool: "grep"}:                       "allow allow allow allow",
-		{Tool: "edit_file"}:                  "deny deny ask+write allow+write",
-		{Tool: "write_file"}:                 "deny deny ask+write allow+write",
-		{Tool: policy.RunAgent}:              "deny deny deny deny",
-		{Tool: "shell", Class: policy.Read}:  "allow allow allow allow",
-		{Tool: "shell"}:                      "allow allow allow allow+write",
-		{Tool: "shell", Retry: true}:         "deny deny ask+write allow+write",
-		{Tool: "shell", Class: policy.Write}: "deny deny ask+write allow+write",
+var (
+	everyMode = []policy.Mode{policy.ModePlan, policy.ModeAsk, policy.ModeAcceptEdits, policy.ModeAuto}
+	everyTool = append(policy.TierTools(policy.Full), policy.RunAgent, policy.WaitAgent, policy.StopAgent)
+)
+
+func brief(d policy.Decision) string {
+	if d.Write {
+		return d.Verdict.String() + "+write"
+	}
+	return d.Verdict.String()
+}
+
+// inEveryMode gives the decisions in the order plan, ask, accept-edits, auto.
+func inEveryMode(r policy.Rights, c policy.Call) string {
+	var got []string
+	for _, r.Mode = range everyMode {
+		got = append(got, brief(policy.Decide(r, c)))
+	}
+	return strings.Join(got, " ")
+}
+
+const (
+	reads   = "allow allow allow allow"
+	tries   = "allow allow allow allow+write"
+	edits   = "deny ask+write allow+write allow+write"
+	changes = "deny ask+write ask+write allow+write"
+	never   = "deny deny deny deny"
+)
+
+func TestEveryModeAndTool(t *testing.T) {
+	want := map[policy.Call]string{{Tool: "git_branch", Command: "git branch --list"}: reads}
+	for verdicts, tools := range map[string]string{
+		reads:   "read_file list_dir list_tree glob grep git_status git_diff git_log shell_read shell_kill run_agent wait_agent stop_agent",
+		edits:   "write_file edit_file",
+		changes: "git_commit git_branch git_fetch git_push",
+		tries:   "shell shell_bg",
 	} {
-		var got []string
-		for _, r := range rights {
-			d := policy.Decide(r, call)
-			if d.Verdict == policy.Ask && !strings.Contains(d.Reason, "--mode auto") {
-				t.Errorf("%+v: %q names no mode", call, d.Reason)
-			}
-			if got = append(got, d.Verdict.String()); d.Write {
-				got[len(got)-1] += "+write"
-			}
-		}
-		if strings.Join(got, " ") != want {
-			t.Errorf("%+v: got %v, want %s", call, got, want)
+		for tool := range strings.FieldsSeq(tools) {
+			want[policy.Call{Tool: tool}] = verdicts
 		}
 	}
-	if d := policy.Decide(policy.Rights{Tools: policy.Tools{"x"}}, policy.Call{Tool: "x"}); d.Verdict != policy.Deny {
-		t.Errorf("a tool that does not exist: %+v", d)
+	for _, shell := range []string{"shell", "shell_bg"} {
+		want[policy.Call{Tool: shell, Class: policy.Read}] = reads
+		want[policy.Call{Tool: shell, Class: policy.Write}] = changes
+		want[policy.Call{Tool: shell, Retry: true}] = changes
+	}
+	for _, tool := range everyTool {
+		if want[policy.Call{Tool: tool}] == "" {
+			t.Errorf("%s is missing from this test", tool)
+		}
+	}
+	reader := policy.Rights{Tools: policy.TierTools(policy.ReadOnly)}
+	for call, verdicts := range want {
+		if got := inEveryMode(policy.Rights{Tools: everyTool}, call); got != verdicts {
+			t.Errorf("%+v: got %s, want %s", call, got, verdicts)
+		}
+		readOnly := reads
+		if !reader.Tools.Has(call.Tool) || verdicts == changes {
+			readOnly = never
+		}
+		if got := inEveryMode(reader, call); got != readOnly {
+			t.Errorf("read-only, %+v: got %s, want %s", call, got, readOnly)
+		}
+	}
+	if got := inEveryMode(policy.Rights{Tools: policy.Tools{"x"}}, policy.Call{Tool: "x"}); got != never {
+		t.Errorf("a tool that does not exist: %s", got)
+	}
+}
+
+func TestOrdinaryReadsNeverPrompt(t *testing.T) {
+	for _, first := range []string{
+		"cd a && git log", "git status --short", "ls -la src", "grep -rn TODO . 2>/dev/null", "find . -name '*.go'",
+		"git diff HEAD~1 -- '*.go'", "cat a b", "rg -n foo", `for f in *.md; do wc -l "$f"; done`, "echo $(git rev-parse HEAD)",
+	} {
+		for _, second := range []string{
+			"| head", "| wc -l", "| sort | uniq -c", "| sed -n 1,20p", "| awk '{print $1}'",
+			"&& pwd", "|| true", "; git branch -a", "| xargs -n1 echo", "2>&1 | tail -5",
+		} {
+			if got := inEveryMode(policy.Rights{Tools: everyTool}, shell(first+" "+second)); got != reads {
+				t.Errorf("%s %s: %s", first, second, got)
+			}
+		}
 	}
 }
 
@@ -48,8 +101,10 @@ func TestIntersectOnlyNarrows(t *testing.T) {
 }
 
 func TestParseMode(t *testing.T) {
-	if m, err := policy.ParseMode("auto"); m != policy.ModeAuto || err != nil {
-		t.Errorf("auto: %v, %v", m, err)
+	for _, want := range everyMode {
+		if m, err := policy.ParseMode(want.String()); m != want || err != nil {
+			t.Errorf("%v: %v, %v", want, m, err)
+		}
 	}
 	if m, err := policy.ParseMode("atuo"); m != policy.ModeAsk || err == nil {
 		t.Errorf("atuo: %v, %v", m, err)
