@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -103,6 +104,33 @@ func TestEachAnswerReachesItsAsker(t *testing.T) {
 	b.expectFile("x", "")
 	b.expectFile("y", "new\n")
 	b.expectFile("z", "")
+}
+
+func TestAllowOneDenyOneStopOne(t *testing.T) {
+	start := func(task string) model.Call {
+		return model.Call{Name: "run_agent", Arguments: `{"agent":"general","background":true,"task":"` + task + `"}`}
+	}
+	victim := make(chan string, 1)
+	stop := func(ctx context.Context, request model.Request) (model.Reply, error) {
+		return calls(use("stop_agent", "id", <-victim), use("wait_agent"))(ctx, request)
+	}
+	b := newBench(t, plays{
+		"main": {calls(start("x"), start("y"), start("z")), stop, echo},
+		"x":    {calls(create("x")), echo}, "y": {calls(create("y")), echo}, "z": {calls(create("z")), echo},
+	})
+	var paths []string
+	b.Approver = func(ctx context.Context, request ApprovalRequest) (Answer, error) {
+		if paths = append(paths, request.Paths[0]); len(paths) == 1 {
+			victim <- request.Run
+			<-ctx.Done()
+		}
+		return Answer{Allow: len(paths) < 3, Reason: "no to " + request.Paths[0]}, nil
+	}
+	answer := b.run(traces.Done).Answer
+	contains(t, answer, "status stopped", "no to "+paths[2])
+	for i, want := range []string{"", "new\n", ""} {
+		b.expectFile(paths[i], want)
+	}
 }
 
 func TestStoppedAskerLetsNobodyJumpTheQueue(t *testing.T) {

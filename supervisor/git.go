@@ -96,7 +96,8 @@ func (g *gitCall) getLeave(ctx context.Context, request ApprovalRequest) error {
 func (g *gitCall) inBox(ctx context.Context, c git.Command) error {
 	result, err := g.box.Run(ctx, sandbox.Command{
 		ID: g.call.ID, Args: append([]string{"git", "-c", "core.quotePath=false"}, c.Args...), Timeout: gitTimeout,
-		Write: c.Write && g.call.decision.Write, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
+		Write: c.Write && g.call.decision.Write, Approved: g.call.decision.Approved,
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
 	})
 	g.total.Changed = append(g.total.Changed, result.Changed...)
 	g.total.Refused = append(g.total.Refused, result.Refused...)

@@ -23,8 +23,11 @@ func (g *gitCall) transfer(ctx context.Context, push bool) error {
 	// Rules see the branch that is pushed even where the model left it out.
 	c.args.Branch = t.Branch
 	command := c.args.GitCommand(c.Name)
-	if named := policy.Decide(g.rights, policy.Call{Tool: c.Name, Command: command}); named.Verdict < c.decision.Verdict {
-		c.decision = named
+	traced := c.decision.Verdict
+	if c.decision = g.decide(c, false); c.decision.Verdict > traced {
+		if g.broken = g.record(traces.Notice{Text: command + " needs no approval: " + c.decision.Reason}); g.broken != nil {
+			return g.broken
+		}
 	}
 	if rule, found := policy.MatchHost(g.Rules, t.Authority); found && t.Authority != "" && rule.Verdict != policy.Allow && c.decision.Verdict != policy.Deny {
 		c.decision = policy.Decision{Reason: fmt.Sprintf("the %s rule %q covers the host", rule.Verdict, rule)}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 )
 
@@ -43,7 +44,9 @@ func (r *run) readHints(output string, command sandbox.Command, refused []sandbo
 		if _, err := os.Lstat(path); err != nil || !r.box.Closed(path) {
 			continue
 		}
-		if real, err := filepath.EvalSymlinks(path); err == nil && !holds(r.Project.Root, real) {
+		if rule, found := policy.MatchPath(r.Rules, r.workspace.Root(), r.workspace.Resolve(path)); found && rule.Verdict == policy.Deny {
+			hints = append(hints, fmt.Sprintf("%q is closed by the deny rule %q", path, rule))
+		} else if real, err := filepath.EvalSymlinks(path); err == nil && !holds(r.Project.Root, real) {
 			hints = append(hints, fmt.Sprintf("%q is closed in the sandbox, which is probably why permission was denied; --allow-read opens a path", path))
 		} else if !command.Write {
 			hints = append(hints, fmt.Sprintf("%q is closed as a secret, which is probably why permission was denied; --secret '!NAME' exempts a name", path))

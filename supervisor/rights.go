@@ -36,14 +36,6 @@ func (s *session) modelFor(def agents.Definition) (m model.Model, name string, e
 	return m, def.Model, nil
 }
 
-// hostVerdict is what the rules say of HOST or HOST:PORT. It is Allow where none objects.
-func (s *session) hostVerdict(host string) policy.Verdict {
-	if rule, found := policy.MatchHost(s.Rules, host); found {
-		return rule.Verdict
-	}
-	return policy.Allow
-}
-
 // decide applies the run's rights, with what the user has granted it so far, to a call.
 func (r *run) decide(c *call, retry bool) policy.Decision {
 	rights := r.rights

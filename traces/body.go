@@ -30,8 +30,7 @@ type RunStart struct {
 	Tier             string      `json:"tier"`
 	Mode             string      `json:"mode,omitempty"`
 	Profile          string      `json:"profile,omitempty"`
-	Rules            []string    `json:"rules,omitempty"`   // each with its verdict, as in "deny path:db/**"
-	Context          []string    `json:"context,omitempty"` // the project's instruction files
+	Rules            []string    `json:"rules,omitempty"` // each with its verdict, as in "deny path:db/**"
 	Workspace        string      `json:"workspace"`
 	Tools            []string    `json:"tools,omitempty"`
 	Enforcement      Enforcement `json:"enforcement"`

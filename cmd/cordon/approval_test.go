@@ -33,6 +33,10 @@ runs:
   - {task: one, turns: [{calls: [{tool: shell, arguments: {command: echo x > one}}]}, {text: "{{results}}"}]}
   - {task: two, turns: [{calls: [{tool: shell, arguments: {command: echo x > two}}]}, {text: "{{results}}"}]}
   - {task: three, turns: [{calls: [{tool: shell, arguments: {command: echo x > three}}]}, {text: "{{results}}"}]}
+  - task: again
+    turns:
+      - calls: [{tool: shell, arguments: {command: echo x >> log}}, {tool: shell, arguments: {command: echo x >> log}}]
+      - text: "{{results}}"
   - task: watch
     turns:
       - calls: [{tool: shell, arguments: {command: "until [ -e go ]; do sleep 0.02; done"}}]
@@ -60,6 +64,19 @@ func TestApprovedEditAndCommand(t *testing.T) {
 	p.match(term.finish(0), `edited`)
 	p.match(p.read("copy.txt"), `^a final\n$`)
 	p.match(p.output("trace", "show", "--json"), `"allowed":true,"by":"user"`, `"changed":\["notes.txt"\]`, `"changed":\["copy.txt"\]`)
+}
+
+func TestAnswersForTheRunAndSavedRules(t *testing.T) {
+	p := newProject(t, writers)
+	for _, key := range []string{"r\n", "s\n"} {
+		term := p.onTerminal(p.command("run", "again"), "")
+		p.match(term.expect(asked), `r allows exactly this command for this run; s saves`)
+		term.send(key)
+		term.finish(0)
+	}
+	p.output("run", "again") // with no terminal
+	p.match(p.read("log"), `^(x\n){6}$`)
+	p.match(p.output("trace", "show"), `scope: run`, `scope: saved`, `rule: allow command:=echo x >> log`)
 }
 
 func TestEarlierInputIsNoAnswer(t *testing.T) {
