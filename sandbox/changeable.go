@@ -7,7 +7,7 @@ import (
 )
 
 // anyScratch matches what lies in a folder from newScratch, whichever process made it.
-var anyScratch = regexp.MustCompile(`/cordon-\d+(/|$)`)
+var anyScratch = regexp.MustCompile(`/cordon-run-\d+(/|$)`)
 
 // Changeable reports whether a command in some box of this Spec could change what an absolute
 // path names, or a link on the way there. Whatever runs outside a box must not trust such a path.

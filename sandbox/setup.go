@@ -91,7 +91,7 @@ func newScratch(workspace string) (string, error) {
 	if err != nil || within(parent, workspace) {
 		parent = "/var/tmp"
 	}
-	dir, err := os.MkdirTemp(parent, "cordon-")
+	dir, err := os.MkdirTemp(parent, "cordon-run-")
 	if err != nil {
 		return "", fmt.Errorf("make a scratch folder (set TMPDIR to move it): %w", err)
 	}
