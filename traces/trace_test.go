@@ -27,12 +27,27 @@ func everyBody() []Body {
 		ModelRequest{1, "script:x"},
 		ModelTurn{1, "script:x", "a\nb", "why", "finished", 1, 10, 5, 2, 1, new(0.25), 7},
 		ToolCall{"c1", "shell", json.RawMessage(`{"command":"make"}`), "write", "ask", "it writes", true},
-		Approval{"c1", true, "user", "fine", []string{"a"}},
-		Dispatch{"c2", "r2", "explore", "look"},
+		Approval{"c1", true, "user", "fine", []string{"a"}, "", "", nil},
+		Dispatch{"c2", "r2", "explore", "look", false},
 		ToolResult{"c1", "shell", "out", true, new(2), []string{"a"}, []Refusal{{"protected", "open", ".git/config", "protected"}}, "time", 9},
 		Connection{"example.com", 443, "192.0.2.1", true, ""},
 		Notice{"careful"},
 		RunEnd{Incomplete, "time", "partly", 1, 10, 5, nil, 20},
+	}
+}
+
+func TestBackgroundAndRuleEventsReadBack(t *testing.T) {
+	want := []Body{
+		RunStart{Profile: "explorer", Rules: []string{"deny path:db"}},
+		Approval{Allowed: true, By: "user", Host: "example.com:443", Scope: "run", Rules: []string{"host:example.com:443"}},
+		Dispatch{"c2", "r2", "explore", "look", true},
+		Delivery{"r2", "turn"},
+		JobEnd{"c3", "bg1", new(1), []string{"a"}, nil, "time"},
+	}
+	path := filepath.Join(t.TempDir(), "r1.jsonl")
+	create(t, path, want...)
+	if got := must(readBodies(path)); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
 	}
 }
 
