@@ -1,24 +1,28 @@
-// Package agents holds the definitions of the agents that a task can be given to.
+// Package agents holds the definitions of the agents that a task can be given
+// to: it reads their files, layers them into a roster, and remembers which of a
+// project's the user has approved.
 //
 // A definition asks for tools and grants none: a run gets only those that its
-// caller has too.
+// caller has too. Nothing in a definition is executed or expanded.
 package agents
 
 import (
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
-	"errors"
 	"fmt"
-	"strings"
-
-	"github.com/goccy/go-yaml"
+	"io/fs"
 
 	"github.com/cordon/cordon/policy"
 )
 
 //go:embed builtin/*.md
 var builtin embed.FS
+
+// The layers that a definition can come from. A later one wins by name.
+const (
+	SourceBuiltin = "builtin"
+	SourceUser    = "user"
+	SourceProject = "project"
+)
 
 // Definition describes one agent.
 type Definition struct {
@@ -32,72 +36,62 @@ type Definition struct {
 	SHA256 string
 	// Model is PROVIDER:MODEL, or empty for the session's.
 	Model string
+	// MaxTurns, unless zero, lowers the session's limit on turns for this agent.
+	MaxTurns int
 	// Source is the layer that it came from, and Path its file; a built-in has none.
 	Source, Path string
 }
 
+// Status says whether a definition can run.
+type Status string
+
+// The statuses. Only a ready definition runs.
+const (
+	Ready     Status = "ready"
+	Untrusted Status = "untrusted"
+	Shadowed  Status = "shadowed"
+	Rejected  Status = "rejected"
+)
+
+// Entry is a definition's file as it was read, once: what is shown, hashed and run all come from that reading.
+type Entry struct {
+	Definition
+	Status   Status
+	Problems []Problem
+	// Text is the whole file. Approved is the text last approved under this name, if any.
+	Text, Approved string
+	// NeedsTrust marks a file that the repository controls.
+	NeedsTrust bool
+}
+
+// Problem is something in a file that Cordon did not take as written. Its text may quote the file.
+type Problem struct {
+	Line int
+	// Key is the frontmatter key at fault, if one is.
+	Key        string
+	Cause, Fix string
+	// Fatal marks the reason for a rejection.
+	Fatal bool
+}
+
 // Builtin returns the agents that ship with Cordon, sorted by name.
-func Builtin() []Definition {
-	defs, err := readBuiltin()
-	if err != nil {
-		panic(err) // The files are part of the binary, so no input can cause this.
-	}
-	return defs
-}
+func Builtin() []Definition { return Roster(builtinEntries()).Ready() }
 
-func readBuiltin() ([]Definition, error) {
-	entries, err := builtin.ReadDir("builtin")
+// The files are part of the binary, so no input can cause these panics.
+func builtinEntries() []Entry {
+	paths, err := fs.Glob(builtin, "builtin/*.md")
 	if err != nil {
-		return nil, err
+		panic(err)
 	}
-	var defs []Definition
-	for _, entry := range entries {
-		file, err := builtin.ReadFile("builtin/" + entry.Name())
-		if err != nil {
-			return nil, err
+	var entries []Entry
+	for _, path := range paths {
+		file, err := builtin.ReadFile(path)
+		entry := parse(path, file, false)
+		if err != nil || len(entry.Problems) > 0 {
+			panic(fmt.Sprint(path, err, entry.Problems))
 		}
-		def, err := parse(strings.TrimSuffix(entry.Name(), ".md"), file)
-		if err != nil {
-			return nil, fmt.Errorf("built-in agent %s: %w", entry.Name(), err)
-		}
-		defs = append(defs, def)
+		entry.Source, entry.Path = SourceBuiltin, ""
+		entries = append(entries, entry)
 	}
-	return defs, nil
-}
-
-// parse reads Markdown with YAML frontmatter.
-func parse(name string, file []byte) (Definition, error) {
-	rest, opened := strings.CutPrefix(strings.ReplaceAll(string(file), "\r\n", "\n"), "---\n")
-	front, body, closed := strings.Cut(rest, "\n---\n")
-	if !opened || !closed {
-		return Definition{}, errors.New("no frontmatter between two --- lines")
-	}
-	var head struct {
-		Description string `yaml:"description"`
-		Tools       string `yaml:"tools"`
-	}
-	if err := yaml.UnmarshalWithOptions([]byte(front), &head, yaml.Strict()); err != nil {
-		return Definition{}, err
-	}
-	tools, err := tierTools(head.Tools)
-	if err != nil {
-		return Definition{}, err
-	}
-	sum := sha256.Sum256(file)
-	return Definition{
-		Name:        name,
-		Description: strings.TrimSpace(head.Description),
-		Prompt:      strings.TrimSpace(body),
-		Tools:       tools,
-		SHA256:      hex.EncodeToString(sum[:]),
-	}, nil
-}
-
-func tierTools(name string) (policy.Tools, error) {
-	for _, tier := range []policy.Tier{policy.ReadOnly, policy.Full} {
-		if name == tier.String() {
-			return policy.TierTools(tier), nil
-		}
-	}
-	return nil, fmt.Errorf("tools: unknown tier %q", name)
+	return entries
 }

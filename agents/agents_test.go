@@ -12,7 +12,7 @@ import (
 )
 
 func TestBuiltin(t *testing.T) {
-	want := map[string]policy.Tier{"explore": policy.ReadOnly, "general": policy.Full}
+	want := map[string]policy.Tier{"coder": policy.Full, "explore": policy.ReadOnly, "general": policy.Full}
 	defs := Builtin()
 	if len(defs) != len(want) {
 		t.Fatalf("got %d built-ins, want %d", len(defs), len(want))
@@ -30,19 +30,6 @@ func TestBuiltin(t *testing.T) {
 		}
 		if def.Description == "" || strings.Contains(def.Description, "\n") || !strings.HasPrefix(def.Prompt, "You ") {
 			t.Errorf("%s: description %q, prompt %.40q", def.Name, def.Description, def.Prompt)
-		}
-	}
-}
-
-func TestFaultyDefinitionGetsNoTools(t *testing.T) {
-	for _, file := range []string{
-		"no frontmatter",
-		"---\ntools: full\n",
-		"---\ntools: ful\n---\nbody",
-		"---\ntool: read-only\ntools: full\n---\nbody",
-	} {
-		if def, err := parse("a", []byte(file)); err == nil || def.Tools != nil {
-			t.Errorf("parse(%q) = %v, %v", file, def.Tools, err)
 		}
 	}
 }

@@ -1,0 +1,183 @@
+package agents
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/cordon/cordon/policy"
+)
+
+const (
+	maxFileBytes  = 1 << 20
+	maxFrontBytes = 64 << 10
+	maxFrontLines = 1000
+	maxProblems   = 50
+	nameFix       = "use up to 100 letters, digits, dots, dashes and underscores"
+)
+
+var (
+	// A name goes into trace tags and command lines, so it holds no colon and starts with no dash.
+	validName = regexp.MustCompile(`^[\pL\d_][\pL\pM\d_.-]{0,99}$`)
+	notInName = regexp.MustCompile(`[^\pL\pM\d_.]+`)
+	control   = regexp.MustCompile(`[\p{Cc}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+	modelSpec = regexp.MustCompile(`^(anthropic|openai|gemini|openrouter|ollama):[!-~]{1,200}$`)
+	lineEnds  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+)
+
+// reading is one file on its way to an Entry.
+type reading struct {
+	Entry
+	// ceiling only shrinks. fallback bounds it too, unless a tools key was read.
+	ceiling, fallback policy.Tools
+	denied            map[string]bool
+	granted           bool
+}
+
+// parse reads Markdown with frontmatter. needsTrust says that a repository wrote it.
+func parse(path string, file []byte, needsTrust bool) Entry {
+	p := reading{ceiling: policy.TierTools(policy.Full), fallback: policy.TierTools(policy.ReadOnly), denied: map[string]bool{}}
+	p.Path, p.Status, p.NeedsTrust, p.SHA256 = path, Ready, needsTrust, fmt.Sprintf("%x", sha256.Sum256(file))
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(file))
+	if err != nil || strings.ContainsRune(text, 0) {
+		return unreadable(path, "it is not text", "save it as UTF-8")
+	}
+	p.Text = lineEnds.Replace(strings.ToValidUTF8(text, "\uFFFD"))
+	fields, body := p.split(p.Text)
+	p.Prompt = strings.TrimSpace(body)
+	for _, f := range fields {
+		p.take(f)
+	}
+	p.finish()
+	return p.Entry
+}
+
+func (p *reading) take(f field) {
+	v, valid := parseValue(f.raw)
+	if !valid && !f.doubtful && strings.TrimSpace(comment.ReplaceAllString(f.raw, "")) != "*" {
+		p.warn(f, "put the value in quotes, or write it indented below "+f.name+": |", "not plain YAML, so it is read as text")
+	}
+	if !valid && among(grantKeys, f.key) && !f.doubtful && strings.Contains(f.raw, "<<") {
+		p.narrow(f, toolsFix, "Cordon does not follow YAML merges")
+	}
+	switch {
+	case p.restrict(f, v, valid):
+	case f.key == "name":
+		p.Name = cmp.Or(p.Name, p.cleanName(f, v.text))
+	case f.key == "description":
+		if v.items != nil {
+			v.text = f.raw
+		}
+		p.Description = cmp.Or(p.Description, strings.Join(strings.Fields(v.text), " "))
+	case f.key == "model":
+		p.takeModel(f, v)
+	case among("maxturns maxsteps steps", f.key) && v.items == nil:
+		turns, err := strconv.Atoi(v.text)
+		if err != nil || turns < 1 {
+			p.warn(f, "use a whole number above zero", "%.40q is no limit, so the session's applies", v.text)
+		} else {
+			p.MaxTurns = min(turns, cmp.Or(p.MaxTurns, turns))
+		}
+	case among("prompt system systemprompt", f.key) && p.Prompt == "":
+		p.Prompt = v.text
+	case among("disable disabled", f.key) && v.is(yes), f.key == "enabled" && v.is(no):
+		p.reject(f, "remove this line to use the agent", "its author switched it off")
+	case f.key == "kind" && v.is("remote"):
+		p.reject(f, "write a local agent", "Cordon does not call remote agents")
+	default:
+		p.warn(f, "remove it, unless another program reads this file", "ignored")
+	}
+}
+
+func (p *reading) takeModel(f field, v value) {
+	const fix = "write PROVIDER:MODEL, such as openai:gpt-4o, or leave the key out"
+	script := strings.HasPrefix(v.text, "script:")
+	switch {
+	case v.empty() || v.is("inherit"):
+	case script && p.NeedsTrust: // it would have Cordon open any file, outside the sandbox
+		p.warn(f, fix, "a project cannot name a script, so the session's model is used")
+	case script || modelSpec.MatchString(v.text):
+		p.Model = v.text
+	default:
+		p.warn(f, fix, "%.60q is not PROVIDER:MODEL, so the session's model is used", strings.TrimSpace(f.raw))
+	}
+}
+
+// cleanName turns a display name such as "Code Reviewer" into code-reviewer.
+func (p *reading) cleanName(f field, name string) string {
+	if name == "" || validName.MatchString(name) {
+		return name
+	}
+	if control.MatchString(name) {
+		p.reject(f, nameFix, "the name %.60q holds control characters", name)
+		return ""
+	}
+	slug := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-.")
+	if !validName.MatchString(slug) {
+		p.warn(f, nameFix, "%.60q cannot be a name", name)
+		return ""
+	}
+	p.warn(f, nameFix, "%.60q is shortened to %s", name, slug)
+	return slug
+}
+
+func (p *reading) finish() {
+	top := field{line: 1}
+	if p.Name == "" {
+		p.Name = p.cleanName(top, stem(p.Path))
+	}
+	switch {
+	case p.Status == Rejected:
+	case p.Name == "":
+		p.reject(top, "add name: to the frontmatter", "the agent has no name")
+	case p.Prompt == "" && p.Description == "":
+		p.reject(top, "write the agent's instructions below the frontmatter", "there is no prompt")
+	case p.Prompt == "":
+		p.Prompt = p.Description
+		p.warn(top, "write the agent's instructions below the frontmatter", "there is no prompt, so the description is used")
+	case p.Description == "":
+		p.warn(top, "add description: and say when to use the agent", "there is no description for the orchestrator to choose by")
+	}
+	if p.Status == Rejected {
+		p.Name = cmp.Or(p.Name, rejectedName(p.Path))
+	} else {
+		p.Tools = p.tools()
+	}
+	slices.SortStableFunc(p.Problems, func(a, b Problem) int { return a.Line - b.Line })
+}
+
+func (p *reading) warn(f field, fix, format string, args ...any) {
+	if len(p.Problems) < maxProblems {
+		p.Problems = append(p.Problems, Problem{Line: f.line, Key: f.name, Cause: fmt.Sprintf(format, args...), Fix: fix})
+	}
+}
+
+func (p *reading) reject(f field, fix, format string, args ...any) {
+	if p.Status != Rejected {
+		p.Status = Rejected
+		p.Problems = append(p.Problems, Problem{Line: f.line, Key: f.name, Cause: fmt.Sprintf(format, args...), Fix: fix, Fatal: true})
+	}
+}
+
+func unreadable(path, cause, fix string) Entry {
+	return Entry{
+		Definition: Definition{Name: rejectedName(path), Path: path},
+		Status:     Rejected,
+		Problems:   []Problem{{Line: 1, Cause: cause, Fix: fix, Fatal: true}},
+	}
+}
+
+func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+func rejectedName(path string) string { return notInName.ReplaceAllString(stem(path), "-") }
+
+// ValidName reports whether an agent can have this name as it stands.
+func ValidName(name string) bool { return validName.MatchString(name) }

@@ -1,0 +1,175 @@
+package agents
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/policy"
+)
+
+const (
+	grantKeys = "tools allowedtools"
+	toolsFix  = "use read-only, full, or a list of tool names"
+)
+
+var (
+	negation  = regexp.MustCompile(`(?i)^[!-]|(^|[\s(])(except|excluding|without|but|not|no|minus)\s`)
+	spacedOut = regexp.MustCompile(`[^\s(]+(\([^)]*\))?`)
+	switched  = regexp.MustCompile(`^([^\s(:]+?)["']?\s*:\s+(.*)$`)
+)
+
+// mention is a name in a list or a map of tools, and whether it is switched off there.
+type mention struct {
+	name string
+	off  bool
+}
+
+func mentions(v value) []mention {
+	switch {
+	case fold(v.key) == "name" || among("allow allowed include", fold(v.key)):
+	case among("deny denied disallow disallowed exclude", fold(v.key)):
+		found := mentions(value{text: v.text, items: v.items})
+		for i := range found {
+			found[i].off = true
+		}
+		return found
+	case v.key != "":
+		return []mention{{v.key, !v.is(yes)}}
+	}
+	var found []mention
+	for _, item := range v.items {
+		found = append(found, mentions(item)...)
+	}
+	off := false // "all except Write, Edit" denies to the end of the list
+	for _, item := range splitList(v.text) {
+		if pair := switched.FindStringSubmatch(item); pair != nil {
+			found = append(found, mention{pair[1], !value{text: pair[2]}.is(yes)})
+			continue
+		}
+		if at := negation.FindStringIndex(item); at != nil {
+			found = append(found, words(item[:at[0]], off)...)
+			item, off = strings.TrimRight(item[at[1]:], ")"), true
+		}
+		found = append(found, words(item, off)...)
+	}
+	return found
+}
+
+// words splits "Read Grep" in two, and leaves a phrase such as "Write tests" whole.
+func words(item string, off bool) []mention {
+	var found []mention
+	for _, word := range spacedOut.FindAllString(item, -1) {
+		if name, _, _ := strings.Cut(word, "("); toolNames[fold(name)] == "" && !isForeign(name) || strings.Contains(item, " (") {
+			return []mention{{strings.TrimSpace(item), off}}
+		}
+		found = append(found, mention{word, off})
+	}
+	return found
+}
+
+func isForeign(name string) bool {
+	return among(foreignTools, fold(name)) || strings.HasPrefix(fold(name), "mcp") || strings.Contains(name, "__")
+}
+
+// scoped splits Bash(git diff:*) into its name and whether anything limits it.
+func scoped(item string) (name string, limited bool) {
+	name, scope, limited := strings.Cut(item, "(")
+	return strings.TrimSpace(name), limited && !among("*) **) *:*)", scope)
+}
+
+// listed returns the tools that a field names, and applies the denials in it.
+func (p *reading) listed(f field, v value) policy.Tools {
+	var tools policy.Tools
+	var absent []string
+	all := mentions(v)
+	onlyDenials := len(all) > 0 && !slices.ContainsFunc(all, func(m mention) bool { return !m.off || m.name == "*" })
+	byName := !onlyDenials && !slices.ContainsFunc(all, func(m mention) bool { _, isTier := tierNamed(m.name); return isTier && !m.off })
+	for _, m := range all {
+		name, limited := scoped(m.name)
+		tier, isTier := tierNamed(name)
+		switch tool := toolNames[fold(name)]; {
+		case m.off && byName && tool == "" && toolsLike(name) == nil, m.off && m.name == "*": // not listed, so not given
+		case m.off:
+			p.deny(f, m.name)
+		case limited && (tool != "" || isTier):
+			p.warn(f, "list the tool alone, and limit it with rules in config.toml", "Cordon cannot hold a tool to %.60q, so that entry is left out", m.name)
+		case isTier:
+			tools = append(tools, tier...)
+		case policy.TierTools(policy.Full).Has(tool):
+			tools = append(tools, tool)
+		case len(all) == 1 && !f.doubtful && (oneSlip(fold(name), "readonly") || oneSlip(fold(name), "full")):
+			p.reject(f, toolsFix, "unknown tier %q", name)
+		case tool == "" && !isForeign(name) && len(toolsLike(name)) > 0:
+			p.warn(f, "did you mean "+toolsLike(name)[0]+"?", "unknown tool %q is left out", name)
+		default:
+			absent = append(absent, m.name)
+		}
+	}
+	if len(absent) > 0 {
+		p.warn(f, toolsFix, "left out, since Cordon has no such tool: %.400s", strings.Join(absent, ", "))
+	}
+	if onlyDenials {
+		return policy.TierTools(policy.ReadOnly)
+	}
+	return tools
+}
+
+// deny takes away a tool, and the tools that would get round the loss.
+func (p *reading) deny(f field, item string) {
+	name, limited := scoped(item)
+	tools, known := tierNamed(name)
+	if tool := toolNames[fold(name)]; tool != "" {
+		tools, known = policy.Tools{tool}, true
+	}
+	if prefix, _, wild := strings.Cut(fold(name), "*"); wild && !known {
+		for spelling, tool := range toolNames {
+			if strings.HasPrefix(spelling, prefix) {
+				tools = append(tools, tool)
+			}
+		}
+		known = true
+	}
+	switch {
+	case !known && !isForeign(name):
+		tools = toolsLike(name)
+		p.narrow(f, "name the tool as Cordon does, or remove it", "cannot tell which tool %.60q denies", item)
+	case limited && len(tools) > 0:
+		p.warn(f, "limit the tool with rules in config.toml", "Cordon cannot deny only %.60q, so the whole tool is left out", item)
+	}
+	if limited && tools.Has("read_file") {
+		tools = append(tools, "grep", "shell", "git_diff", "git_log")
+	}
+	if limited && tools.Tier() == policy.Full {
+		tools = append(tools, "write_file", "edit_file")
+	}
+	if tools.Has("shell") {
+		tools = append(tools, "shell_bg", "git_commit", "git_branch", "git_fetch", "git_push")
+	}
+	for _, tool := range tools {
+		p.denied[tool] = true
+	}
+}
+
+// keep takes away every tool but these.
+func (p *reading) keep(tools policy.Tools) { p.ceiling = p.ceiling.Intersect(tools) }
+
+// narrow answers a restriction that Cordon cannot interpret.
+func (p *reading) narrow(f field, fix, format string, args ...any) {
+	p.keep(policy.TierTools(policy.ReadOnly))
+	p.denied["shell"] = true
+	p.warn(f, fix, format+", so the agent is read-only and has no shell", args...)
+}
+
+// tools returns what is left of the author's list once every restriction has applied.
+func (p *reading) tools() policy.Tools {
+	if !p.granted {
+		p.keep(p.fallback)
+	}
+	// An author who denies every edit does not mean the shell or git to make them instead.
+	if p.denied["write_file"] && p.denied["edit_file"] {
+		p.keep(policy.TierTools(policy.ReadOnly))
+	}
+	tools := slices.DeleteFunc(p.ceiling, func(tool string) bool { return p.denied[tool] })
+	return tools.Intersect(policy.TierTools(tools.Tier()))
+}
