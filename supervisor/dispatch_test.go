@@ -71,7 +71,7 @@ func TestChildFailureIsAResult(t *testing.T) {
 		"main": {calls(delegate("explore", "unscripted"), delegate("nobody", "x"), delegate("explore", "fine")), echo},
 		"fine": {say("all well")},
 	})
-	contains(t, b.run(traces.Done).Answer, "status failed", "no play for", "the agents are explore, general", "|all well")
+	contains(t, b.run(traces.Done).Answer, "status failed", "no play for", "the agents are coder, explore, general", "|all well")
 }
 
 func TestChildAtALimitMakesTheTaskIncomplete(t *testing.T) {

@@ -160,3 +160,23 @@ func TestJobsAreLimitedAndBelongToTheirRun(t *testing.T) {
 	b.Mode = policy.ModeAuto
 	contains(t, b.run(traces.Done).Answer, "Started bg16", "which is the limit", "No background command of this run", `"shell_bg" is not one of`, "Started bg17")
 }
+
+func TestJobObeysRulesAndModes(t *testing.T) {
+	rule := func(v policy.Verdict) []policy.Rule {
+		return []policy.Rule{{Verdict: v, Kind: "command", Pattern: "cp"}}
+	}
+	for _, c := range []struct {
+		mode       policy.Mode
+		rules      []policy.Rule
+		last, file string
+	}{
+		{policy.ModeAsk, rule(policy.Allow), "[exit code 0]", "one\n"},
+		{policy.ModeAuto, rule(policy.Deny), "Refused, not run", ""},
+		{policy.ModePlan, rule(policy.Allow), "Refused, not run", ""},
+	} {
+		b := newBench(t, plays{"main": {calls(bg("cp a.txt b.txt")), until(c.last, await("bg1"))}})
+		b.Mode, b.Rules = c.mode, c.rules
+		b.run(traces.Done)
+		b.expectFile("b.txt", c.file)
+	}
+}
