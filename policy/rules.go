@@ -32,7 +32,7 @@ func ParseRule(v Verdict, text string) (Rule, error) {
 	var err error
 	switch {
 	case !slices.Contains([]string{CommandRule, PathRule, HostRule}, r.Kind):
-		err = errors.New("start it with command:, path: or host:")
+		err = errors.New("start it with command:, path: or host: and then a pattern")
 	case r.Pattern == "" || len(r.Pattern) > maxRule || strings.ContainsFunc(r.Pattern, unicode.IsControl):
 		err = fmt.Errorf("the pattern must be one line of 1 to %d bytes", maxRule)
 	case r.Kind == CommandRule && strings.HasPrefix(r.Pattern, exactly):
