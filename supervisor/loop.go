@@ -20,7 +20,7 @@ func (r *run) converse(ctx context.Context) error {
 		Agent: r.agent.Name, System: outbound(r, r.systemPrompt()), Tools: tools.Offer(r.rights.Tools, r.agentNames()),
 	}
 	next := model.Message{Role: model.User, Text: r.task}
-	for range r.Limits.Turns {
+	for range r.maxTurns() {
 		reply, err := r.ask(ctx, request, next)
 		if err != nil {
 			return err
@@ -33,7 +33,7 @@ func (r *run) converse(ctx context.Context) error {
 			return err
 		}
 	}
-	return incompleteError(fmt.Sprintf("reached the limit of %d turns (--max-turns)", r.Limits.Turns))
+	return incompleteError(fmt.Sprintf("reached the limit of %d turns (--max-turns)", r.maxTurns()))
 }
 
 // respond serves a reply's calls. A reply with none came before the background subagents'
@@ -85,4 +85,12 @@ func checkReply(reply model.Reply) error {
 		return incompleteError("the model's reply was empty")
 	}
 	return nil
+}
+
+// maxTurns is the session's limit, which a definition can only lower.
+func (r *run) maxTurns() int {
+	if r.agent.MaxTurns > 0 {
+		return min(r.agent.MaxTurns, r.Limits.Turns)
+	}
+	return r.Limits.Turns
 }

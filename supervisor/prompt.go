@@ -53,7 +53,7 @@ const (
 func (r *run) systemPrompt() string {
 	var b strings.Builder
 	b.WriteString(r.agent.Prompt)
-	fmt.Fprintf(&b, surroundings, r.Project.Root, describeRights(r.rights), describeGrants(r.Grants.forTier(r.rights.Tools.Tier())), r.Limits.Turns)
+	fmt.Fprintf(&b, surroundings, r.Project.Root, describeRights(r.rights), describeGrants(r.Grants.forTier(r.rights.Tools.Tier())), r.maxTurns())
 	b.WriteString(describeRules(r.rights.Rules))
 	if r.rights.Tools.Has(policy.RunAgent) {
 		b.WriteString("\n# Agents for run_agent\n\n")
