@@ -26,7 +26,12 @@ func (w Workspace) Create(ctx context.Context, name, start string) error {
 
 // Delete removes a merged branch.
 func (w Workspace) Delete(ctx context.Context, name string) error {
-	return w.change(ctx, "", "branch", "--delete", "--", name)
+	// Git also tries to rewrite its configuration, and complains although the branch is gone.
+	err := w.Run.quietly(ctx, Command{Args: []string{"branch", "--delete", "--", name}, Write: true, Stdout: w.Out})
+	if err == nil {
+		fmt.Fprintln(w.Out, "Its settings, if it had any, stay in git's configuration.")
+	}
+	return err
 }
 
 // Switch checks out a branch. A new one begins at start, or else at its namesake on the one remote that has it, or else at HEAD.

@@ -86,6 +86,9 @@ func (t *Transfer) unconfined(ctx context.Context, c Command) error {
 
 // checkConfiguration matters where the workspace is the user's dotfiles.
 func (t *Transfer) checkConfiguration(ctx context.Context) error {
+	if file := t.host.absolute("~/.ssh/config"); t.protocol == "ssh" && t.host.Changeable(file) {
+		return fmt.Errorf("the user's ssh configuration %s lies where a run can write, so ssh cannot run outside the sandbox", file)
+	}
 	answer, err := t.run.ask(ctx, "config", "--list", "--show-origin", "--name-only", "-z")
 	for _, word := range split(answer, 0) {
 		if file, ok := strings.CutPrefix(word, "file:"); ok && t.host.Changeable(from(t.dir, file)) {
