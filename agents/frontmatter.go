@@ -19,10 +19,11 @@ type field struct {
 var (
 	keyLine = regexp.MustCompile(`^\s*["']?(\pL[\pL\d_.-]{0,60}(?: [Tt]ools)?|<<)["']?\s*[:=：](.*)$`)
 	// A merged, explicit, anchored or tagged key could be any key.
-	obscureKey = regexp.MustCompile(`^(<<\s*:|\? |[&!]\S+ \S+:)`)
-	fence      = regexp.MustCompile(`^(---+|\.\.\.)\s*(#.*)?$`)
-	finished   = regexp.MustCompile(`^\s*([\pL*][^#]*[^,\s]|\[.*\])\s*(#.*)?$`)
-	closeQuote = map[string]*regexp.Regexp{
+	obscureKey    = regexp.MustCompile(`^(<<\s*:|\? |[&!]\S+ \S+:)`)
+	fence         = regexp.MustCompile(`^(---+|\.\.\.)\s*(#.*)?$`)
+	finished      = regexp.MustCompile(`^\s*([\pL*][^#]*[^,\s]|\[.*\])\s*(#.*)?$`)
+	escapedQuotes = strings.NewReplacer(`\"`, "", "''", "")
+	closeQuote    = map[string]*regexp.Regexp{
 		`"`: regexp.MustCompile(`^(?:[^"\\]|\\(?s:.))*"[ \t]*(?:#.*)?(?:\n|$)`),
 		`'`: regexp.MustCompile(`^(?:[^']|'')*'[ \t]*(?:#.*)?(?:\n|$)`),
 	}
@@ -38,7 +39,8 @@ func (p *reading) split(text string) (fields []field, body string) {
 	if !strings.HasPrefix(strings.TrimSpace(lines[open]), "---") {
 		p.warn(field{line: 1}, "begin the file with ---, a description, its tools, and ---",
 			"no frontmatter: the whole file is the prompt, and the agent is read-only")
-		return doubtfulFields(lines[:min(len(lines), maxFrontLines)], 1), text
+		head := strings.Split(text[:min(len(text), maxFrontBytes)], "\n")
+		return doubtfulFields(head[:min(len(head), maxFrontLines)], 1), text
 	}
 	size := 0
 	for end := open + 1; end < len(lines); end++ {
@@ -106,9 +108,16 @@ func newField(line string, number int) (field, bool) {
 func fieldEnd(f field, lines []string, at int) int {
 	end := at + 1
 	if quote := closeQuote[firstChar(f.raw)]; quote != nil && !quote.MatchString(strings.TrimSpace(f.raw)[1:]) {
-		end += strings.Count(strings.TrimSuffix(quote.FindString(strings.Join(lines[end:], "\n")), "\n"), "\n")
-		if quote.MatchString(strings.Join(lines[at+1:], "\n")) {
-			end++
+		// The quote runs on to the next line that has such a mark, if that line closes it.
+		mark := firstChar(f.raw)
+		for i := end; i < len(lines); i++ {
+			if quote.MatchString(lines[i]) {
+				end = i + 1
+				break
+			}
+			if strings.Contains(escapedQuotes.Replace(lines[i]), mark) {
+				break
+			}
 		}
 	}
 	lastExample := 0

@@ -92,6 +92,7 @@ func (p *reading) take(f field) {
 		p.reject(f, "remove this line to use the agent", "its author switched it off")
 	case f.key == "kind" && v.is("remote"):
 		p.reject(f, "write a local agent", "Cordon does not call remote agents")
+	case p.nested(f, v):
 	default:
 		p.warn(f, "remove it, unless another program reads this file", "ignored")
 	}
@@ -150,6 +151,9 @@ func (p *reading) finish() {
 		p.Name = cmp.Or(p.Name, rejectedName(p.Path))
 	} else {
 		p.Tools = p.tools()
+	}
+	if len(p.Tools) == 0 && len(p.Problems) > 0 && p.Status != Rejected {
+		p.warn(top, toolsFix, "the agent has no tools")
 	}
 	slices.SortStableFunc(p.Problems, func(a, b Problem) int { return a.Line - b.Line })
 }

@@ -32,7 +32,7 @@ func TestTools(t *testing.T) {
 			"tools: full\nhooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks: [{type: command, command: ./guard}]",
 		},
 		"read_file grep": {
-			"tools: Read, Grep", "tools: Read Grep", "tools: [Read, Grep] # two", "tools:\n- Read\n- Grep", "tools:\n\t- Read\n\t- Grep",
+			"tools: Read, Grep", "tools: Read Grep", "capabilities:\n  allowed_tools: [Read, Grep, Write]", "tools: [Read, Grep] # two", "tools:\n- Read\n- Grep", "tools:\n\t- Read\n\t- Grep",
 			"tools: {read: true, grep: true, write: false}", "tools: [read_file,\ngrep_search]", "allowed-tools: Read, Grep",
 			"tools: Read, Grep, Bash(git diff:*, git log:*), Task, WebFetch, mcp__a__b", "tool: Read, Grep, Write", "tools:Read,Grep",
 			"  name: a\n  tools: Read, Grep", "tools: >\n  Read,\n  Grep", "tools: Read, Grep, Write tests", "tools: Read, Grep # , Write",

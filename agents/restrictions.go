@@ -29,7 +29,7 @@ func (p *reading) restrict(f field, v value, valid bool) bool {
 			p.granted = true
 		}
 	case among(grantKeys, key):
-		p.warn(f, "move it to the start of a line in the frontmatter", "this may be part of a text, so it can only narrow the default")
+		p.warn(f, "move it to the start of a line in the frontmatter", "not at the top level of the frontmatter, so it can only narrow the default")
 		p.fallback = p.fallback.Intersect(p.listed(f, v))
 	case denyKey.MatchString(key) || oneSlip(key, "disallowedtools"):
 		for _, m := range mentions(v) {
@@ -59,6 +59,18 @@ func (p *reading) restrict(f field, v value, valid bool) bool {
 		return false
 	}
 	return true
+}
+
+// nested narrows by the lists of tools below an unknown key, and reports whether there were any.
+func (p *reading) nested(f field, v value) (found bool) {
+	for _, item := range v.items {
+		list := value{text: item.text, items: item.items}
+		if key := fold(item.key); strings.Contains(key, "tool") && slices.ContainsFunc(mentions(list), isTool) {
+			p.restrict(field{name: f.name + "." + item.key, key: key, line: f.line, doubtful: true}, list, true)
+			found = true
+		}
+	}
+	return found
 }
 
 func isTool(m mention) bool {
