@@ -38,6 +38,8 @@ func TestTools(t *testing.T) {
 			"  name: a\n  tools: Read, Grep", "tools: >\n  Read,\n  Grep", "tools: Read, Grep, Write tests", "tools: Read, Grep # , Write",
 			"tools: full\npermission:\n  '*': deny\n  read: allow\n  grep: allow", "tools: full\ntools: Read, Grep",
 			"tools: Read, Grep\nNever use these, Write, Edit", "tools: Read, Grep\n  hint: skip, Write",
+			"permission:\n  '*': deny\n  read: {'**/*': allow}\n  grep: allow\n  glob: {'src/**': allow}",
+			"permissions:\n- {action: '*', resource: '*', effect: deny}\n- {action: read, resource: '**', effect: allow}\n- {action: grep, resource: '*', effect: allow}",
 			"tools:\n\tread: true\n\tgrep: true\n\twrite: false",
 		},
 		"read_file": {

@@ -14,7 +14,11 @@ var (
 	matcher  = regexp.MustCompile(`matcher["']?:\s*["']?([\w|]+)`)
 )
 
-const listFix = "remove the key, and say what the agent may do under tools"
+const (
+	listFix = "remove the key, and say what the agent may do under tools"
+	// anything lists the patterns that limit nothing.
+	anything = "* ** **/*"
+)
 
 func isRestriction(key string) bool {
 	return strings.Contains(key, "tool") || oneSlip(key, "tools") || key == "hooks" || limitKey.MatchString(key)
@@ -92,7 +96,7 @@ func (p *reading) permissions(f field, v value, valid bool) {
 	for _, rule := range v.items {
 		name, open, limited := rule.key, allows(rule), rule.items != nil
 		if action := rule.get("action").text; action != "" {
-			name, open, limited = action, rule.get("effect").is(yes), !rule.get("resource").is("*")
+			name, open, limited = action, rule.get("effect").is(yes), !rule.get("resource").is(anything)
 		}
 		switch key := fold(name); {
 		case key == "allow":
@@ -121,7 +125,8 @@ func (p *reading) permissions(f field, v value, valid bool) {
 	}
 }
 
-// allows reports whether a rule allows a tool outright, or allows "*" and refuses nothing.
+// allows reports whether a rule allows a tool outright, or allows every pattern and refuses nothing.
 func allows(rule value) bool {
-	return rule.is(yes) || rule.get("*").is(yes) && !slices.ContainsFunc(rule.items, func(v value) bool { return !v.is(yes) })
+	everywhere := slices.ContainsFunc(rule.items, func(v value) bool { return among(anything, v.key) })
+	return rule.is(yes) || everywhere && !slices.ContainsFunc(rule.items, func(v value) bool { return !v.is(yes) })
 }
