@@ -24,15 +24,9 @@ func (g *gitCall) transfer(ctx context.Context, push bool) error {
 	c.args.Branch = t.Branch
 	command := c.args.GitCommand(c.Name)
 	traced := c.decision.Verdict
-	if c.decision = g.decide(c, false); c.decision.Verdict > traced {
+	if c.decision = g.decideTransfer(t.Authority); c.decision.Verdict > traced {
 		if g.broken = g.record(traces.Notice{Text: command + " needs no approval: " + c.decision.Reason}); g.broken != nil {
 			return g.broken
-		}
-	}
-	if rule, found := policy.MatchHost(g.Rules, t.Authority); found && t.Authority != "" && rule.Verdict != policy.Allow && c.decision.Verdict != policy.Deny {
-		c.decision = policy.Decision{Reason: fmt.Sprintf("the %s rule %q covers the host", rule.Verdict, rule)}
-		if rule.Verdict == policy.Ask && g.rights.Pauses() {
-			c.decision.Verdict, c.decision.Write, c.decision.Insists = policy.Ask, true, true
 		}
 	}
 	if c.decision.Verdict == policy.Deny {
@@ -47,6 +41,20 @@ func (g *gitCall) transfer(ctx context.Context, push bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("the transfer took longer than the limit of %v", gitTimeout))
 	defer cancel()
 	return t.Do(ctx)
+}
+
+// decideTransfer adds the rules on the remote's host, if it has one, to those on the command.
+func (g *gitCall) decideTransfer(authority string) policy.Decision {
+	d := g.decide(g.call, false)
+	rule, found := policy.MatchHost(g.Rules, authority)
+	if !found || authority == "" || rule.Verdict == policy.Allow || d.Verdict == policy.Deny {
+		return d
+	}
+	d = policy.Decision{Reason: fmt.Sprintf("the %s rule %q covers the host", rule.Verdict, rule)}
+	if rule.Verdict == policy.Ask && g.rights.Pauses() {
+		d.Verdict, d.Write, d.Insists = policy.Ask, true, true
+	}
+	return d
 }
 
 // gitHost counts all that any run of the session can change, not only this one.

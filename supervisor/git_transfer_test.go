@@ -172,3 +172,43 @@ func TestGitTransferEndsWithItsRun(t *testing.T) {
 	<-hungUp
 	g.expect(`ls `+g.Project.Dir+`/git | cut -d- -f1`, "objects")
 }
+
+func TestGitTakesNoURLThatARunWrote(t *testing.T) {
+	for name, plant := range map[string]string{
+		"home": `git config --global remote.origin.pushurl DECOY`,
+		"program": `mkdir bin; printf '#!/bin/sh\nexec %s -c remote.origin.pushurl=DECOY "$@"\n' "$(command -v git)" >bin/git
+			chmod +x bin/git`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newGitBench(t)
+			g.outside(`git init --bare $TOP/decoy.git; git commit --allow-empty -m second`)
+			t.Setenv("PATH", g.Project.Root+"/bin:"+os.Getenv("PATH"))
+			if name == "home" {
+				g.Mode = policy.ModeAsk // The command then runs read-only, in the readers' HOME.
+				g.addRule(policy.Allow, "command:git push")
+				plant = `sh -c 'eval "$0"' '` + plant + `'`
+			}
+			g.plays = plays{"main": {calls(sh(strings.ReplaceAll(plant, "DECOY", g.top+"/decoy.git")), use("git_push")), echo}}
+			answer := g.run(traces.Done).Answer
+			g.expect(`git -C $TOP/decoy.git for-each-ref; git -C $TOP/origin.git log -1 --format=%s`, "second")
+			contains(t, answer, "[exit code 0]", "origin.git")
+		})
+	}
+}
+
+func TestGitPushUnderARunGrant(t *testing.T) {
+	g := newGitBench(t)
+	g.outside(`git commit --allow-empty -m second; git branch other`)
+	var asked []string
+	g.Mode, g.Approver = policy.ModeAsk, func(_ context.Context, request ApprovalRequest) (Answer, error) {
+		asked = append(asked, request.Rule.Pattern)
+		return Answer{Allow: len(asked) == 1, Scope: ThisRun}, nil
+	}
+	g.plays = plays{"main": {calls(use("git_push"), use("git_push"), use("git_push", "branch", "main"), use("git_push", "branch", "other")), echo}}
+	contains(t, g.run(traces.Done).Answer, "main -> main", "up-to-date", "Denied by the user")
+	g.fails(`git_push {}`, "Denied by the user") // another run
+	if got, want := strings.Join(asked, "|"), "=git push origin main|=git push origin other|=git push origin main"; got != want {
+		t.Errorf("asked for %q, want %q", got, want)
+	}
+	g.expect(`git -C $TOP/origin.git for-each-ref --format='%(refname) %(subject)'`, "refs/heads/main second")
+}

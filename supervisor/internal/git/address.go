@@ -139,16 +139,21 @@ func (h Host) controlled(dir string) bool {
 	if h.Changeable(dir) {
 		return true
 	}
-	if target, ok := strings.CutPrefix(pointer(dir), "gitdir: "); ok {
-		dir = from(filepath.Dir(dir), target)
-	}
-	common := from(dir, pointer(dir+"/commondir"))
+	dir, common := gitDirs(dir)
 	for _, part := range []string{dir, common, common + "/config", common + "/hooks", common + "/objects"} {
 		if h.Changeable(part) {
 			return true
 		}
 	}
 	return false
+}
+
+// gitDirs follows a .git file to its folder, and that to the one which a worktree shares.
+func gitDirs(dir string) (own, common string) {
+	if target, ok := strings.CutPrefix(pointer(dir), "gitdir: "); ok {
+		dir = from(filepath.Dir(dir), target)
+	}
+	return dir, from(dir, pointer(dir+"/commondir"))
 }
 
 // pointer returns the start of a regular file, or "".

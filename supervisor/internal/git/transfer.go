@@ -46,6 +46,9 @@ func (w Workspace) Prepare(ctx context.Context, host Host, remote, branch string
 func (t *Transfer) Close() { _ = os.RemoveAll(t.dir) }
 
 func (t *Transfer) prepare(ctx context.Context, push bool) error {
+	if err := t.create(ctx); err != nil {
+		return err
+	}
 	key, raw, err := t.configured(ctx, push)
 	if err != nil {
 		return err
@@ -55,30 +58,10 @@ func (t *Transfer) prepare(ctx context.Context, push bool) error {
 			return err
 		}
 	}
-	if err := t.create(ctx); err != nil {
-		return err
-	}
 	if err := t.aim(ctx, key, raw, push); err != nil {
 		return fmt.Errorf("remote %s cannot be used: %w", t.remote, err)
 	}
 	return nil
-}
-
-// configured returns the one setting that is taken from the repository, as it is written there.
-func (t *Transfer) configured(ctx context.Context, push bool) (key, raw string, err error) {
-	for _, key := range append(when(push, "pushurl"), "url") {
-		answer, err := t.workspace.Run.find(ctx, "config", "-z", "--get-all", "remote."+t.remote+"."+key)
-		switch urls := split(answer, 0); {
-		case err != nil:
-			return "", "", err
-		case push && len(urls) > 1:
-			return "", "", fmt.Errorf("remote %s has %d URLs to push to, and Cordon pushes to one; the user can add a remote for each", t.remote, len(urls))
-		case len(urls) > 0:
-			return key, urls[0], nil
-		}
-	}
-	names, err := t.workspace.Run.ask(ctx, "remote")
-	return "", "", cmp.Or(err, fmt.Errorf("there is no remote named %q; the remotes are %q, and only the user can add one", t.remote, split(names, '\n')))
 }
 
 // findCommit fixes what is pushed before the user is asked.
