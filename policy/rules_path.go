@@ -21,8 +21,13 @@ func checkPathPattern(pattern string) error {
 
 // MatchPath returns the rule that decides on a real, absolute path.
 func MatchPath(rules []Rule, workspace, file string) (Rule, bool) {
+	// A denied folder keeps its history closed too.
+	holder, _, inRepository := strings.Cut(file, "/.git/")
 	return strongest(rules, PathRule, func(r Rule) bool {
-		return file != "" && (r.coversPath(file) || r.coversPath(relative(workspace, file)))
+		covers := func(file string) bool {
+			return file != "" && (r.coversPath(file) || r.coversPath(relative(workspace, file)))
+		}
+		return covers(file) || r.Verdict == Deny && inRepository && holder != workspace && covers(holder)
 	})
 }
 

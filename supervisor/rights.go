@@ -2,10 +2,7 @@ package supervisor
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/cordon/cordon/agents"
@@ -44,24 +41,6 @@ func (r *run) decide(c *call, retry bool) policy.Decision {
 		Tool: c.Name, Class: c.class, Retry: retry, Command: cmp.Or(c.args.GitCommand(c.Name), c.args.Command),
 		Path: c.path, Workspace: r.workspace.Root(),
 	})
-}
-
-// expandHome spells out the ~ of path rules, which would otherwise match nothing.
-func expandHome(rules []policy.Rule) ([]policy.Rule, error) {
-	rules = slices.Clone(rules)
-	for i, rule := range rules {
-		if rest, found := strings.CutPrefix(rule.Pattern, "~/"); found && rule.Kind == policy.PathRule {
-			home, err := os.UserHomeDir()
-			if err == nil {
-				home, err = filepath.EvalSymlinks(home)
-			}
-			if err != nil {
-				return nil, usagef("rule %q: %w", rule, err)
-			}
-			rules[i].Pattern = filepath.Join(home, rest)
-		}
-	}
-	return rules, nil
 }
 
 // runGrants holds allow rules that were given at a prompt.

@@ -111,7 +111,7 @@ func NewSession(opts Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.Rules, err = expandHome(opts.Rules); err != nil {
+	if opts.Rules, err = realRules(opts.Rules, workspace); err != nil {
 		return nil, err
 	}
 	opts.Grants.Hosts = withAllowedHosts(opts.Grants.Hosts, opts.Rules)

@@ -116,10 +116,14 @@ func (s *surveyor) inspect(path string, e fs.DirEntry) {
 
 // applyRules hides a denied file. The gate sees real paths only, so a denied link is pinned with its target.
 func (s *surveyor) applyRules(path string, e fs.DirEntry) {
-	if len(s.rules) == 0 || e.IsDir() {
+	nestedGit := e.IsDir() && strings.HasSuffix(path, "/.git")
+	if len(s.rules) == 0 || e.IsDir() && !nestedGit {
 		return
 	}
 	file := filepath.Join(s.root, path)
+	if nestedGit { // The walk does not enter it, so one file stands for all.
+		file += "/HEAD"
+	}
 	switch rule, found := policy.MatchPath(s.rules, s.root, file); {
 	case !found || rule.Verdict != policy.Deny:
 	case e.Type() == fs.ModeSymlink:
