@@ -98,6 +98,23 @@ func TestUnrecordedConnectionIsRefused(t *testing.T) {
 	}
 }
 
+func TestAdmitJudgesTheNameAndThenItsAddress(t *testing.T) {
+	for refused, want := range map[string]struct{ hits, lookups int32 }{"b.test": {1, 1}, "a.test": {0, 0}, "127.0.0.1": {0, 1}} {
+		r := newRig(t, "a.test", "127.0.0.1")
+		r.Admit = func(_ context.Context, authority string) error {
+			if authority == refused+":"+r.port {
+				return errors.New("a rule covers it")
+			}
+			return nil
+		}
+		got, _ := io.ReadAll(r.send("GET http://a.test:PORT/ HTTP/1.1\nAUTH\n\n"))
+		if allowed := want.hits > 0; r.hits.Load() != want.hits || r.lookups.Load() != want.lookups ||
+			len(r.attempts) != 1 || r.attempts[0].Allowed != allowed || strings.Contains(string(got), "a rule covers it") == allowed {
+			t.Errorf("refusing %s: %d hits, %d lookups, reported %+v: %s", refused, r.hits.Load(), r.lookups.Load(), r.attempts, got)
+		}
+	}
+}
+
 func TestCloseEndsTunnels(t *testing.T) {
 	r := newRig(t, "127.0.0.1")
 	in := bufio.NewReader(r.send("CONNECT 127.0.0.1:PORT HTTP/1.1\nAUTH\n\n"))

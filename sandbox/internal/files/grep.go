@@ -56,7 +56,7 @@ func (c *call) grep(ctx context.Context) (string, error) {
 	}
 	g.finish(g.out, "no matches", grepRest)
 	if g.secrets > 0 {
-		g.out.note("skipped " + count(g.secrets, "secret file"))
+		g.out.note("skipped " + count(g.secrets, "secret or denied file"))
 	}
 	return g.out.String(), nil
 }

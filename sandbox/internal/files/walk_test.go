@@ -23,7 +23,7 @@ func TestListings(t *testing.T) {
 	d.gives(t, op{Tool: "glob", Pattern: "**/*.{go,c}"}, "a.go\na/b/c.go\n")
 	d.gives(t, op{Tool: "glob", Pattern: "./*.go"}, "a.go\n")
 	d.gives(t, op{Tool: "glob", Pattern: d.at("a/*") + "/"}, "a/b/\n")
-	d.gives(t, op{Tool: "grep", Pattern: "x"}, "a.go:1:x\na/b/c.go:1:x\nbin: binary file matches\n\"odd\\nname\":1:x\n[skipped 1 secret file]\n")
+	d.gives(t, op{Tool: "grep", Pattern: "x"}, "a.go:1:x\na/b/c.go:1:x\nbin: binary file matches\n\"odd\\nname\":1:x\n[skipped 1 secret or denied file]\n")
 }
 
 func TestIgnoreLevels(t *testing.T) {
