@@ -72,6 +72,9 @@ func TestAnswersForTheRunAndSavedRules(t *testing.T) {
 		term := p.onTerminal(p.command("run", "again"), "")
 		p.match(term.expect(asked), `r allows exactly this command for this run; s saves`)
 		term.send(key)
+		if key == "s\n" {
+			term.expect("saving a rule for this project: allow command:=echo x >> log")
+		}
 		term.finish(0)
 	}
 	p.output("run", "again") // with no terminal

@@ -21,11 +21,13 @@ const (
 type Progress struct {
 	to     io.Writer
 	agents map[string]string
+	// due lists, for each run, the background subagents whose results it has not had.
+	due map[string][]string
 }
 
 // NewProgress returns a Progress that prints to w.
 func NewProgress(w io.Writer) *Progress {
-	return &Progress{to: w, agents: map[string]string{}}
+	return &Progress{to: w, agents: map[string]string{}, due: map[string][]string{}}
 }
 
 // Show prints an event, if it is worth a line. Calls must not overlap.
@@ -33,9 +35,13 @@ func (p *Progress) Show(e traces.Event) {
 	if start, ok := e.Body.(traces.RunStart); ok {
 		p.agents[e.Run] = start.Agent
 	}
-	for _, step := range steps(e.Body) {
-		fmt.Fprintf(p.to, "[%s %.*s] %s\n", plain.Line(p.agents[e.Run]), idWidth, e.Run, plain.Line(step))
+	for _, step := range append(steps(e.Body), p.backgroundSteps(e)...) {
+		fmt.Fprintln(p.to, plain.Line("["+p.label(e.Run)+"] "+step))
 	}
+}
+
+func (p *Progress) label(run string) string {
+	return fmt.Sprintf("%s %.*s", p.agents[run], idWidth, run)
 }
 
 func steps(body traces.Body) []string {
@@ -50,6 +56,10 @@ func steps(body traces.Body) []string {
 		return []string{strings.TrimSpace(b.Tool + " " + brief(subject(b.Arguments)))}
 	case traces.ToolResult:
 		return resultSteps(b)
+	case traces.Approval:
+		if b.Scope == "saved" && len(b.Rules) > 0 {
+			return []string{"  saving a rule for this project: allow " + brief(strings.Join(b.Rules, ", "))}
+		}
 	case traces.JobEnd:
 		return []string{b.Job + " ended: " + jobEnding(b) + after("; changed ", brief(strings.Join(b.Changed, ", ")))}
 	case traces.Notice:
