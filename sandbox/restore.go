@@ -1,10 +1,16 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
 // PathState is what lies at a path. The zero value means nothing.
@@ -34,13 +40,27 @@ type RestoreOp struct {
 // These errors of Restore mean that the path was left as it was.
 var (
 	// ErrChanged means that the path is in neither state, or that its folder is missing or lies behind a link.
-	ErrChanged = errors.New("changed meanwhile")
+	ErrChanged = wire.ErrChanged
 	// ErrNotEmpty means that a folder that was to go holds something.
-	ErrNotEmpty = errors.New("the folder is not empty")
+	ErrNotEmpty = wire.ErrNotEmpty
 )
 
 // Restore changes one path in one step, under the rules for any other change. A path that is
-// already in the state To is left alone, with no error. Read-only files and folders are no obstacle.
+// already in the state To is left alone, with no error. Read-only files and folders are no obstacle,
+// nor are ask rules and secrets, so it is for the user's own commands and not for a model's.
 func (b *Box) Restore(ctx context.Context, op RestoreOp) error {
-	return errors.ErrUnsupported
+	if op.Path != filepath.Clean(op.Path) || !filepath.IsLocal(op.Path) && !filepath.IsAbs(op.Path) {
+		return fmt.Errorf("the path %q is not clean, or leads out of the workspace", op.Path)
+	}
+	j := &job{call: op.ID, stdin: cmp.Or[io.Reader](op.Content, strings.NewReader(""))}
+	done, err := b.do(ctx, j, wire.Request{Restore: &wire.Restore{Path: op.Path, From: wire.PathState(op.From), To: wire.PathState(op.To)}})
+	switch {
+	case err != nil, !done.Failed:
+		return err
+	case done.Text == ErrChanged.Error():
+		return ErrChanged
+	case done.Text == ErrNotEmpty.Error():
+		return ErrNotEmpty
+	}
+	return cmp.Or(ctx.Err(), errors.New(done.Text))
 }

@@ -109,6 +109,8 @@ type Actor struct {
 	// indexed is set while links reflects a walk that this actor made.
 	indexed   bool
 	announced map[string]bool
+	// restoring is set for an undo, which must be able to take back a secret that a run made.
+	restoring bool
 
 	report  sync.Mutex
 	changed map[string]bool

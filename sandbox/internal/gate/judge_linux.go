@@ -89,7 +89,7 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	if reason := a.protection(in, t, e); reason != "" {
 		return nil, a.refuse("protected", op, t.path, reason)
 	}
-	if t.exists && t.kind != unix.S_IFDIR && a.secret(t.path, t.kind) && !a.madeHere(t.path) {
+	if t.exists && t.kind != unix.S_IFDIR && a.secret(t.path, t.kind) && !a.madeHere(t.path) && !a.restoring {
 		return nil, a.refuse("secret", op, t.path, secretReason)
 	}
 	if !a.write {

@@ -15,11 +15,12 @@ const Version = 1
 // Request goes to the worker. One field besides ID is set.
 type Request struct {
 	// ID names the job that the request starts or belongs to.
-	ID     uint64
-	Setup  *Setup
-	Survey *Survey
-	Exec   *Exec
-	File   *FileOp
+	ID      uint64
+	Setup   *Setup
+	Survey  *Survey
+	Exec    *Exec
+	File    *FileOp
+	Restore *Restore
 	// Input is the next piece of a command's input, sent after Reply.WantInput.
 	Input    []byte
 	EndInput bool

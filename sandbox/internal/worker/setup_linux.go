@@ -28,6 +28,9 @@ func (w *worker) prepare(s *wire.Setup) (err error) {
 	if w.gate, err = gate.New(s); err != nil {
 		return err
 	}
+	if err := w.gate.Tidy(); err != nil {
+		return err
+	}
 	first, err := w.takeLauncher()
 	if err != nil {
 		return err

@@ -18,7 +18,8 @@ type worker struct {
 	setup *wire.Setup
 	gate  *gate.Gate
 	// jobs maps an id to its *job.
-	jobs sync.Map
+	jobs     sync.Map
+	restores sync.WaitGroup
 
 	// starting covers rules, from their lookup until a launcher holds them.
 	starting sync.Mutex
@@ -65,6 +66,7 @@ func run() error {
 		return w.conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error()}})
 	}
 	defer w.emptyScratch()
+	defer w.endRestores()
 	for err = w.conn.Send(wire.Reply{Ready: &wire.Ready{}}); err == nil; {
 		var r wire.Request
 		if r, err = w.conn.Receive(); err == nil {
@@ -83,6 +85,9 @@ func (w *worker) dispatch(r wire.Request) {
 		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.exec(ctx, r.Exec) })
 	case r.File != nil:
 		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.file(ctx, r.File) })
+	case r.Restore != nil:
+		w.restores.Add(1)
+		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.restore(ctx, r.Restore) })
 	default:
 		found, _ := w.jobs.Load(r.ID)
 		if j, ok := found.(*job); ok {
@@ -127,7 +132,11 @@ func (j *job) send(r wire.Reply) {
 // announce holds a change up until the supervisor has recorded it.
 func (j *job) announce(c wire.Change) error {
 	j.send(wire.Reply{Change: &c})
-	if ack := <-j.acks; ack.Err != "" {
+	return refusalIn(<-j.acks)
+}
+
+func refusalIn(ack wire.Ack) error {
+	if ack.Err != "" {
 		return errors.New(ack.Err)
 	}
 	return nil
