@@ -77,7 +77,7 @@ func exceptions(abi int, launcher uint32) map[string][]exception {
 		"seccomp": {when(fail|uint32(unix.EBUSY), hasAny(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER))},
 		"prctl": {
 			// The gate cannot read an undumpable caller, so this succeeds with no effect.
-			when(fail|0, is(0, unix.PR_SET_DUMPABLE), is(1, 0)),
+			when(fail, is(0, unix.PR_SET_DUMPABLE), is(1, 0)),
 			when(denied, is(0, unix.PR_SCHED_CORE)),
 		},
 		// An owner is sent signals, a lease stalls other processes' opens, and a hint belongs to the inode.
