@@ -1,0 +1,87 @@
+package journal
+
+import (
+	"encoding/json"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox"
+)
+
+const (
+	version   = 1
+	extension = ".journal"
+)
+
+// The types of record. A journal begins with its one start record.
+const (
+	typeStart   = "start"
+	typeBefore  = "before"
+	typeAfter   = "after"
+	typeGit     = "git"
+	typeCommits = "commits"
+	typeOutside = "outside"
+	typeNote    = "note"
+)
+
+// record is one line of a journal.
+type record struct {
+	V    int    `json:"v,omitempty"`
+	Type string `json:"type"`
+	// Time counts nanoseconds since 1970.
+	Time  int64  `json:"time"`
+	Run   string `json:"run,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	Call  string `json:"call,omitempty"`
+	Path  name   `json:"path,omitempty"`
+
+	Exists   bool        `json:"exists,omitempty"`
+	Mode     fs.FileMode `json:"mode,omitempty"`
+	SHA256   string      `json:"sha256,omitempty"`
+	Size     int64       `json:"size,omitempty"`
+	Target   name        `json:"target,omitempty"`
+	Unstored string      `json:"unstored,omitempty"`
+
+	Interrupted bool `json:"interrupted,omitempty"`
+	Doubtful    bool `json:"doubtful,omitempty"`
+
+	Kind string `json:"kind,omitempty"`
+	Text name   `json:"text,omitempty"`
+}
+
+func (r record) with(s State) record {
+	r.Exists, r.Mode, r.SHA256, r.Target = s.Exists, s.Mode, s.SHA256, name(s.Target)
+	r.Size, r.Unstored = s.Size, s.Unstored
+	return r
+}
+
+func (r record) state() State {
+	return State{
+		PathState: sandbox.PathState{Exists: r.Exists, Mode: r.Mode, SHA256: r.SHA256, Target: string(r.Target)},
+		Size:      r.Size, Unstored: r.Unstored,
+	}
+}
+
+func (r record) appendTo(lines []byte) []byte {
+	line, _ := json.Marshal(r) // Every field always marshals.
+	return append(append(lines, line...), '\n')
+}
+
+// name is stored with Go's escapes, since a file name need not be UTF-8 and JSON must be.
+type name string
+
+func (n name) MarshalText() ([]byte, error) {
+	quoted := strconv.QuoteToASCII(string(n))
+	return []byte(quoted[1 : len(quoted)-1]), nil
+}
+
+func (n *name) UnmarshalText(text []byte) error {
+	plain, err := strconv.Unquote(`"` + string(text) + `"`)
+	*n = name(plain)
+	return err
+}
+
+func validHash(hash string) bool {
+	return len(hash) == 64 && strings.Trim(hash, "0123456789abcdef") == ""
+}
