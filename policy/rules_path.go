@@ -13,6 +13,8 @@ func checkPathPattern(pattern string) error {
 	switch {
 	case !doublestar.ValidatePattern(pattern), strings.HasPrefix(pattern, "!"):
 		return errors.New("not a glob such as src/** or *.sql")
+	case path.Clean(pattern) == "/":
+		return errors.New("write /** for every path, or . for the whole workspace")
 	case slices.Contains(strings.Split(pattern, "/"), ".."):
 		return errors.New("use an absolute path instead of one with .. in it")
 	}

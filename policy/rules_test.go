@@ -126,7 +126,7 @@ func TestHostRules(t *testing.T) {
 
 func TestBadRulesAreRefused(t *testing.T) {
 	for _, text := range []string{
-		"go test", "command:", "command:a && b", "command:go *", "command:$X", "command:=rm x", "path:../x", "path:[", "host:https://a.b/",
+		"go test", "command:", "command:a && b", "command:go *", "command:$X", "command:=rm x", "path:../x", "path:[", "path:/", "host:https://a.b/",
 	} {
 		if rule, err := policy.ParseRule(policy.Deny, text); err == nil {
 			t.Errorf("%q was read as %+v", text, rule)
