@@ -126,13 +126,14 @@ func (r *run) conclude(c *call, result traces.ToolResult) error {
 	result.Call, result.Tool, result.DurationMS = c.ID, c.Name, time.Since(c.started).Milliseconds()
 	// The call may have made a secret and printed it.
 	unmasked := r.learnSecrets()
+	unjournalled := r.endChanges(c.ID)
 	if unmasked != nil {
 		result.Output, result.Failed = "The output is withheld: "+unmasked.Error(), true
 	}
 	// Masked before the cut, which could leave half of a key.
 	result.Output = tools.Cut(outbound(r, result.Output), r.Limits.ResultBytes)
 	c.result = model.Result{CallID: c.ID, Name: c.Name, Text: result.Output, Failed: result.Failed}
-	return cmp.Or(r.record(result), unmasked)
+	return cmp.Or(r.record(result), unmasked, unjournalled)
 }
 
 func (r *run) fail(c *call, text string) error {

@@ -79,17 +79,18 @@ func (r *run) runJob(ctx context.Context, j *job) {
 	defer close(j.done)
 	defer j.kill()
 	command, output := j.command, r.secrets.Writer(j)
-	command.Stdout = output
+	// The call that started it ends first, and a model may use that call's id again.
+	command.ID, command.Stdout = command.ID+"/"+j.id, output
 	result, err := r.box.Run(ctx, command)
 	output.Flush(err != nil || result.Limit != "")
 	j.result, j.killed = result, err != nil
-	end := traces.JobEnd{Call: command.ID, Job: j.id, Changed: result.Changed, Refused: tracedRefusals(result.Refused), Limit: result.Limit}
+	end := traces.JobEnd{Call: j.command.ID, Job: j.id, Changed: result.Changed, Refused: tracedRefusals(result.Refused), Limit: result.Limit}
 	if err == nil {
 		end.ExitCode = &result.ExitCode
 	} else if ctx.Err() == nil {
 		j.err = boxFailure(ctx, err)
 	}
-	j.err = cmp.Or(r.record(end), j.err)
+	j.err = cmp.Or(r.endChanges(command.ID), r.record(end), j.err)
 }
 
 // readJob serves shell_read, and shell_kill, which is a last read.

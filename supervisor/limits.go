@@ -26,13 +26,15 @@ type Limits struct {
 	ResultBytes int
 	// Timeout bounds the whole task; the default is 4 hours.
 	Timeout time.Duration
+	// UndoStore bounds the bytes of file contents that the project keeps for undo; the default is 20 GiB.
+	UndoStore int64
 	// Command bounds each command. One that passes a limit ends alone.
 	Command sandbox.Limits
 }
 
 func (l Limits) check() error {
 	if min(l.Turns, l.Calls, l.Dispatches, l.Parallel, l.ResultBytes) < 0 || l.Timeout < 0 ||
-		min(int64(l.Command.Processes), l.Command.Memory, l.Command.Scratch, l.Command.Output) < 0 {
+		min(int64(l.Command.Processes), l.Command.Memory, l.Command.Scratch, l.Command.Output, l.UndoStore) < 0 {
 		return usagef("a limit cannot be negative: %+v", l)
 	}
 	if l.ResultBytes > 0 && l.ResultBytes < minResultBytes {
@@ -49,6 +51,7 @@ func (l Limits) withDefaults() Limits {
 		Parallel:    cmp.Or(l.Parallel, 8),
 		ResultBytes: cmp.Or(l.ResultBytes, 64<<10),
 		Timeout:     cmp.Or(l.Timeout, 4*time.Hour),
+		UndoStore:   cmp.Or(l.UndoStore, 20<<30),
 		Command:     l.Command,
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/internal/journal"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -38,6 +39,7 @@ type run struct {
 	granted            runGrants
 
 	box     *sandbox.Box
+	journal *journal.Writer
 	history []model.Message
 	turns   int
 	usage   model.Usage
@@ -72,7 +74,9 @@ func (r *run) perform(ctx context.Context, work func(context.Context) error) (Ou
 	if err := r.createTrace(); err != nil {
 		return Outcome{Run: r.id, Status: traces.Failed, Reason: err.Error()}, err
 	}
+	r.journal = r.newJournal()
 	err := r.confined(ctx, work)
+	err = cmp.Or(err, r.closeJournal())
 	outcome, err := r.judge(ctx, err)
 	if closeErr := r.closeTrace(outcome, time.Since(started)); closeErr != nil && err == nil {
 		outcome.Status, outcome.Reason, err = traces.Failed, closeErr.Error(), closeErr
@@ -97,7 +101,7 @@ func (r *run) confined(ctx context.Context, work func(context.Context) error) er
 		return errors.Join(err, r.learnSecrets(), r.recordStart(sandbox.Enforcement{}))
 	}
 	spec := r.spec(r.rights.Tools.Tier())
-	spec.Connect, spec.Admit = r.connect, r.hostGuard()
+	spec.Connect, spec.Admit, spec.Before = r.connect, r.hostGuard(), r.journal.Before
 	box, err := sandbox.Start(ctx, spec)
 	// Before the first line of the trace, since a task can quote a secret.
 	unmasked := r.learnSecrets()

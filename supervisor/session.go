@@ -54,6 +54,8 @@ type Options struct {
 	OpenModel func(name string) (model.Model, error)
 	Limits    Limits
 	Grants    Grants
+	// AllowUnstorable lets a file change, with no undo, when it is unreadable or does not fit under Limits.UndoStore.
+	AllowUnstorable bool
 	// Approver is nil when nobody can be asked.
 	Approver Approver
 	// OnEvent, if set, gets each event once it is in its trace: one at a time, in order, and

@@ -105,6 +105,7 @@ var decoders = map[string]func([]byte) (Body, error){
 	Connection{}.eventType():   decodeBody[Connection],
 	Delivery{}.eventType():     decodeBody[Delivery],
 	JobEnd{}.eventType():       decodeBody[JobEnd],
+	Changes{}.eventType():      decodeBody[Changes],
 	Notice{}.eventType():       decodeBody[Notice],
 	RunEnd{}.eventType():       decodeBody[RunEnd],
 }

@@ -77,6 +77,10 @@ var Settings = []Setting{
 		limit(func(c *Config) *int64 { return &c.Limits.Command.Scratch }, parseSize)},
 	{"max-output", "1G", "end a command that prints over `SIZE`", true,
 		limit(func(c *Config) *int64 { return &c.Limits.Command.Output }, parseSize)},
+	{"max-undo-store", "20G", "keep at most `SIZE` of file contents for undo in this project", true,
+		choice(func(c *Config) *int64 { return &c.Limits.UndoStore }, parseSize)},
+	{"unstorable", "refuse", "the `CHOICE` for a change to a file that cannot be stored for undo: refuse or allow", true,
+		choice(func(c *Config) *bool { return &c.AllowUnstorable }, anyCase(parseUnstorable))},
 }
 
 // ExecSettings returns the settings of a command that runs with no model.

@@ -59,6 +59,13 @@ func parseSize(value string) (int64, error) {
 	return int64(bytes), nil
 }
 
+func parseUnstorable(value string) (allow bool, err error) {
+	if value != "refuse" && value != "allow" {
+		return false, fmt.Errorf("%.80q is neither refuse nor allow", value)
+	}
+	return value == "allow", nil
+}
+
 func parseDuration(value string) (time.Duration, error) {
 	d, err := time.ParseDuration(strings.ToLower(value))
 	if err != nil || d <= 0 {

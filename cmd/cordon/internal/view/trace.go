@@ -56,6 +56,8 @@ func Event(e traces.Event) string {
 		out.effects(b.Limit, b.Changed, b.Refused)
 	case traces.ToolResult:
 		out.result(b)
+	case traces.Changes:
+		out.changes(b)
 	case traces.Connection:
 		out.headline(connection(b))
 	case traces.Notice:

@@ -1,0 +1,102 @@
+package journal
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// smallFile is the size up to which a file is read once, into memory. A reflink would save little.
+const smallFile = 16 << 10
+
+// store is one run's access to the contents that all runs of a project share.
+type store struct {
+	Project
+	run string
+	// usage is the open file that counts the store's bytes, or nil before the first copy.
+	usage *os.File
+	// counted is set once this run has checked that count against the folder.
+	counted bool
+}
+
+// put stores a file's contents unless they are there. It returns their hash, if known, even with an error.
+func (s *store) put(file *os.File, size int64) (hash string, err error) {
+	var small []byte
+	if size <= smallFile {
+		small = make([]byte, size)
+		n, err := file.ReadAt(small, 0)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return "", err
+		}
+		sum := sha256.Sum256(small[:n])
+		small, hash, size = small[:n], hex.EncodeToString(sum[:]), int64(n)
+	} else if hash, size, err = digest(file); err != nil {
+		return "", err
+	}
+	if s.holds(hash, size) {
+		return hash, nil
+	}
+	if err := s.reserve(size); err != nil {
+		return hash, err
+	}
+	stored, err := s.add(func(to *os.File) (string, error) {
+		if small == nil {
+			return copyLarge(to, file, size)
+		}
+		_, err := bytes.NewReader(small).WriteTo(to)
+		return hash, err
+	})
+	if err != nil {
+		return hash, errors.Join(err, s.reserve(-size))
+	}
+	return stored, nil
+}
+
+// holds checks the size, since a power cut can leave a copy short.
+func (s *store) holds(hash string, size int64) bool {
+	var stat unix.Stat_t
+	return unix.Stat(s.object(hash), &stat) == nil && stat.Size == size
+}
+
+// add gives a copy its name only when it is whole.
+func (s *store) add(fill func(*os.File) (hash string, err error)) (string, error) {
+	fd, err := unix.Open(s.partial(), unix.O_RDWR|unix.O_CREAT|unix.O_TRUNC|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return "", &os.PathError{Op: "create", Path: s.partial(), Err: err}
+	}
+	file := os.NewFile(uintptr(fd), s.partial())
+	hash, err := fill(file)
+	if err = cmp.Or(err, file.Close()); err == nil {
+		err = unix.Rename(s.partial(), s.object(hash))
+	}
+	if err != nil {
+		_ = os.Remove(s.partial())
+	}
+	return hash, err
+}
+
+func (s *store) partial() string { return filepath.Join(s.storeDir(), "partial-"+s.run) }
+
+// copyLarge hashes the copy, since the file may have changed after it was first read.
+func copyLarge(to, from *os.File, size int64) (hash string, err error) {
+	if reflink(to, from) != nil {
+		if _, err := io.Copy(to, io.LimitReader(from, size)); err != nil {
+			return "", err
+		}
+	}
+	hash, _, err = digest(to)
+	return hash, err
+}
+
+func (s *store) close() {
+	if s.usage != nil {
+		_ = s.usage.Close()
+	}
+}
