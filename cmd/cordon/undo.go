@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/config"
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/supervisor"
+)
+
+const (
+	statusConflict = 1
+	aboutRunID     = "RUN is an id from `cordon runs`, and may be shortened to a unique prefix."
+)
+
+type reverser func(*supervisor.Session, context.Context, string, supervisor.UndoOptions) (supervisor.UndoReport, error)
+
+func undoCommand() *cli.Command {
+	return reverseCommand("undo", "take back one run's changes, and leave everybody else's", (*supervisor.Session).Undo)
+}
+
+func redoCommand() *cli.Command {
+	return reverseCommand("redo", "put back the changes of a run that was undone", (*supervisor.Session).Redo)
+}
+
+func reverseCommand(name, help string, reverse reverser) *cli.Command {
+	return &cli.Command{
+		Name:        name,
+		Usage:       help,
+		UsageText:   "cordon " + name + " [FLAGS] RUN",
+		Description: aboutRunID + " After a conflict the status is 1.",
+		Flags: append([]cli.Flag{
+			&cli.BoolFlag{Name: "dry-run", Usage: "say what would happen, and change nothing", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "skip-conflicts", Usage: "leave the paths that conflict, and do the rest", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "uncertain", Usage: "include files that a killed run had open and that may have been edited since", DisableDefaultText: true},
+			jsonFlag("print the outcome as one JSON object"),
+		}, settingFlags(storeSettings())...),
+		Action: func(c *cli.Context) error { return reverseRun(c, reverse) },
+	}
+}
+
+// storeSettings apply because an undo is journalled like any other run.
+func storeSettings() []config.Setting {
+	return slices.DeleteFunc(config.ExecSettings(), func(s config.Setting) bool {
+		return s.Name != "max-undo-store" && s.Name != "unstorable"
+	})
+}
+
+// sessionForRun opens a session for a command whose one argument is a run.
+func sessionForRun(c *cli.Context) (*supervisor.Session, error) {
+	if c.NArg() != 1 {
+		return nil, usage(fmt.Errorf("%s takes one run's id, not %d", c.Command.Name, c.NArg()), "`cordon runs` lists them")
+	}
+	project, _, err := findProject()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := readSettings(c, project, config.ExecSettings())
+	if err != nil {
+		return nil, err
+	}
+	settings.Grants.Hosts, settings.Grants.Write = nil, nil
+	return supervisor.NewSession(settings.Options)
+}
+
+func reverseRun(c *cli.Context, reverse reverser) error {
+	session, err := sessionForRun(c)
+	if err != nil {
+		return err
+	}
+	interrupt := watchSignals(c.Context)
+	opts := supervisor.UndoOptions{DryRun: c.Bool("dry-run"), SkipConflicts: c.Bool("skip-conflicts"), Uncertain: c.Bool("uncertain")}
+	report, err := reverse(session, interrupt.ctx, c.Args().First(), opts)
+	switch {
+	case err != nil && len(report.Files) == 0:
+	case c.Bool("json"):
+		err = cmp.Or(err, jsonLines(os.Stdout).Encode(report))
+	default:
+		err = cmp.Or(err, printUndo(c.Command.Name, report, opts.DryRun))
+	}
+	if err != nil {
+		return cmp.Or(interrupt.err(), err)
+	}
+	if len(report.Conflicts) > 0 {
+		return exitStatus(statusConflict)
+	}
+	return nil
+}
+
+func printUndo(verb string, report supervisor.UndoReport, dry bool) error {
+	var files strings.Builder
+	for _, f := range report.Files {
+		fmt.Fprintf(&files, "%-6s  %s\n", f.Action, plain.Line(f.Path))
+	}
+	_, err := os.Stdout.WriteString(files.String())
+	for _, conflict := range report.Conflicts {
+		warn(plain.Line(describeConflict(conflict)))
+	}
+	for _, note := range report.Notes {
+		warn(plain.Line(note))
+	}
+	switch {
+	case dry:
+		warn("dry run: nothing was changed")
+	case len(report.Files) > 0:
+		warn(fmt.Sprintf("%s of run %s changed %s", verb, report.Run, countPaths(len(report.Files))))
+	case len(report.Conflicts) > 0:
+		warn("nothing was changed")
+	}
+	if report.Withheld > 0 {
+		fmt.Fprintf(os.Stderr, "hint: `cordon %s --skip-conflicts %s` does the rest (%s)\n", verb, report.Run, countPaths(report.Withheld))
+	}
+	return err
+}
+
+func describeConflict(c supervisor.Conflict) string {
+	text := "conflict: " + c.Path + ": " + c.Reason
+	if len(c.Runs) > 0 {
+		text += " (run " + strings.Join(c.Runs, ", run ") + ")"
+	}
+	return text
+}
+
+func countPaths(n int) string {
+	if n == 1 {
+		return "1 path"
+	}
+	return fmt.Sprintf("%d paths", n)
+}

@@ -1,0 +1,131 @@
+package undo
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/cordon/cordon/supervisor/internal/journal"
+)
+
+// Difference is what a run did to one path.
+type Difference struct {
+	Path, Action string
+	Folder       bool
+	Binary       bool
+	// Patch is in git's format. It is empty for what git does not track, such as a folder.
+	Patch string
+	// Note says what the patch leaves out, or may hold too much of.
+	Note string
+}
+
+// Censor keeps secrets out of patches.
+type Censor struct {
+	// Hidden reports whether a path's contents are secret.
+	Hidden func(path string) bool
+	Mask   func(text string) string
+}
+
+// Diff returns a run's changes from the store alone, whatever has become of them since.
+// A lost copy is an error, which comes with all the differences.
+func Diff(project journal.Project, run journal.Journal, censor Censor) (diffs []Difference, err error) {
+	p := &planner{Request: Request{Project: project}}
+	paths, steps := histories(run, nil)
+	for _, path := range paths {
+		for _, c := range p.netChanges(steps[path]) {
+			d, failure := p.describe(path, c, censor)
+			if failure != nil && err == nil {
+				err = fmt.Errorf("%s: %w", path, failure)
+			}
+			diffs = append(diffs, d)
+		}
+	}
+	return diffs, err
+}
+
+type change struct {
+	from, to       version
+	open, doubtful bool
+}
+
+// netChanges gives one change where the run's lines can be told from those that others wrote
+// between its steps, and otherwise one for each step.
+func (p *planner) netChanges(steps []step) (changes []change) {
+	net, doubtful := joined(steps), false
+	for _, s := range steps {
+		doubtful = doubtful || s.Doubtful
+	}
+	if len(net) > 1 && !net[len(net)-1].Open {
+		last := version{State: net[len(net)-1].After}
+		if first, err := p.revert(last, net); err == nil && !first.Same(last.State) {
+			return []change{{from: first, to: last, doubtful: doubtful}}
+		}
+	}
+	for _, s := range net {
+		changes = append(changes, change{version{State: s.Before}, version{State: s.After}, s.Open, doubtful})
+	}
+	return changes
+}
+
+func (p *planner) describe(path string, c change, censor Censor) (Difference, error) {
+	d := Difference{Path: path, Action: action(c.from.State, c.to.State), Folder: c.from.Mode.IsDir() || c.to.Mode.IsDir()}
+	from, to := side{mode: gitMode(c.from.State)}, side{mode: gitMode(c.to.State)}
+	var err error
+	switch {
+	case c.open:
+		d.Action, d.Note = "open", "a command still has it open"
+	case from.mode == "" && to.mode == "" && !d.Folder:
+		d.Note = "a patch cannot hold this kind of file"
+	case d.Action == "chmod":
+		if d.Patch = patch(path, from, to); d.Patch == "" || (c.from.Mode^c.to.Mode)&^0o111 != 0 {
+			d.Note = fmt.Sprintf("its mode went from %v to %v, which a patch cannot hold", c.from.Mode, c.to.Mode)
+		}
+	case censor.Hidden(path) && (isFile(c.from.State) || isFile(c.to.State)):
+		d.Note = "it is a secret file, so its contents are left out"
+	case max(c.from.Size, c.to.Size) > maxText:
+		d.Note = fmt.Sprintf("it is larger than %d MiB, so its contents are left out", maxText>>20)
+	default:
+		err = p.fill(&d, c, censor)
+	}
+	if err != nil {
+		d.Note = err.Error()
+	}
+	if _, chosen := errors.AsType[clash](err); chosen {
+		return d, nil
+	}
+	return d, err
+}
+
+func (p *planner) fill(d *Difference, c change, censor Censor) error {
+	before, errBefore := p.text(c.from)
+	after, errAfter := p.text(c.to)
+	if err := errors.Join(errBefore, errAfter); err != nil {
+		return err
+	}
+	if c.doubtful {
+		d.Note = "the run was killed with it open, so this may include later edits"
+	}
+	d.Binary = isBinary(before) || isBinary(after)
+	from, to := side{gitMode(c.from.State), censor.Mask(before)}, side{gitMode(c.to.State), censor.Mask(after)}
+	masked := patch(d.Path, from, to)
+	if d.Patch = masked; from.text != before || to.text != after {
+		from.text, to.text = before, after
+		if masked != patch(d.Path, from, to) {
+			d.Note = "a secret value in it is masked, so this patch is not exact"
+		}
+	}
+	return nil
+}
+
+// gitMode is empty for what git does not track.
+func gitMode(s journal.State) string {
+	switch {
+	case s.Mode.Type() == fs.ModeSymlink:
+		return linkMode
+	case !isFile(s):
+		return ""
+	case s.Mode&0o100 != 0:
+		return "100755"
+	}
+	return "100644"
+}
