@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
@@ -52,7 +53,11 @@ func (b *Box) Restore(ctx context.Context, op RestoreOp) error {
 	if op.Path != filepath.Clean(op.Path) || !filepath.IsLocal(op.Path) && !filepath.IsAbs(op.Path) {
 		return fmt.Errorf("the path %q is not clean, or leads out of the workspace", op.Path)
 	}
-	j := &job{call: op.ID, stdin: cmp.Or[io.Reader](op.Content, strings.NewReader(""))}
+	if op.To.Mode&(fs.ModeDevice|fs.ModeCharDevice|fs.ModeIrregular) != 0 {
+		return fmt.Errorf("%q was a device or of an unknown kind, which cannot be restored", op.Path)
+	}
+	content := &watchedReader{from: cmp.Or[io.Reader](op.Content, strings.NewReader(""))}
+	j := &job{call: op.ID, stdin: content}
 	done, err := b.do(ctx, j, wire.Request{Restore: &wire.Restore{Path: op.Path, From: wire.PathState(op.From), To: wire.PathState(op.To)}})
 	switch {
 	case err != nil, !done.Failed:
@@ -62,5 +67,22 @@ func (b *Box) Restore(ctx context.Context, op RestoreOp) error {
 	case done.Text == ErrNotEmpty.Error():
 		return ErrNotEmpty
 	}
+	if failure := content.failure.Load(); failure != nil {
+		return fmt.Errorf("read the contents to restore: %w", *failure)
+	}
 	return cmp.Or(ctx.Err(), errors.New(done.Text))
+}
+
+// watchedReader keeps the cause of a failed read, which the worker sees only as an early end.
+type watchedReader struct {
+	from    io.Reader
+	failure atomic.Pointer[error]
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	n, err := w.from.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.failure.Store(&err)
+	}
+	return n, err
 }

@@ -43,9 +43,12 @@ func newSetup(spec Spec, g grants, scratch string) (s *wire.Setup, err error) {
 // another's change inside it is being judged.
 func makeTurns(cache string) (string, error) {
 	path := filepath.Join(cache, "writers.lock")
-	if err := os.WriteFile(path, nil, 0o600); err != nil {
+	// It is never truncated here, since it notes what a killed restore left behind.
+	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
 		return "", err
 	}
+	defer f.Close()
 	return realPath(path)
 }
 

@@ -34,6 +34,10 @@ func (r *restorer) borrow(n *node, bit uint32) error {
 	if err := unix.Fstat(n.fd, &st); err != nil || st.Mode&bit != 0 || int(st.Uid) != unix.Geteuid() {
 		return err
 	}
+	// A mode belongs to every name of a file, and one of them may lie outside.
+	if _, err := r.judgeAlter("restore", n); err != nil {
+		return err
+	}
 	if err := r.owe(debt{n.path, st.Mode, st.Mode | bit}); err != nil {
 		return err
 	}

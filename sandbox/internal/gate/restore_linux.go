@@ -152,6 +152,8 @@ func (r *restorer) replace(n *node, to state, fill func(io.Writer) error) error 
 	if err != nil {
 		return fmt.Errorf("move it into place: %w", err)
 	}
-	r.noteCreated(target{path: n.path, kind: to.kind()})
+	if n.kind() != to.kind() { // a secret that was there before stays closed to the box's commands
+		r.noteCreated(target{path: n.path, kind: to.kind()})
+	}
 	return nil
 }

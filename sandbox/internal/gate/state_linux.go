@@ -103,7 +103,8 @@ func (r *restorer) mustBeEmpty(n *node) error {
 func (n *node) unchanged() error {
 	var st unix.Stat_t
 	err := unix.Fstatat(n.dir, n.name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	if (err == nil) != n.exists() || inodeOf(&st) != inodeOf(&n.st) || st.Size != n.st.Size || st.Mtim != n.st.Mtim {
+	same := inodeOf(&st) == inodeOf(&n.st) && st.Mode == n.st.Mode && st.Size == n.st.Size && st.Mtim == n.st.Mtim
+	if (err == nil) != n.exists() || !same {
 		return wire.ErrChanged
 	}
 	return nil
@@ -114,7 +115,11 @@ func (n *node) remove() error {
 	case !n.exists():
 		return nil
 	case n.kind() == unix.S_IFDIR:
-		return unix.Unlinkat(n.dir, n.name, unix.AT_REMOVEDIR)
+		err := unix.Unlinkat(n.dir, n.name, unix.AT_REMOVEDIR)
+		if errors.Is(err, unix.ENOTEMPTY) {
+			return wire.ErrNotEmpty
+		}
+		return err
 	}
 	return unix.Unlinkat(n.dir, n.name, 0)
 }
