@@ -20,8 +20,8 @@ const smallFile = 16 << 10
 type store struct {
 	Project
 	run string
-	// usage is the open file that counts the store's bytes, or nil before the first copy.
-	usage *os.File
+	// usage is the open file that counts the store's bytes, and folder holds it. Both are nil before the first copy.
+	usage, folder *os.File
 	// counted is set once this run has checked that count against the folder.
 	counted bool
 }
@@ -43,10 +43,7 @@ func (s *store) put(file *os.File, size int64) (hash string, err error) {
 	if s.holds(hash, size) {
 		return hash, nil
 	}
-	if err := s.reserve(size); err != nil {
-		return hash, err
-	}
-	stored, err := s.add(func(to *os.File) (string, error) {
+	stored, err := s.addUnderCap(size, func(to *os.File) (string, error) {
 		if small == nil {
 			return copyLarge(to, file, size)
 		}
@@ -54,7 +51,7 @@ func (s *store) put(file *os.File, size int64) (hash string, err error) {
 		return hash, err
 	})
 	if err != nil {
-		return hash, errors.Join(err, s.reserve(-size))
+		return hash, err
 	}
 	return stored, nil
 }
@@ -97,6 +94,6 @@ func copyLarge(to, from *os.File, size int64) (hash string, err error) {
 
 func (s *store) close() {
 	if s.usage != nil {
-		_ = s.usage.Close()
+		_, _ = s.usage.Close(), s.folder.Close()
 	}
 }
