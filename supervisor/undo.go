@@ -97,7 +97,9 @@ func (v *reversal) plan() (undo.Plan, error) {
 	if err != nil {
 		return undo.Plan{}, fmt.Errorf("nothing was changed, since other runs' changes cannot be told apart: %w", err)
 	}
-	plan, err := undo.NewPlan(undo.Request{Project: v.journals(), Verb: v.verb, Run: v.target.journal, All: all, Uncertain: v.Uncertain})
+	plan, err := undo.NewPlan(undo.Request{
+		Project: v.journals(), Verb: v.verb, Run: v.target.journal, All: all, Uncertain: v.Uncertain, Rules: v.Rules,
+	})
 	if err == nil && len(plan.Moves)+len(plan.Conflicts) == 0 {
 		v.report.Notes = append(v.report.Notes, v.idle(plan))
 	}

@@ -46,7 +46,7 @@ func (s *session) findTarget(prefix string) (t target, err error) {
 func runByPrefix(runs []traces.Run, prefix string) (traces.Run, error) {
 	var found []traces.Run
 	for _, run := range runs {
-		if prefix != "" && strings.HasPrefix(run.ID, prefix) {
+		if prefix != "" && strings.HasPrefix(run.ID, strings.ToLower(prefix)) {
 			found = append(found, run)
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor/internal/journal"
 )
 
@@ -19,6 +21,8 @@ type Request struct {
 	All []journal.Journal
 	// Uncertain counts as the run's whatever a path held when its killed command was found.
 	Uncertain bool
+	// Rules are the sandbox's. A path that they deny is a conflict, so that it cannot stop an undo halfway.
+	Rules []policy.Rule
 }
 
 // Conflict is a path that cannot be changed without harm to somebody else's work, or without a guess.
@@ -104,6 +108,10 @@ func (p *planner) planPath(path string, st standing) error {
 	}
 	if st.undone != (p.Verb == Redo) {
 		p.Settled++
+		return nil
+	}
+	if rule, ruled := policy.MatchPath(p.Rules, p.Project.Root, filepath.Join(p.Project.Root, path)); ruled && rule.Verdict == policy.Deny {
+		p.conflict(path, fmt.Sprintf("the deny rule %q covers it", rule), nil)
 		return nil
 	}
 	if others := st.overlapping(); len(others) > 0 {
