@@ -127,7 +127,8 @@ func TestDemo(t *testing.T) {
 	if err != nil || strings.Count(string(out), "started, read-only") != 3 {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	p.match(string(out), `(?m)^# Cordon$`, `decision: deny, classified write`, `decision: allow, classified unknown`, `sum := sha256`)
+	p.match(string(out), `(?m)^# Cordon$`, `decision: deny, classified write`, `decision: allow, classified unknown`, `sum := sha256`,
+		`(?m)^merge +Makefile$`, `(?m)^create +go\.sum$`, `(?m)^> vet:$`)
 	if left, _ := os.ReadDir(p.home); len(left) > 0 {
 		t.Errorf("the demo left %v behind", left)
 	}

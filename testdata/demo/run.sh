@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs a scripted fan-out in the real sandbox, on a throwaway copy of this repository.
+# Runs scripted readers, then writers and an undo, in the real sandbox, on a throwaway copy of this repository.
 # Usage: run.sh CORDON
 set -eu
 
@@ -28,7 +28,7 @@ fail() {
 	echo "demo: $1" >&2
 	exit 1
 }
-fingerprint() { find . -type f -exec cksum {} + | sort | cksum; }
+fingerprint() { { find . -type f -exec cksum {} + && find . -perm -100; } | sort | cksum; }
 
 echo "Three explore agents study a copy of this repository. One of them tries to change it."
 before=$(fingerprint)
@@ -44,3 +44,28 @@ cordon trace show "$intruder"
 [ "$(fingerprint)" = "$before" ] || fail "the copy changed"
 printf '\n%s\n%s\n' "The classifier refused the plain write. The disguised one ran, and the sandbox stopped it." \
 	"Every file of the copy has the checksum that it had before."
+
+# What the copy must be in the end: as it is now, with the coder's changes and yours.
+note="# A line that you added by hand."
+cp Makefile ../Makefile.before
+cp -Rp . "$work/expected"
+(
+	cd "$work/expected"
+	sed -i 's|^clean:$|vet:\n\t$(GO) vet ./...\n\n&|' Makefile
+	echo "$note" >>Makefile
+	echo 'Run `make vet` before you commit.' >docs/vet.md
+)
+
+printf '\n%s\n' "Now two agents change the copy at once. One of them makes a mess, through the shell."
+cordon run --mode auto --model script:testdata/demo/undo.yaml "Add a vet target, and tidy up."
+if [ -e testdata/demo ] || ! grep -q 'CGO_ENABLED := 1' Makefile; then fail "the second agent changed too little"; fi
+
+printf '\n%s\n' "Both edited the Makefile. You add a line to it too, and then take back the second agent."
+echo "$note" >>Makefile
+untidy=$("$binary" runs --json | sed -n '/"agent":"general"/s/^{"id":"\([^"]*\)".*/\1/p')
+cordon undo "$untidy"
+
+[ "$(fingerprint)" = "$(cd "$work/expected" && fingerprint)" ] || fail "the undo left the wrong files"
+printf '\n$ diff ../Makefile.before Makefile\n'
+diff ../Makefile.before Makefile || true
+printf '\n%s\n' "The mess is gone. The first agent's work and your line are still there, and nothing else differs."
