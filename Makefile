@@ -2,13 +2,16 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test lint demo live clean
+.PHONY: build test kills lint demo live clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
 
 test:
 	$(GO) test ./...
+
+kills:
+	$(GO) test -count=1 -timeout 0 -v -run '^TestUndoSurvivesKills$$' ./cmd/cordon -args -kills 10000
 
 lint: bin/golangci-lint
 	$(GO) vet ./... ./testdata/live
