@@ -61,8 +61,8 @@ func runByPrefix(runs []traces.Run, prefix string) (traces.Run, error) {
 
 // tracesChanges tells a lost journal from a run that never needed one.
 func tracesChanges(trace string) bool {
-	for event := range traces.Read(trace) {
-		if _, ok := event.Body.(traces.Changes); ok {
+	for event, err := range traces.Read(trace) {
+		if _, ok := event.Body.(traces.Changes); ok && err == nil {
 			return true
 		}
 	}

@@ -69,7 +69,7 @@ func (p Project) closeKilled(run string) error {
 	if err != nil {
 		return err
 	}
-	defer l.close() //nolint:errcheck // append has reported on the writing
+	defer l.close() // append has reported on the writing
 	info, err := l.file.Stat()
 	if err != nil {
 		return err
