@@ -45,7 +45,9 @@ func drawMove(random *rand.Rand, n int) move {
 		script = fmt.Sprintf("sed -i '/%s/a added%d' %s", slot, n, file)
 	default:
 		script = fmt.Sprintf("cd own%d; { %s; } 2>/dev/null || :", actor, strings.NewReplacer("A", name(), "B", name(), "N", strconv.Itoa(n)).Replace(
-			[]string{"echo N > A", "echo N >> A", "rm -r A", "mv A B", "mv -T A B", "mkdir A", "chmod 750 A", "ln -sfT nowhereN A", "cp -r A B"}[random.IntN(9)]))
+			[]string{"echo N > A", "echo N >> A", "rm -r A", "mv A B", "mv -T A B", "mkdir A", "chmod 750 A", "ln -sfT nowhereN A",
+				// By way of a new name, since a copy of a folder into itself depends on the order of inodes.
+				"cp -r A copyN && mv -T copyN B"}[random.IntN(9)]))
 	}
 	return move{actor, script, shellCall(script)}
 }
