@@ -50,6 +50,14 @@ type Message struct {
 	Text    string
 	Calls   []Call
 	Results []Result
+	Native  Native // of an Assistant message
+}
+
+// Native is what a provider needs back from one of its replies: signed thinking, thought
+// signatures or reasoning items. Only the adapter that made it reads it, and no other provider gets it.
+type Native struct {
+	Provider string
+	Data     json.RawMessage
 }
 
 // A Call is the model's request to use a tool.
@@ -91,14 +99,17 @@ type Reply struct {
 	Calls     []Call
 	Stop      Stop
 	Usage     Usage
+	Native    Native
+	Warning   string // for the user, such as that the server cut the prompt
 }
 
 // Usage counts one request's tokens as the provider reported them.
 type Usage struct {
-	Input     int64 // includes Cached
-	Output    int64 // includes Reasoning
-	Cached    int64
-	Reasoning int64
+	Input      int64 // includes Cached and CacheWrite
+	Output     int64 // includes Reasoning
+	Cached     int64
+	Reasoning  int64
+	CacheWrite int64
 }
 
 // A Delta is a piece of a reply that is still arriving.

@@ -1,0 +1,67 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+// maxErrorBody bounds what is read of a failed response.
+const maxErrorBody = 1 << 20
+
+var errSilent = errors.New("the server sent nothing")
+
+// Client fails a request once the server has been silent too long, and turns each
+// status but 2xx into a *StatusError. So it follows no redirect, which would carry the key elsewhere.
+func (e Endpoint) Client() *http.Client { return &http.Client{Transport: watcher{e.silence}} }
+
+type watcher struct{ silence time.Duration }
+
+func (w watcher) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(req.Context())
+	timer := time.AfterFunc(w.silence, func() { cancel(fmt.Errorf("%w for %v", errSilent, w.silence)) })
+	body := &watchedBody{ctx: ctx, cancel: cancel, timer: timer, silence: w.silence}
+	res, err := http.DefaultTransport.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		defer body.release()
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	body.ReadCloser, res.Body = res.Body, body
+	if res.StatusCode/100 == 2 {
+		return res, nil
+	}
+	defer body.Close()
+	text, _ := io.ReadAll(io.LimitReader(body, maxErrorBody)) // The status says enough without it.
+	return nil, &StatusError{Code: res.StatusCode, Header: res.Header, Body: text}
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	timer   *time.Timer
+	silence time.Duration
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	b.timer.Reset(b.silence)
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = cmp.Or(context.Cause(b.ctx), err)
+	}
+	return n, err
+}
+
+func (b *watchedBody) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
+}
+
+func (b *watchedBody) release() {
+	b.timer.Stop()
+	b.cancel(nil)
+}

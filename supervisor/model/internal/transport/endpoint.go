@@ -1,0 +1,82 @@
+// Package transport is what the adapters share: where a provider is, an HTTP
+// client that gives up on silence, and what each failure means.
+//
+// A provider's key goes only to that provider's endpoint and appears in no
+// error. A server that encodes the key before echoing it defeats the masking.
+package transport
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// defaultSilence is long because a reasoning model can send nothing for minutes.
+const defaultSilence = 5 * time.Minute
+
+// A Service describes one provider.
+type Service struct {
+	Provider string
+	URL      string // used unless URLVar is set in the environment
+	URLVar   string // empty where the URL is fixed
+	KeyVar   string // empty where the provider takes no key
+}
+
+// An Endpoint binds a key to the one place where it may be sent.
+type Endpoint struct {
+	Service
+	Model   string
+	Base    *url.URL
+	Key     string
+	silence time.Duration
+}
+
+// Open reads the service's variables. It makes no request, so an error means that the configuration is wrong.
+func (s Service) Open(model string, getenv func(string) string) (Endpoint, error) {
+	get := func(name string) string {
+		if name == "" {
+			return ""
+		}
+		return strings.TrimSpace(getenv(name))
+	}
+	e := Endpoint{Service: s, Model: model, Key: get(s.KeyVar)}
+	base := cmp.Or(get(s.URLVar), s.URL)
+	switch {
+	case strings.TrimSpace(model) == "":
+		return e, fmt.Errorf("%s: the model's name is missing\nhint: write %[1]s:NAME", s.Provider)
+	case e.Key == "" && s.KeyVar != "" && base == s.URL: // A server of the user's own may need no key.
+		return e, fmt.Errorf("%s: %s is not set\nhint: export %[2]s with your key", s.Provider, s.KeyVar)
+	case strings.ContainsFunc(e.Key, func(r rune) bool { return r < ' ' || r > '~' }):
+		return e, fmt.Errorf("%s holds a line break or a character that no key has\nhint: copy the key again", s.KeyVar)
+	}
+	var err error
+	if e.Base, err = parseURL(base); err != nil {
+		return e, fmt.Errorf("%s: %w\nhint: give an address such as %s", s.URLVar, err, s.URL)
+	}
+	timeout := cmp.Or(get("CORDON_STREAM_TIMEOUT"), defaultSilence.String())
+	if e.silence, err = time.ParseDuration(timeout); err != nil || e.silence <= 0 {
+		return e, fmt.Errorf("CORDON_STREAM_TIMEOUT: %.40q is not a positive duration\nhint: write 90s or 10m", timeout)
+	}
+	return e, nil
+}
+
+// parseURL never repeats its input, which may hold a password.
+func parseURL(s string) (*url.URL, error) {
+	u, err := url.Parse(s)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return nil, errors.New("not an http or https address")
+	}
+	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16); err != nil {
+		return nil, errors.New("the port is out of range")
+	}
+	return u, nil
+}
+
+// address is the URL without the parts that can hold a credential.
+func (e Endpoint) address() string {
+	return e.Base.Scheme + "://" + e.Base.Host + e.Base.EscapedPath()
+}
