@@ -1,0 +1,70 @@
+package history
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrBusy means that a run of the session is going on elsewhere.
+var ErrBusy = errors.New("it is in use by another Cordon")
+
+// A Head names the run that holds a session's conversation.
+type Head struct {
+	V     int    `json:"v"`
+	Run   string `json:"run"`
+	Agent string `json:"agent,omitempty"` // empty for the orchestrator
+}
+
+// Path returns the file of a run's history, in its session's folder.
+func Path(dir, run string) string { return filepath.Join(dir, run+".history") }
+
+// ReadHead returns an error that matches fs.ErrNotExist if the session has no conversation.
+func ReadHead(dir string) (h Head, err error) {
+	path := filepath.Join(dir, "head.json")
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return h, err
+	}
+	if err = json.Unmarshal(data, &h); err == nil {
+		err = checkVersion(h.V)
+	}
+	if err != nil {
+		return h, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return h, nil
+}
+
+// WriteHead moves the head in one step. The caller holds the session's lock.
+func WriteHead(dir string, h Head) error {
+	h.V = version
+	data, _ := json.Marshal(h) // Strings and numbers always marshal.
+	path := filepath.Join(dir, "head.json")
+	if err := os.WriteFile(path+".new", append(data, '\n'), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// Lock takes a session's folder for the caller alone, until unlock or the death of the process.
+func Lock(dir string) (unlock func(), err error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		err = ErrBusy
+	}
+	if err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	return func() {
+		// Closing is not enough while a child that is being started has a copy of the descriptor.
+		_ = unix.Flock(int(folder.Fd()), unix.LOCK_UN)
+		_ = folder.Close()
+	}, nil
+}

@@ -1,0 +1,76 @@
+// Package history stores what a run's model has seen, and shortens it when it outgrows the model.
+//
+// A history is a file of JSON lines that only grows. A line that was written survives the death of the
+// process, though not a loss of power. Callers mask secrets first: this package knows of none.
+package history
+
+import "github.com/cordon/cordon/supervisor/model"
+
+const version = 1
+
+// A Conversation is all that a later run needs in order to go on.
+type Conversation struct {
+	// Tasks holds the user's own messages, oldest first.
+	Tasks []string
+	// Summary stands for the messages that compactions removed.
+	Summary  string
+	Messages []model.Message
+	// Tokens is the provider's count of the last request and its reply, which ended at message
+	// number Counted. Both are zero until a provider has counted.
+	Tokens  int64
+	Counted int
+}
+
+// line is one of: a whole conversation, which replaces all before it; one more message; the start of a call; its result.
+type line struct {
+	V       int       `json:"v"`
+	Base    *base     `json:"base,omitempty"`
+	Message *message  `json:"message,omitempty"`
+	Tokens  int64     `json:"tokens,omitempty"`
+	Started string    `json:"started,omitempty"`
+	Result  *callDone `json:"result,omitempty"`
+}
+
+type base struct {
+	Tasks    []string  `json:"tasks"`
+	Summary  string    `json:"summary,omitempty"`
+	Messages []message `json:"messages"`
+	Tokens   int64     `json:"tokens,omitempty"`
+	Counted  int       `json:"counted,omitempty"`
+}
+
+type message struct {
+	Role     string     `json:"role"`
+	Text     string     `json:"text,omitempty"`
+	Calls    []call     `json:"calls,omitempty"`
+	Results  []callDone `json:"results,omitempty"`
+	Provider string     `json:"provider,omitempty"`
+	// Native is a string, since the encoder would respace and escape embedded JSON.
+	Native string `json:"native,omitempty"`
+}
+
+type call struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+type callDone struct {
+	CallID string `json:"call"`
+	Name   string `json:"name"`
+	Text   string `json:"text"`
+	Failed bool   `json:"failed,omitempty"`
+}
+
+var roles = [...]string{model.User: "user", model.Assistant: "assistant", model.ToolResults: "results"}
+
+func encode(m model.Message) message {
+	stored := message{Role: roles[m.Role], Text: m.Text, Provider: m.Native.Provider, Native: string(m.Native.Data)}
+	for _, c := range m.Calls {
+		stored.Calls = append(stored.Calls, call(c))
+	}
+	for _, r := range m.Results {
+		stored.Results = append(stored.Results, callDone(r))
+	}
+	return stored
+}
