@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/cordon/cordon/sandbox"
@@ -26,6 +27,10 @@ type Limits struct {
 	ResultBytes int
 	// Timeout bounds the whole task; the default is 4 hours.
 	Timeout time.Duration
+	// Cost, in US dollars, and Tokens, input and output together, bound the whole task. No request
+	// starts once either is reached, but those under way finish. The default is no limit.
+	Cost   float64
+	Tokens int64
 	// UndoStore bounds the bytes of file contents that the project keeps for undo; the default is 20 GiB.
 	UndoStore int64
 	// Command bounds each command. One that passes a limit ends alone.
@@ -33,7 +38,7 @@ type Limits struct {
 }
 
 func (l Limits) check() error {
-	if min(l.Turns, l.Calls, l.Dispatches, l.Parallel, l.ResultBytes) < 0 || l.Timeout < 0 ||
+	if min(l.Turns, l.Calls, l.Dispatches, l.Parallel, l.ResultBytes) < 0 || l.Timeout < 0 || l.Tokens < 0 || l.Cost < 0 || math.IsNaN(l.Cost) ||
 		min(int64(l.Command.Processes), l.Command.Memory, l.Command.Scratch, l.Command.Output, l.UndoStore) < 0 {
 		return usagef("a limit cannot be negative: %+v", l)
 	}
@@ -52,6 +57,8 @@ func (l Limits) withDefaults() Limits {
 		ResultBytes: cmp.Or(l.ResultBytes, 64<<10),
 		Timeout:     cmp.Or(l.Timeout, 4*time.Hour),
 		UndoStore:   cmp.Or(l.UndoStore, 20<<30),
+		Cost:        l.Cost,
+		Tokens:      l.Tokens,
 		Command:     l.Command,
 	}
 }

@@ -62,12 +62,10 @@ func (r *run) ask(ctx context.Context, request model.Request, next model.Message
 	}
 	request.Messages = r.history
 	started := time.Now()
-	reply, err := r.model.Generate(ctx, request)
+	reply, err := r.generate(ctx, request)
 	if err != nil {
-		return model.Reply{}, fmt.Errorf("%w: %w", ErrProvider, err)
+		return model.Reply{}, err
 	}
-	r.usage.Input += reply.Usage.Input
-	r.usage.Output += reply.Usage.Output
 	if strings.TrimSpace(reply.Text) != "" {
 		r.answer = reply.Text
 	}

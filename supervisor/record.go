@@ -58,6 +58,7 @@ func (r *run) recordTurn(reply model.Reply, took time.Duration) error {
 		Stop: string(reply.Stop), Calls: len(reply.Calls),
 		InputTokens: reply.Usage.Input, OutputTokens: reply.Usage.Output,
 		CachedTokens: reply.Usage.Cached, ReasoningTokens: reply.Usage.Reasoning,
+		CacheWriteTokens: reply.Usage.CacheWrite, CostUSD: r.cost(reply.Usage, r.metered(reply.Usage)),
 		DurationMS: took.Milliseconds(),
 	})
 }
@@ -65,7 +66,8 @@ func (r *run) recordTurn(reply model.Reply, took time.Duration) error {
 func (r *run) closeTrace(outcome Outcome, took time.Duration) error {
 	err := r.record(traces.RunEnd{
 		Status: outcome.Status, Reason: outcome.Reason, Answer: outcome.Answer, Turns: r.turns,
-		InputTokens: r.usage.Input, OutputTokens: r.usage.Output, DurationMS: took.Milliseconds(),
+		InputTokens: r.bill.Input, OutputTokens: r.bill.Output, CostUSD: r.cost(r.bill.Usage, !r.bill.unmetered),
+		DurationMS: took.Milliseconds(),
 	})
 	return errors.Join(err, r.trace.Close())
 }

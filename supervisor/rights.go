@@ -25,12 +25,12 @@ func (r *run) childRights(def agents.Definition) policy.Rights {
 // modelFor returns the model that serves an agent.
 func (s *session) modelFor(def agents.Definition) (m model.Model, name string, err error) {
 	if def.Model == "" || def.Model == s.ModelName || s.OpenModel == nil {
-		return s.Model, s.ModelName, nil
+		return s.Model, s.ModelName, s.checkPriced(s.ModelName)
 	}
 	if m, err = s.OpenModel(def.Model); err != nil {
 		return nil, "", usagef("the model of agent %s: %w", def.Name, s.secrets.Error(err))
 	}
-	return m, def.Model, nil
+	return m, def.Model, s.checkPriced(def.Model)
 }
 
 // decide applies the run's rights, with what the user has granted it so far, to a call.

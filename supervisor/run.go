@@ -41,8 +41,8 @@ type run struct {
 	box     *sandbox.Box
 	journal *journal.Writer
 	history []model.Message
+	bill    bill
 	turns   int
-	usage   model.Usage
 	answer  string
 	// Only the goroutine of the run's loop touches these two lists.
 	jobs     []*job

@@ -17,6 +17,7 @@ import (
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor/internal/mask"
 	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/model/catalogue"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -52,8 +53,10 @@ type Options struct {
 	Agents []agents.Definition
 	// OpenModel opens the model that a definition names. If it is nil, Model serves that agent too.
 	OpenModel func(name string) (model.Model, error)
-	Limits    Limits
-	Grants    Grants
+	// Prices, by PROVIDER:MODEL, come before the catalogue's.
+	Prices map[string]catalogue.Price
+	Limits Limits
+	Grants Grants
 	// AllowUnstorable lets a file change, with no undo, when it is unreadable or does not fit under Limits.UndoStore.
 	AllowUnstorable bool
 	// Approver is nil when nobody can be asked.

@@ -15,6 +15,8 @@ var errStopped = errors.New("stopped on purpose")
 type tree struct {
 	dispatches atomic.Int64
 	parallel   int
+	budget     budget
+	cooldowns  cooldowns
 
 	mu sync.Mutex
 	// live holds every subagent that has not ended, oldest first. The first parallel of them work; the rest queue.

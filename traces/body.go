@@ -64,18 +64,19 @@ type ModelRequest struct {
 
 // ModelTurn is one reply of the model.
 type ModelTurn struct {
-	Turn            int      `json:"turn"`
-	Model           string   `json:"model"`
-	Text            string   `json:"text,omitempty"`
-	Reasoning       string   `json:"reasoning,omitempty"`
-	Stop            string   `json:"stop"`
-	Calls           int      `json:"calls"`
-	InputTokens     int64    `json:"input_tokens"`
-	OutputTokens    int64    `json:"output_tokens"`
-	CachedTokens    int64    `json:"cached_tokens"`
-	ReasoningTokens int64    `json:"reasoning_tokens"`
-	CostUSD         *float64 `json:"cost_usd"` // nil where the price is unknown
-	DurationMS      int64    `json:"duration_ms"`
+	Turn             int      `json:"turn"`
+	Model            string   `json:"model"`
+	Text             string   `json:"text,omitempty"`
+	Reasoning        string   `json:"reasoning,omitempty"`
+	Stop             string   `json:"stop"`
+	Calls            int      `json:"calls"`
+	InputTokens      int64    `json:"input_tokens"`
+	OutputTokens     int64    `json:"output_tokens"`
+	CachedTokens     int64    `json:"cached_tokens"`
+	CacheWriteTokens int64    `json:"cache_write_tokens,omitempty"`
+	ReasoningTokens  int64    `json:"reasoning_tokens"`
+	CostUSD          *float64 `json:"cost_usd"` // nil where the price is unknown
+	DurationMS       int64    `json:"duration_ms"`
 }
 
 // ToolCall is written before the call happens.

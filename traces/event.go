@@ -98,6 +98,7 @@ var decoders = map[string]func([]byte) (Body, error){
 	RunStart{}.eventType():     decodeBody[RunStart],
 	ModelRequest{}.eventType(): decodeBody[ModelRequest],
 	ModelTurn{}.eventType():    decodeBody[ModelTurn],
+	ModelWait{}.eventType():    decodeBody[ModelWait],
 	ToolCall{}.eventType():     decodeBody[ToolCall],
 	Approval{}.eventType():     decodeBody[Approval],
 	Dispatch{}.eventType():     decodeBody[Dispatch],
