@@ -34,7 +34,7 @@ type Definition struct {
 	Tools  policy.Tools
 	// SHA256 is the hash, in hex, of the file that the definition came from.
 	SHA256 string
-	// Model is PROVIDER:MODEL, or empty for the session's.
+	// Model is PROVIDER:MODEL, one of the aliases sonnet, opus and haiku, or empty for the session's.
 	Model string
 	// MaxTurns, unless zero, lowers the session's limit on turns for this agent.
 	MaxTurns int

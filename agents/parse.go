@@ -103,6 +103,8 @@ func (p *reading) takeModel(f field, v value) {
 	script := strings.HasPrefix(v.text, "script:")
 	switch {
 	case v.empty() || v.is("inherit"):
+	case v.is("sonnet opus haiku"):
+		p.Model = strings.ToLower(v.text)
 	case script && p.NeedsTrust: // it would have Cordon open any file, outside the sandbox
 		p.warn(f, fix, "a project cannot name a script, so the session's model is used")
 	case script || modelSpec.MatchString(v.text):

@@ -1,37 +1,52 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/supervisor/model/chat"
 	"github.com/cordon/cordon/supervisor/model/script"
 )
 
-const modelHint = `pass --model PROVIDER:MODEL or set CORDON_MODEL, or model in ~/.cordon/config.toml, to one of
-  openai:MODEL      needs OPENAI_API_KEY; OPENAI_BASE_URL names another server
-  openrouter:MODEL  needs OPENROUTER_API_KEY
-  ollama:MODEL      a local Ollama; OLLAMA_HOST names another
-  script:FILE       scripted turns, for tests`
+// chooseModel settles the session's model and opens it.
+func chooseModel(s *config.Config) (err error) {
+	keyed := keyedProviders(os.Getenv)
+	if s.ModelName == "" {
+		if s.ModelName, err = defaultModel(keyed); err != nil {
+			return err
+		}
+	}
+	// Providers with no key come last, so that the error names the key to set.
+	s.ModelName = fullName(s.ModelName, append(keyed, "anthropic", "openai", "gemini"))
+	api := s.OpenAIAPI
+	s.OpenModel = func(spec string) (model.Model, error) { return openModel(spec, api) }
+	s.Model, err = s.OpenModel(s.ModelName)
+	return err
+}
 
 // openModel turns PROVIDER:MODEL into a model. It sends no request.
-func openModel(spec string) (m model.Model, err error) {
+func openModel(spec, openAIAPI string) (m model.Model, err error) {
 	provider, name, _ := strings.Cut(spec, ":")
 	switch {
-	case spec == "":
-		return nil, usage(errors.New("no model is configured"), modelHint)
 	case provider == "" || name == "":
 		return nil, usage(fmt.Errorf("model %q is not PROVIDER:MODEL", spec), modelHint)
 	case provider == "script":
 		m, err = script.Load(name)
-	default:
+	case provider == "openai" || provider == "openrouter" || provider == "ollama":
 		m, err = chat.New(provider, name, os.Getenv)
+	default:
+		return nil, usage(fmt.Errorf("unknown provider %q", provider), modelHint)
 	}
 	if err != nil {
 		return nil, usage(err, "")
 	}
 	return m, nil
+}
+
+// useResponses is false by default for a server of the user's own, since most speak only Chat Completions.
+func useResponses(api string) bool {
+	return api == "responses" || api != "chat" && strings.TrimSpace(os.Getenv("OPENAI_BASE_URL")) == ""
 }

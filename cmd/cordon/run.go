@@ -20,15 +20,20 @@ import (
 	"github.com/cordon/cordon/traces"
 )
 
-const maxTaskBytes = 4 << 20
+const (
+	maxTaskBytes = 4 << 20
+	// goOn is the task of a resume that is given none.
+	goOn = "Go on from where you left off."
+)
 
 func runCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "run",
 		Usage:       "do one task: the answer on stdout, progress on stderr",
-		UsageText:   "cordon run [FLAGS] TASK",
+		UsageText:   "cordon run [FLAGS] TASK\ncordon run --resume [ID] [FLAGS] [TASK]",
 		Description: "A TASK of - is read from stdin. Nobody can then be asked for approval.",
 		Flags: append(settingFlags(config.Settings),
+			&cli.StringFlag{Name: "resume", Usage: "go on with session `ID`, or with no ID the one that was active last"},
 			jsonFlag("print trace events on stdout, in place of the answer and progress")),
 		Action: runTask,
 	}
@@ -39,11 +44,12 @@ func runTask(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	task, err := readTask(c.Args().First())
+	task, err := readTask(append(c.Args().Slice(), goOn)[0])
 	if err != nil {
 		return err
 	}
 	options := settings.Options
+	options.Resume = c.String("resume")
 	interrupt := watchSignals(c.Context)
 	var screen console.Console
 	stdout := interrupt.guard(screen.Writer(os.Stdout))
@@ -59,6 +65,8 @@ func runTask(c *cli.Context) error {
 	if err := cmp.Or(interrupt.err(), err); err != nil {
 		return err
 	}
+	warnOfNames("the session's model stands in for that of: %s; an alias needs ANTHROPIC_API_KEY or OPENROUTER_API_KEY, and a session that is not scripted",
+		resolveAliases(options.Agents, settings.Agent, options.ModelName, keyedProviders(os.Getenv)))
 	session, err := supervisor.NewSession(options)
 	if err != nil {
 		return err
@@ -69,6 +77,9 @@ func runTask(c *cli.Context) error {
 	outcome, err := session.Run(interrupt.ctx, supervisor.Task{Text: task, Agent: settings.Agent})
 	if !c.Bool("json") {
 		printAnswer(stdout, outcome.Answer)
+		if outcome.Status == traces.Stopped {
+			warn("to go on: cordon run --resume " + session.ID())
+		}
 	}
 	if err := cmp.Or(interrupt.err(), err); err != nil {
 		return err
@@ -78,7 +89,9 @@ func runTask(c *cli.Context) error {
 
 func runSettings(c *cli.Context) (s config.Config, err error) {
 	switch {
-	case c.NArg() == 0:
+	case c.IsSet("resume") && c.String("resume") == "":
+		return s, usage(errors.New("the id for --resume is empty"), "`cordon sessions` lists this project's sessions")
+	case c.NArg() == 0 && !c.IsSet("resume"):
 		return s, usage(errors.New("no task"), `cordon run "TASK", or - to read the task from stdin`)
 	case c.NArg() > 1:
 		return s, usage(fmt.Errorf("run takes one task, not %d arguments", c.NArg()), "put the task in quotes")
@@ -91,8 +104,7 @@ func runSettings(c *cli.Context) (s config.Config, err error) {
 		return s, err
 	}
 	s.SaveRule = func(rule policy.Rule) error { return config.SaveRule(project, rule) }
-	s.OpenModel = openModel
-	s.Model, err = openModel(s.ModelName)
+	err = chooseModel(&s)
 	return s, err
 }
 

@@ -19,6 +19,8 @@ type Config struct {
 	supervisor.Options
 	// Agent does the task in place of the orchestrator.
 	Agent string
+	// OpenAIAPI is the protocol of openai: models: auto, chat or responses.
+	OpenAIAPI string
 	// Warnings name what the project's file asked for and did not get.
 	Warnings []string
 }
@@ -37,8 +39,12 @@ type Setting struct {
 
 // Settings lists every setting. A new one needs only a row here.
 var Settings = []Setting{
-	{"model", "", "the model, as `PROVIDER:MODEL`; providers: openai, openrouter, ollama, script", false,
+	{"model", "", "the model, as `PROVIDER:MODEL`; providers: anthropic, openai, gemini, openrouter, ollama, script", false,
 		choice(func(c *Config) *string { return &c.ModelName }, parseModel)},
+	{"openai-api", "auto", "the `API` of openai: models: chat, responses, or auto for chat only with OPENAI_BASE_URL", false,
+		choice(func(c *Config) *string { return &c.OpenAIAPI }, anyCase(parseOpenAIAPI))},
+	{"price", "", "a model's dollars for a million tokens, as `PROVIDER:MODEL=INPUT/OUTPUT[/CACHED[/WRITTEN]]`", false,
+		kind{shape: nameList, set: addPrice}},
 	{"mode", "ask", "the approval `MODE`: ask, accept-edits, auto or plan", false,
 		choice(func(c *Config) *policy.Mode { return &c.Mode }, anyCase(policy.ParseMode))},
 	{"profile", "builder", "the `PROFILE` that caps every agent's tools: builder, explorer or reviewer", false,
@@ -47,6 +53,8 @@ var Settings = []Setting{
 		choice(func(c *Config) *string { return &c.Agent }, verbatim)},
 	{"max-turns", "100", "at most `N` model turns in each run", false,
 		limit(func(c *Config) *int { return &c.Limits.Turns }, count(1))},
+	{"context-size", "", "compact a history before it reaches `N` tokens, in place of the catalogue's size", false,
+		choice(func(c *Config) *int { return &c.Limits.Context }, count(1024))},
 	{"max-parallel", "8", "at most `N` subagents at once; the rest queue", false,
 		limit(func(c *Config) *int { return &c.Limits.Parallel }, count(1))},
 	{"max-calls", "256", "at most `N` tool calls in one turn", false,
@@ -55,6 +63,10 @@ var Settings = []Setting{
 		limit(func(c *Config) *int { return &c.Limits.Dispatches }, count(1))},
 	{"max-result-bytes", "65536", "cut a tool's result to `N` bytes", false,
 		limit(func(c *Config) *int { return &c.Limits.ResultBytes }, count(1024))},
+	{"max-cost", "", "start no request once the task, subagents included, has cost `DOLLARS`", false,
+		optionalLimit(func(c *Config) *float64 { return &c.Limits.Cost }, parseCost)},
+	{"max-tokens", "", "start no request once the task, subagents included, has used `N` tokens", false,
+		optionalLimit(func(c *Config) *int64 { return &c.Limits.Tokens }, parseTokens)},
 	{"timeout", "4h", "stop everything after `DURATION`, such as 90s or 10m", true,
 		limit(func(c *Config) *time.Duration { return &c.Limits.Timeout }, parseDuration)},
 	{"sandbox", "landlock", "the sandbox's `BACKEND`", true,

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
@@ -22,7 +23,8 @@ type Progress struct {
 	to     io.Writer
 	agents map[string]string
 	// due lists, for each run, the background subagents whose results it has not had.
-	due map[string][]string
+	due   map[string][]string
+	total total
 }
 
 // NewProgress returns a Progress that prints to w.
@@ -35,7 +37,7 @@ func (p *Progress) Show(e traces.Event) {
 	if start, ok := e.Body.(traces.RunStart); ok {
 		p.agents[e.Run] = start.Agent
 	}
-	for _, step := range append(steps(e.Body), p.backgroundSteps(e)...) {
+	for _, step := range slices.Concat(steps(e.Body), p.backgroundSteps(e), p.total.steps(e)) {
 		fmt.Fprintln(p.to, plain.Line("["+p.label(e.Run)+"] "+step))
 	}
 }
@@ -52,6 +54,8 @@ func steps(body traces.Body) []string {
 		if b.Calls > 0 && strings.TrimSpace(b.Text) != "" {
 			return []string{"says: " + brief(b.Text)}
 		}
+	case traces.ModelWait:
+		return []string{waiting(b)}
 	case traces.ToolCall:
 		return []string{strings.TrimSpace(b.Tool + " " + brief(subject(b.Arguments)))}
 	case traces.ToolResult:
@@ -62,10 +66,12 @@ func steps(body traces.Body) []string {
 		}
 	case traces.JobEnd:
 		return []string{b.Job + " ended: " + jobEnding(b) + after("; changed ", brief(strings.Join(b.Changed, ", ")))}
+	case traces.Compaction:
+		return []string{compaction(b)}
 	case traces.Notice:
 		return []string{"note: " + b.Text}
 	case traces.RunEnd:
-		return []string{fmt.Sprintf("%s after %s, %s", b.Status, counted(b.Turns, "turn"), elapsed(b.DurationMS)) + after(": ", brief(b.Reason))}
+		return []string{fmt.Sprintf("%s after %s, %s", b.Status, counted(b.Turns, "turn"), elapsed(b.DurationMS)) + spent(b) + after(": ", brief(b.Reason))}
 	}
 	return nil
 }

@@ -17,11 +17,11 @@ const taskWidth = 50
 // Runs prints a table of runs.
 func Runs(w io.Writer, runs []traces.Run) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "RUN\tPARENT\tAGENT\tSTATUS\tSTARTED\tTIME\tTOKENS\tTASK")
+	fmt.Fprintln(table, "RUN\tPARENT\tAGENT\tSTATUS\tSTARTED\tTIME\tTOKENS\tCOST\tTASK")
 	for _, r := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n",
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\t%s\n",
 			cell(r.ID), cell(r.Parent), cell(r.Agent), cell(string(r.Status)), r.Started.Local().Format(time.DateTime),
-			elapsed(r.DurationMS), r.InputTokens+r.OutputTokens, plain.Brief(r.Task, taskWidth))
+			elapsed(r.DurationMS), r.InputTokens+r.OutputTokens, costCell(r.CostUSD), plain.Brief(r.Task, taskWidth))
 	}
 	return table.Flush()
 }

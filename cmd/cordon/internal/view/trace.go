@@ -39,6 +39,8 @@ func Event(e traces.Event) string {
 		out.start(b)
 	case traces.ModelRequest:
 		out.headline(fmt.Sprintf("request %d to %s", b.Turn, b.Model))
+	case traces.ModelWait:
+		out.headline(waiting(b))
 	case traces.ModelTurn:
 		out.headline(fmt.Sprintf("reply %d: %s, %s, %s, %s", b.Turn, b.Stop, counted(b.Calls, "call"), tokens(b.InputTokens, b.OutputTokens), elapsed(b.DurationMS)))
 		out.WriteString(plain.Indent(margin+"┊ ", b.Reasoning))
@@ -60,6 +62,8 @@ func Event(e traces.Event) string {
 		out.changes(b)
 	case traces.Connection:
 		out.headline(connection(b))
+	case traces.Compaction:
+		out.headline(compaction(b))
 	case traces.Notice:
 		out.headline("notice: " + b.Text)
 	case traces.RunEnd:
