@@ -1,0 +1,101 @@
+package gemini
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/cordon/cordon/supervisor/model"
+)
+
+type content struct {
+	Role  string `json:"role"`
+	Parts []part `json:"parts"`
+}
+
+type part struct {
+	Text      *string           `json:"text,omitempty"`
+	Thought   bool              `json:"thought,omitempty"`
+	Call      *functionCall     `json:"functionCall,omitempty"`
+	Response  *functionResponse `json:"functionResponse,omitempty"`
+	Signature string            `json:"thoughtSignature,omitempty"`
+}
+
+type functionCall struct {
+	ID   string          `json:"id,omitempty"`
+	Name string          `json:"name"`
+	Args json.RawMessage `json:"args"`
+}
+
+type functionResponse struct {
+	ID       string            `json:"id,omitempty"`
+	Name     string            `json:"name"`
+	Response map[string]string `json:"response"`
+}
+
+type tool struct {
+	Declarations []declaration `json:"functionDeclarations"`
+}
+
+// A declaration uses the field that takes JSON Schema. The older "parameters"
+// takes a part of OpenAPI, and rejects additionalProperties, const and $ref.
+type declaration struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"parametersJsonSchema,omitempty"`
+}
+
+func tools(offered []model.Tool) []tool {
+	var t tool
+	for _, o := range offered {
+		t.Declarations = append(t.Declarations, declaration{o.Name, o.Description, o.Schema})
+	}
+	return []tool{t}
+}
+
+func contents(name string, messages []model.Message) []content {
+	var all []content
+	for i, m := range messages {
+		next := content{Role: "user"}
+		switch m.Role {
+		case model.User:
+			next.Parts = []part{{Text: new(cmp.Or(m.Text, "(empty)"))}} // An empty text is rejected.
+		case model.Assistant:
+			next = content{Role: "model", Parts: modelParts(name, m)}
+		case model.ToolResults:
+			if i > 0 && len(all) > 0 {
+				next.Parts = responses(messages[i-1].Calls, all[len(all)-1].Parts, m.Results)
+			}
+		}
+		switch last := len(all) - 1; {
+		case len(next.Parts) == 0:
+		case next.Role == "model" && last >= 0 && all[last].Role == "model": // A turn with calls must follow the user's.
+			all[last].Parts = append(all[last].Parts, next.Parts...)
+		default:
+			all = append(all, next)
+		}
+	}
+	return all
+}
+
+// responses answers in the order of the calls, as only that pairs those that came with no id.
+func responses(calls []model.Call, sent []part, results []model.Result) []part {
+	byID := map[string]model.Result{}
+	for _, r := range results {
+		byID[r.CallID] = r
+	}
+	sent = slices.DeleteFunc(slices.Clone(sent), func(p part) bool { return p.Call == nil })
+	var parts []part
+	for i, c := range calls {
+		r, answered := byID[c.ID]
+		if !answered {
+			continue
+		}
+		key := "output"
+		if r.Failed {
+			key = "error"
+		}
+		parts = append(parts, part{Response: &functionResponse{sent[i].Call.ID, c.Name, map[string]string{key: r.Text}}})
+	}
+	return parts
+}

@@ -1,0 +1,134 @@
+package gemini
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"google.golang.org/genai"
+
+	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/model/internal/transport"
+)
+
+// A turn gathers the chunks of one reply.
+type turn struct {
+	req             model.Request
+	text, reasoning strings.Builder
+	calls           []model.Call
+	native          native
+	stop            model.Stop
+	usage           model.Usage
+	size            int
+}
+
+func (t *turn) add(chunk *genai.GenerateContentResponse) error {
+	// Each chunk has running totals. Thoughts are billed as output but not counted among the candidates.
+	if u := chunk.UsageMetadata; u != nil && u.PromptTokenCount+u.CandidatesTokenCount+u.ThoughtsTokenCount > 0 {
+		t.usage = model.Usage{
+			Input:     int64(u.PromptTokenCount) + int64(u.ToolUsePromptTokenCount),
+			Output:    int64(u.CandidatesTokenCount) + int64(u.ThoughtsTokenCount),
+			Cached:    int64(u.CachedContentTokenCount),
+			Reasoning: int64(u.ThoughtsTokenCount),
+		}
+	}
+	if f := chunk.PromptFeedback; f != nil && f.BlockReason != "" {
+		t.stop = model.Refused
+	}
+	if len(chunk.Candidates) == 0 || chunk.Candidates[0] == nil {
+		return nil
+	}
+	c := chunk.Candidates[0]
+	if c.Content != nil {
+		for _, p := range c.Content.Parts {
+			if p != nil {
+				t.addPart(p)
+			}
+		}
+	}
+	if err := transport.CheckSize(t.size); err != nil {
+		return err
+	}
+	return t.finish(c.FinishReason)
+}
+
+func (t *turn) addPart(p *genai.Part) {
+	s := slot{Signature: base64.StdEncoding.EncodeToString(p.ThoughtSignature)}
+	t.size += len(p.Text) + len(s.Signature)
+	switch {
+	case p.FunctionCall != nil:
+		c := model.Call{ID: p.FunctionCall.ID, Name: p.FunctionCall.Name, Arguments: arguments(p.FunctionCall)}
+		t.calls, t.size = append(t.calls, c), t.size+len(c.ID)+len(c.Name)+len(c.Arguments)
+		s.Call, s.ID = true, c.ID
+	case p.Thought:
+		t.reasoning.WriteString(p.Text)
+		t.req.Emit(model.Delta{Reasoning: p.Text})
+		s.Thought = &p.Text
+	default:
+		t.text.WriteString(p.Text)
+		t.req.Emit(model.Delta{Text: p.Text})
+		s.Length = len(p.Text)
+	}
+	t.keep(s)
+}
+
+// keep joins neighbouring text, unless either part is signed: Google forbids merging those.
+func (t *turn) keep(s slot) {
+	slots := t.native.Slots
+	switch last := len(slots) - 1; {
+	case s.Call || s.Signature != "":
+		t.native.Slots = append(slots, s)
+	case s.Length == 0:
+	case last >= 0 && slots[last].isText() && slots[last].Signature == "":
+		slots[last].Length += s.Length
+	default:
+		t.native.Slots = append(slots, s)
+	}
+}
+
+func arguments(call *genai.FunctionCall) string {
+	if len(call.Args) == 0 {
+		return "{}"
+	}
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)  // People read these in prompts and traces.
+	_ = encoder.Encode(call.Args) // They were decoded from JSON.
+	return strings.TrimSpace(b.String())
+}
+
+func (t *turn) finish(reason genai.FinishReason) error {
+	switch string(reason) {
+	case "", "FINISH_REASON_UNSPECIFIED":
+	case "STOP":
+		if t.stop == "" {
+			t.stop = model.Finished
+		}
+	case "MAX_TOKENS", "CONTINUATION":
+		t.stop = model.CutOff
+	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION",
+		"PUP_LIMITED_DISABLED", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
+		t.stop = model.Refused
+	case "MISSING_THOUGHT_SIGNATURE":
+		return &model.Error{Cause: "the conversation lacks a thought signature", Hint: "start a new session"}
+	default: // such as MALFORMED_FUNCTION_CALL, which another try usually mends
+		return fmt.Errorf("the server stopped the reply with the reason %q", reason)
+	}
+	return nil
+}
+
+func (t *turn) reply() (model.Reply, error) {
+	if t.stop == "" {
+		return model.Reply{}, transport.ErrUnfinished
+	}
+	r := model.Reply{Text: t.text.String(), Reasoning: t.reasoning.String(), Stop: t.stop, Usage: t.usage}
+	if r.Stop == model.Refused {
+		return r, nil
+	}
+	r.Calls = t.calls
+	transport.AssignIDs(r.Calls, t.req.Messages)
+	data, err := json.Marshal(t.native)
+	r.Native = model.Native{Provider: provider, Data: data}
+	return r, err
+}

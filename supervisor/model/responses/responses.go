@@ -1,0 +1,101 @@
+// Package responses speaks OpenAI's Responses API, through OpenAI's SDK.
+//
+// It asks the service to store nothing, so each request carries the whole
+// conversation, with the model's reasoning as encrypted items.
+package responses
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync/atomic"
+
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/ssestream"
+	sdk "github.com/openai/openai-go/v3/responses"
+
+	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/model/internal/transport"
+)
+
+type client struct {
+	endpoint  transport.Endpoint
+	service   sdk.ResponseService
+	reasons   bool
+	noSummary atomic.Bool
+}
+
+// New returns the named model. It makes no request, so an error means that the configuration is wrong.
+func New(name string, getenv func(string) string) (model.Model, error) {
+	e, err := transport.Service{
+		Provider: "openai", URL: "https://api.openai.com/v1", URLVar: "OPENAI_BASE_URL", KeyVar: "OPENAI_API_KEY",
+	}.Open(name, getenv)
+	if err != nil {
+		return nil, err
+	}
+	opts := []option.RequestOption{option.WithBaseURL(e.Base.String()), option.WithHTTPClient(e.Client()), option.WithMaxRetries(0)}
+	if e.Key != "" {
+		opts = append(opts, option.WithAPIKey(e.Key))
+	}
+	if id := strings.TrimSpace(getenv("OPENAI_ORG_ID")); id != "" {
+		opts = append(opts, option.WithOrganization(id))
+	}
+	if id := strings.TrimSpace(getenv("OPENAI_PROJECT_ID")); id != "" {
+		opts = append(opts, option.WithProject(id))
+	}
+	// The SDK drops a base URL's query, where gateways take an API version.
+	for name, values := range e.Base.Query() {
+		opts = append(opts, option.WithQuery(name, values[0]))
+	}
+	// These families do not reason, and reject a request that mentions it.
+	plain := regexp.MustCompile(`^(ft:)?(gpt-[34]|chatgpt-|gpt-5-chat)`).MatchString(name)
+	return &client{endpoint: e, service: sdk.NewResponseService(opts...), reasons: !plain}, nil
+}
+
+// Generate implements [model.Model].
+func (c *client) Generate(ctx context.Context, req model.Request) (model.Reply, error) {
+	summary := !c.noSummary.Load()
+	reply, err := c.stream(ctx, req, summary)
+	// Summaries are only for verified organisations, and nothing but this refusal tells which those are.
+	if summary && refusesSummary(err) {
+		c.noSummary.Store(true)
+		reply, err = c.stream(ctx, req, false)
+	}
+	if failed, ok := errors.AsType[*ssestream.StreamError](err); ok {
+		err = &transport.StatusError{Body: failed.Event.Data}
+	}
+	if err != nil {
+		return model.Reply{}, c.endpoint.Explain(ctx, err)
+	}
+	return reply, nil
+}
+
+func refusesSummary(err error) bool {
+	status, ok := errors.AsType[*transport.StatusError](err)
+	return ok && status.Code == http.StatusBadRequest && bytes.Contains(status.Body, []byte("reasoning.summary"))
+}
+
+func (c *client) stream(ctx context.Context, req model.Request, summary bool) (model.Reply, error) {
+	params, err := c.params(req, summary)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	stream := c.service.NewStreaming(ctx, params)
+	defer stream.Close()
+	t := turn{req: req}
+	for stream.Next() {
+		if err := t.add([]byte(stream.Current().RawJSON())); err != nil {
+			return model.Reply{}, err
+		}
+		if t.end != nil {
+			return t.reply()
+		}
+	}
+	if err := stream.Err(); err != nil {
+		return model.Reply{}, err
+	}
+	return model.Reply{}, transport.ErrUnfinished
+}
