@@ -1,11 +1,12 @@
 package chat
 
 import (
-	"fmt"
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
 
 const (
@@ -17,11 +18,13 @@ const (
 type fragment struct {
 	index               int64
 	id, name, arguments string
+	extra               json.RawMessage
 }
 
 type partialCall struct {
 	id, name  string
 	arguments strings.Builder
+	extra     json.RawMessage
 	echo      bool // opened by the same id and name as the call before it
 }
 
@@ -63,6 +66,9 @@ func (a *assembler) add(f fragment) {
 	if f.name != c.name {
 		c.name += f.name
 	}
+	if f.extra != nil {
+		c.extra = f.extra
+	}
 	c.arguments.WriteString(f.arguments)
 	a.byIndex[f.index], a.byIndex[noIndex] = c, c
 }
@@ -73,22 +79,23 @@ func (a *assembler) opensAnother(c *partialCall, f fragment) bool {
 	switch {
 	case f.name == "" || c.name == "":
 		// A new id alone proves nothing: some servers mint one for every chunk.
-		return newID && isObject(c.arguments.String())
+		return newID && transport.IsObject(c.arguments.String())
 	case newID:
 		return true
 	case f.name != c.name:
 		return c.arguments.Len() > 0 || !a.startsToolName(c.name+f.name)
 	}
 	// The same name again: either repeated on every chunk, or a second call.
-	return isObject(c.arguments.String())
+	return transport.IsObject(c.arguments.String())
 }
 
 func (a *assembler) startsToolName(prefix string) bool {
 	return slices.ContainsFunc(a.tools, func(t model.Tool) bool { return strings.HasPrefix(t.Name, prefix) })
 }
 
-func (a *assembler) finish() []model.Call {
-	var calls []model.Call
+// finish returns the calls, and the extra content of those that have it, by position.
+func (a *assembler) finish() (calls []model.Call, extras map[int]json.RawMessage) {
+	extras = map[int]json.RawMessage{}
 	for _, c := range a.calls {
 		arguments := c.arguments.String()
 		if s := strings.TrimSpace(arguments); s == "" || s == "null" {
@@ -97,24 +104,10 @@ func (a *assembler) finish() []model.Call {
 			}
 			arguments = noArguments
 		}
+		if c.extra != nil {
+			extras[len(calls)] = c.extra
+		}
 		calls = append(calls, model.Call{ID: c.id, Name: c.name, Arguments: arguments})
 	}
-	return calls
-}
-
-// assignIDs replaces each id that is missing or already used in the conversation.
-func assignIDs(calls []model.Call, history []model.Message) {
-	used := map[string]bool{"": true}
-	for _, m := range history {
-		for _, c := range m.Calls {
-			used[c.ID] = true
-		}
-	}
-	for i := range calls {
-		for n := len(used); used[calls[i].ID]; n++ {
-			// Nine letters and digits: the only form that Mistral's models accept.
-			calls[i].ID = fmt.Sprintf("call%05d", n)
-		}
-		used[calls[i].ID] = true
-	}
+	return calls, extras
 }

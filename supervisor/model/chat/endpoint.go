@@ -1,15 +1,16 @@
 package chat
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
-	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/openai/openai-go/v3/option"
+
+	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
 
 const (
@@ -18,60 +19,21 @@ const (
 	ollamaPort    = "11434"
 )
 
-// An endpoint binds a key to the one place where it may be sent.
-type endpoint struct {
-	provider     string
-	url          *url.URL
-	urlVar       string // empty where the URL is fixed
-	key          string
-	keyVar       string // empty where the provider takes no key
-	organization string
-	project      string
-}
-
-func findEndpoint(provider string, getenv func(string) string) (endpoint, error) {
-	e := endpoint{provider: provider}
-	var base string
+func findEndpoint(provider, name string, getenv func(string) string) (transport.Endpoint, error) {
 	switch provider {
 	case "openai":
-		e.urlVar, e.keyVar = "OPENAI_BASE_URL", "OPENAI_API_KEY"
-		e.organization, e.project = getenv("OPENAI_ORG_ID"), getenv("OPENAI_PROJECT_ID")
-		base = cmp.Or(getenv(e.urlVar), openAIURL)
+		return transport.Service{Provider: provider, URL: openAIURL, URLVar: "OPENAI_BASE_URL", KeyVar: "OPENAI_API_KEY"}.Open(name, getenv)
 	case "openrouter":
-		e.keyVar, base = "OPENROUTER_API_KEY", openRouterURL
+		return transport.Service{Provider: provider, URL: openRouterURL, KeyVar: "OPENROUTER_API_KEY"}.Open(name, getenv)
 	case "ollama":
-		e.urlVar = "OLLAMA_HOST"
-		base = ollamaURL(getenv(e.urlVar))
-	default:
-		return e, fmt.Errorf("unknown provider %q\nhint: use openai, openrouter or ollama", provider)
+		return transport.Service{Provider: provider, URL: ollamaURL(""), URLVar: "OLLAMA_HOST"}.Open(name, func(variable string) string {
+			if variable == "OLLAMA_HOST" {
+				return ollamaURL(strings.TrimSpace(getenv(variable)))
+			}
+			return getenv(variable)
+		})
 	}
-	if e.keyVar != "" {
-		e.key = getenv(e.keyVar)
-	}
-	// A server of the user's own may need no key.
-	if e.key == "" && (base == openAIURL || base == openRouterURL) {
-		return e, fmt.Errorf("%s: %s is not set\nhint: export %s with your key", provider, e.keyVar, e.keyVar)
-	}
-	if strings.ContainsFunc(e.key, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return e, fmt.Errorf("%s holds a line break or a character that no key has\nhint: copy the key again", e.keyVar)
-	}
-	var err error
-	if e.url, err = parseURL(base); err != nil {
-		return e, fmt.Errorf("%s: %w\nhint: give an address such as http://127.0.0.1:11434/v1", e.urlVar, err)
-	}
-	return e, nil
-}
-
-// parseURL never repeats its input, which may hold a password.
-func parseURL(s string) (*url.URL, error) {
-	u, err := url.Parse(s)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return nil, errors.New("not an http or https address")
-	}
-	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16); err != nil {
-		return nil, errors.New("the port is out of range")
-	}
-	return u, nil
+	return transport.Endpoint{}, fmt.Errorf("unknown provider %q\nhint: use openai, openrouter or ollama", provider)
 }
 
 // ollamaURL reads OLLAMA_HOST as Ollama does: every part is optional, and the
@@ -101,25 +63,32 @@ func ollamaURL(value string) string {
 	return scheme + "://" + user + address + path + "/v1"
 }
 
-func (e endpoint) options() []option.RequestOption {
-	opts := []option.RequestOption{option.WithBaseURL(e.url.String())}
-	if e.key != "" {
-		opts = append(opts, option.WithAPIKey(e.key))
+func options(e transport.Endpoint, getenv func(string) string) []option.RequestOption {
+	opts := []option.RequestOption{option.WithBaseURL(e.Base.String()), option.WithHTTPClient(e.Client()), option.WithMaxRetries(0)}
+	if e.Key != "" {
+		opts = append(opts, option.WithAPIKey(e.Key))
 	}
-	if e.organization != "" {
-		opts = append(opts, option.WithOrganization(e.organization))
+	if id := strings.TrimSpace(getenv("OPENAI_ORG_ID")); id != "" && e.Provider == "openai" {
+		opts = append(opts, option.WithOrganization(id))
 	}
-	if e.project != "" {
-		opts = append(opts, option.WithProject(e.project))
+	if id := strings.TrimSpace(getenv("OPENAI_PROJECT_ID")); id != "" && e.Provider == "openai" {
+		opts = append(opts, option.WithProject(id))
 	}
 	// The SDK drops a base URL's query, where gateways take an API version.
-	for name, values := range e.url.Query() {
+	for name, values := range e.Base.Query() {
 		opts = append(opts, option.WithQuery(name, values[0]))
 	}
 	return opts
 }
 
-// address is the URL without the parts that can hold a credential.
-func (e endpoint) address() string {
-	return e.url.Scheme + "://" + e.url.Host + e.url.EscapedPath()
+// adviseOllama replaces the general hint with Ollama's own remedy for cause.
+func (c *client) adviseOllama(e *model.Error, cause error) {
+	switch {
+	case e.Fault == model.UnknownModel:
+		e.Hint = "run: ollama pull " + c.Model
+	case e.Fault == model.BadKey:
+		e.Hint = "ollama: sends no key; for a server that needs one, use openai: with OPENAI_BASE_URL and OPENAI_API_KEY"
+	case errors.Is(cause, syscall.ECONNREFUSED):
+		e.Hint = "start the server with `ollama serve`, or point OLLAMA_HOST at it"
+	}
 }

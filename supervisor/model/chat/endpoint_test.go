@@ -23,9 +23,9 @@ func TestOllamaHostSpellings(t *testing.T) {
 		"HTTP://gpu:11434/v1/":    "http://gpu:11434/v1",
 		"https://gpu.test/ollama": "https://gpu.test/ollama/v1",
 	} {
-		e, err := findEndpoint("ollama", env{"OLLAMA_HOST": value}.get)
-		if err != nil || e.url.String() != want {
-			t.Errorf("%q: got %v, %v, want %s", value, e.url, err, want)
+		e, err := findEndpoint("ollama", "m", env{"OLLAMA_HOST": value}.get)
+		if err != nil || e.Base.String() != want {
+			t.Errorf("%q: got %v, %v, want %s", value, e.Base, err, want)
 		}
 	}
 }
@@ -80,8 +80,8 @@ func TestAKeyGoesOnlyToItsProvider(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", provider, got, want)
 		}
 	}
-	e, err := findEndpoint("openrouter", os.Getenv)
-	if err != nil || e.url.String() != openRouterURL || e.key != "two" || e.organization != "" {
+	e, err := findEndpoint("openrouter", "m", os.Getenv)
+	if err != nil || e.Base.String() != openRouterURL || e.Key != "two" {
 		t.Errorf("openrouter: got %+v, %v", e, err)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 )
 
+const maxCauseRunes = 400
+
 func TestErrorsNameCauseAndFix(t *testing.T) {
 	megabyte := delta(`"content":"` + strings.Repeat("x", 1<<20) + `"`)
 	for name, c := range map[string]struct {
@@ -24,11 +26,11 @@ func TestErrorsNameCauseAndFix(t *testing.T) {
 		"wrong path":       {"openai", fails(404, `404 page not found`), "page not found", "OPENAI_BASE_URL"},
 		"long prompt":      {"openai", fails(400, `{"error":{"message":"maximum context length is 8"}}`), "context length", "larger context"},
 		"a proxy's page":   {"openai", fails(502, "<h1>Bad\x1b[2J\nthings"+strings.Repeat(".", 9999)), "<h1>Bad [2J things", "try again"},
-		"not a stream":     {"openai", fails(200, "<html>"), "text/html", "/v1"},
-		"no finish reason": {"openai", streams(piece(`0|a|shell|{}`), "[DONE]"), "ended before the reply was finished", "try again"},
+		"not a stream":     {"openai", fails(200, "<html>"), "200 OK: <html>", "/v1"},
+		"no finish reason": {"openai", streams(piece(`0|a|shell|{}`), "[DONE]"), "ended before the reply was finished", ""},
 		"error in stream":  {"openai", streams(delta(`"content":"a"`), `{"error":{"message":"Overloaded `+testKey+`"}}`), "Overloaded", "try again"},
-		"error as reason":  {"openai", streams(piece(`0|a|shell|{}`), finish("error")), `reason "error"`, "try again"},
-		"broken chunk":     {"openai", streams(`{"choices":[`, finish("stop")), "JSON", "try again"},
+		"error as reason":  {"openai", streams(piece(`0|a|shell|{}`), finish("error")), `reason "error"`, ""},
+		"broken chunk":     {"openai", streams(`{"choices":[`, finish("stop")), "JSON", ""},
 		"endless reply":    {"openai", streams(slices.Repeat([]string{megabyte}, 33)...), "larger than 32 MiB", ""},
 	} {
 		t.Run(name, func(t *testing.T) {

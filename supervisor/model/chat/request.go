@@ -8,10 +8,15 @@ import (
 	"github.com/openai/openai-go/v3"
 
 	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
 
-func newParams(name string, req model.Request) (openai.ChatCompletionNewParams, error) {
-	p := openai.ChatCompletionNewParams{Model: name}
+func (c *client) newParams(req model.Request) (openai.ChatCompletionNewParams, error) {
+	p := openai.ChatCompletionNewParams{Model: c.Model}
+	// OpenRouter caches for Anthropic's models only when asked.
+	if c.Provider == "openrouter" && strings.HasPrefix(c.Model, "anthropic/") {
+		p.SetExtraFields(map[string]any{"cache_control": map[string]string{"type": "ephemeral"}})
+	}
 	// Without this a stream carries no token counts.
 	p.StreamOptions.IncludeUsage = openai.Bool(true)
 	if req.System != "" {
@@ -22,7 +27,7 @@ func newParams(name string, req model.Request) (openai.ChatCompletionNewParams, 
 		case model.User:
 			p.Messages = append(p.Messages, openai.UserMessage(m.Text))
 		case model.Assistant:
-			p.Messages = append(p.Messages, assistantMessage(m))
+			p.Messages = append(p.Messages, assistantMessage(m, c.recall(m.Native)))
 		case model.ToolResults:
 			for _, r := range m.Results {
 				p.Messages = append(p.Messages, openai.ToolMessage(r.Text, r.CallID))
@@ -39,17 +44,21 @@ func newParams(name string, req model.Request) (openai.ChatCompletionNewParams, 
 	return p, nil
 }
 
-func assistantMessage(m model.Message) openai.ChatCompletionMessageParamUnion {
+func assistantMessage(m model.Message, n native) openai.ChatCompletionMessageParamUnion {
 	var p openai.ChatCompletionAssistantMessageParam
+	p.SetExtraFields(n.fields())
 	if m.Text != "" || len(m.Calls) == 0 {
 		p.Content.OfString = openai.String(m.Text)
 	}
-	for _, c := range m.Calls {
+	for i, c := range m.Calls {
 		call := openai.ChatCompletionMessageFunctionToolCallParam{ID: c.ID}
 		call.Function.Name, call.Function.Arguments = c.Name, c.Arguments
+		if extra, ok := n.Extras[i]; ok {
+			call.SetExtraFields(map[string]any{"extra_content": extra})
+		}
 		// Ollama and llama.cpp parse past arguments, so one broken call in the
 		// history would fail every later request.
-		if !isObject(c.Arguments) {
+		if !transport.IsObject(c.Arguments) {
 			call.Function.Arguments = noArguments
 		}
 		p.ToolCalls = append(p.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &call})
@@ -69,9 +78,4 @@ func functionTool(t model.Tool) (openai.ChatCompletionToolUnionParam, error) {
 		def.Parameters[key] = value
 	}
 	return openai.ChatCompletionFunctionTool(def), nil
-}
-
-func isObject(s string) bool {
-	s = strings.TrimSpace(s)
-	return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") && json.Valid([]byte(s))
 }

@@ -2,19 +2,14 @@ package chat
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/openai/openai-go/v3"
 
 	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
-
-// maxReplyBytes is far beyond any model's output limit; it stops a server that never ends.
-const maxReplyBytes = 32 << 20
-
-var errUnfinished = errors.New("the stream ended before the reply was finished")
 
 // A turn gathers the chunks of one reply.
 type turn struct {
@@ -26,6 +21,9 @@ type turn struct {
 	refused   bool
 	usage     model.Usage
 	size      int
+	details   details
+	// echo is set when the reasoning came as reasoning_content, which such servers want back with the calls.
+	echo bool
 }
 
 func newTurn(req model.Request) *turn {
@@ -38,17 +36,18 @@ func (t *turn) add(chunk openai.ChatCompletionChunk) error {
 		t.usage = model.Usage{
 			Input: u.PromptTokens,
 			// Some count reasoning in the total but not in the completion.
-			Output:    max(u.CompletionTokens, u.TotalTokens-u.PromptTokens),
-			Cached:    u.PromptTokensDetails.CachedTokens,
-			Reasoning: u.CompletionTokensDetails.ReasoningTokens,
+			Output:     max(u.CompletionTokens, u.TotalTokens-u.PromptTokens),
+			Cached:     u.PromptTokensDetails.CachedTokens,
+			Reasoning:  u.CompletionTokensDetails.ReasoningTokens,
+			CacheWrite: u.PromptTokensDetails.CacheWriteTokens,
 		}
 	}
 	if len(chunk.Choices) == 0 {
 		return nil
 	}
 	t.addDelta(chunk.Choices[0].Delta)
-	if t.size > maxReplyBytes {
-		return fmt.Errorf("the reply is larger than %d MiB", maxReplyBytes>>20)
+	if err := transport.CheckSize(t.size); err != nil {
+		return err
 	}
 	return t.finish(chunk.Choices[0].FinishReason)
 }
@@ -60,12 +59,19 @@ func (t *turn) addDelta(d openai.ChatCompletionChunkChoiceDelta) {
 	t.reasoning.WriteString(piece.Reasoning)
 	t.size += len(piece.Text) + len(piece.Reasoning)
 	t.req.Emit(piece)
+	t.echo = t.echo || strings.HasPrefix(d.JSON.ExtraFields["reasoning_content"].Raw(), `"`)
+	raw := d.JSON.ExtraFields["reasoning_details"].Raw()
+	t.size += len(raw)
+	t.details.add(raw)
 	for _, c := range d.ToolCalls {
 		f := fragment{index: noIndex, id: c.ID, name: c.Function.Name, arguments: c.Function.Arguments}
 		if c.JSON.Index.Valid() {
 			f.index = c.Index
 		}
-		t.size += len(f.id) + len(f.name) + len(f.arguments)
+		if extra := c.JSON.ExtraFields["extra_content"].Raw(); transport.IsObject(extra) {
+			f.extra = json.RawMessage(extra)
+		}
+		t.size += len(f.id) + len(f.name) + len(f.arguments) + len(f.extra)
 		t.calls.add(f)
 	}
 }
@@ -101,17 +107,24 @@ func (t *turn) finish(reason string) error {
 	return nil
 }
 
-func (t *turn) reply() (model.Reply, error) {
+func (t *turn) reply(owner string) (model.Reply, error) {
 	if t.stop == "" {
-		return model.Reply{}, errUnfinished
+		return model.Reply{}, transport.ErrUnfinished
 	}
 	r := model.Reply{Text: t.text.String(), Reasoning: t.reasoning.String(), Stop: t.stop, Usage: t.usage}
 	if t.refused {
 		r.Stop = model.Refused
 	}
-	if r.Stop != model.Refused {
-		r.Calls = t.calls.finish()
-		assignIDs(r.Calls, t.req.Messages)
+	if r.Stop == model.Refused {
+		return r, nil
 	}
-	return r, nil
+	n := native{Details: t.details.whole()}
+	r.Calls, n.Extras = t.calls.finish()
+	transport.AssignIDs(r.Calls, t.req.Messages)
+	if t.echo && len(r.Calls) > 0 {
+		n.Reasoning = r.Reasoning
+	}
+	var err error
+	r.Native, err = n.seal(owner)
+	return r, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -16,7 +17,8 @@ const maxErrorBody = 1 << 20
 var errSilent = errors.New("the server sent nothing")
 
 // Client fails a request once the server has been silent too long, and turns each
-// status but 2xx into a *StatusError. So it follows no redirect, which would carry the key elsewhere.
+// web page, and each status but 2xx, into a *StatusError.
+// So it follows no redirect, which would carry the key elsewhere.
 func (e Endpoint) Client() *http.Client { return &http.Client{Transport: watcher{e.silence}} }
 
 type watcher struct{ silence time.Duration }
@@ -31,7 +33,7 @@ func (w watcher) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	body.ReadCloser, res.Body = res.Body, body
-	if res.StatusCode/100 == 2 {
+	if res.StatusCode/100 == 2 && !strings.HasPrefix(res.Header.Get("Content-Type"), "text/html") {
 		return res, nil
 	}
 	defer body.Close()

@@ -63,7 +63,7 @@ func (e Endpoint) hint(fault model.Fault, code int) string {
 		return "the conversation no longer fits; split the task, or use a model or server with a larger context"
 	case fault == model.Transient:
 		return "the server failed; try again later"
-	case fault == model.Rejected && e.URLVar != "" && (code == http.StatusNotFound || code/100 == 3):
+	case fault == model.Rejected && e.URLVar != "" && (code == http.StatusNotFound || code/100 == 2 || code/100 == 3):
 		return "check that " + e.URLVar + " is the base of the API, as " + e.URL + " is"
 	}
 	return "check the model's name, and that it supports tool calls"

@@ -54,7 +54,7 @@ func (e *StatusError) fault() model.Fault {
 	case e.Code == http.StatusUnauthorized, e.Code == http.StatusForbidden, says("api_key_invalid", "api key not valid", "authentication_error"):
 		return model.BadKey
 	case e.Code == http.StatusTooManyRequests, e.Code == http.StatusServiceUnavailable, e.Code == 529,
-		e.Code == 0 && says("overloaded", "rate_limit", "resource_exhausted"):
+		e.Code == 0 && says("overloaded", "rate_limit", "rate limit", `"code":429`, "resource_exhausted"):
 		return model.RateLimited
 	case e.Code == http.StatusRequestEntityTooLarge,
 		says("context_length", "context length", "context window", "context size", "context limit", "prompt is too long", "input token count"):

@@ -1,0 +1,75 @@
+package transport
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cordon/cordon/supervisor/model"
+)
+
+func TestFaults(t *testing.T) {
+	for _, c := range []struct {
+		code int
+		body string
+		want model.Fault
+	}{
+		{429, `{"error":{"type":"rate_limit_error"}}`, model.RateLimited},
+		{529, `{"error":{"type":"overloaded_error"}}`, model.RateLimited},
+		{0, `{"error":{"code":429,"message":"Provider returned error"}}`, model.RateLimited},
+		{429, `{"error":{"code":"insufficient_quota"}}`, model.QuotaSpent},
+		{400, `Your credit balance is too low`, model.QuotaSpent},
+		{429, `{"quotaId":"GenerateRequestsPerDayPerProjectPerModel"}`, model.QuotaSpent},
+		{400, `{"reason":"API_KEY_INVALID"}`, model.BadKey},
+		{400, `prompt is too long: 200001 tokens > 200000 maximum`, model.ContextFull},
+		{404, `{"error":{"message":"model: claude-x"}}`, model.UnknownModel},
+		{404, `page not found`, model.Rejected},
+		{502, ``, model.Transient},
+	} {
+		if got := (&StatusError{Code: c.code, Body: []byte(c.body)}).fault(); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	for value, want := range map[string]time.Duration{"2": 2 * time.Second, "0.5": time.Second / 2, "-1": 0, "soon": 0, "Mon, 02 Jan 2006 15:04:05 GMT": 0} {
+		if got := (&StatusError{Header: http.Header{"Retry-After": {value}}}).retryAfter(); got != want {
+			t.Errorf("%s: got %v", value, got)
+		}
+	}
+	later := time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)
+	if got := (&StatusError{Header: http.Header{"Retry-After": {later}}}).retryAfter(); got < time.Hour/2 || got > time.Hour {
+		t.Errorf("%s: got %v", later, got)
+	}
+}
+
+func TestSilenceTimesOut(t *testing.T) {
+	for _, midway := range []bool{false, true} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if midway {
+				w.(http.Flusher).Flush()
+			}
+			<-r.Context().Done()
+		}))
+		t.Cleanup(server.Close)
+		e, err := Service{URL: server.URL}.Open("m", func(string) string { return "50ms" })
+		if err != nil {
+			t.Fatal(err)
+		}
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
+		res, err := e.Client().Do(req)
+		if err == nil {
+			_, err = io.ReadAll(res.Body)
+			_ = res.Body.Close()
+		}
+		got, ok := errors.AsType[*model.Error](e.Explain(t.Context(), err))
+		if !ok || got.Fault != model.Transient || !strings.Contains(got.Hint, "CORDON_STREAM_TIMEOUT") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
