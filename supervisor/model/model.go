@@ -14,7 +14,8 @@ import (
 // A Model produces the next turn of a conversation. It is safe for concurrent use.
 type Model interface {
 	// Generate returns an error when the provider failed or ctx ended. A refusal
-	// and a reply that was cut off are not errors: see [Reply.Stop].
+	// and a reply that was cut off are not errors: see [Reply.Stop]. Beside an error,
+	// a Reply holds at most the Usage of a turn that ended but cannot be used.
 	Generate(ctx context.Context, req Request) (Reply, error)
 }
 

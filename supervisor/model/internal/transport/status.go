@@ -49,7 +49,8 @@ func (e *StatusError) fault() model.Fault {
 	}
 	switch {
 	case e.Code == http.StatusPaymentRequired,
-		says("insufficient_quota", "credit balance", "billing_error", "billing_hard_limit", "specified api usage limits", "perday", "limit: 0"):
+		says("insufficient_quota", "credit balance", "billing_error", "billing_hard_limit", "spend_limit_reached",
+			"specified api usage limits", "perday", "limit: 0"):
 		return model.QuotaSpent
 	case e.Code == http.StatusUnauthorized, e.Code == http.StatusForbidden, says("api_key_invalid", "api key not valid", "authentication_error"):
 		return model.BadKey

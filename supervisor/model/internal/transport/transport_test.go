@@ -23,6 +23,7 @@ func TestFaults(t *testing.T) {
 		{0, `{"error":{"code":429,"message":"Provider returned error"}}`, model.RateLimited},
 		{429, `{"error":{"code":"insufficient_quota"}}`, model.QuotaSpent},
 		{400, `Your credit balance is too low`, model.QuotaSpent},
+		{429, `{"error":{"code":"enforced_spend_limit_reached"}}`, model.QuotaSpent},
 		{429, `{"quotaId":"GenerateRequestsPerDayPerProjectPerModel"}`, model.QuotaSpent},
 		{400, `{"reason":"API_KEY_INVALID"}`, model.BadKey},
 		{400, `prompt is too long: 200001 tokens > 200000 maximum`, model.ContextFull},
