@@ -118,7 +118,10 @@ func (r *run) announce(c *call) error {
 	if c.args.Command != "" {
 		event.Class = c.class.String()
 	}
-	return r.record(event)
+	if err := r.record(event); err != nil {
+		return err
+	}
+	return r.log.Started(c.ID)
 }
 
 // conclude traces a call's result and keeps the same text for the model.
@@ -133,7 +136,7 @@ func (r *run) conclude(c *call, result traces.ToolResult) error {
 	// Masked before the cut, which could leave half of a key.
 	result.Output = tools.Cut(outbound(r, result.Output), r.Limits.ResultBytes)
 	c.result = model.Result{CallID: c.ID, Name: c.Name, Text: result.Output, Failed: result.Failed}
-	return cmp.Or(r.record(result), unmasked, unjournalled)
+	return cmp.Or(r.record(result), r.log.Finished(c.result), unmasked, unjournalled)
 }
 
 func (r *run) fail(c *call, text string) error {

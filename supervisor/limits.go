@@ -25,6 +25,8 @@ type Limits struct {
 	Parallel int
 	// ResultBytes bounds one tool result; the default is 64 KiB and the least 1 KiB.
 	ResultBytes int
+	// Context, in tokens, is taken for the context size of every model; the default is the catalogue's.
+	Context int
 	// Timeout bounds the whole task; the default is 4 hours.
 	Timeout time.Duration
 	// Cost, in US dollars, and Tokens, input and output together, bound the whole task. No request
@@ -38,7 +40,7 @@ type Limits struct {
 }
 
 func (l Limits) check() error {
-	if min(l.Turns, l.Calls, l.Dispatches, l.Parallel, l.ResultBytes) < 0 || l.Timeout < 0 || l.Tokens < 0 || l.Cost < 0 || math.IsNaN(l.Cost) ||
+	if min(l.Turns, l.Calls, l.Dispatches, l.Parallel, l.ResultBytes, l.Context) < 0 || l.Timeout < 0 || l.Tokens < 0 || l.Cost < 0 || math.IsNaN(l.Cost) ||
 		min(int64(l.Command.Processes), l.Command.Memory, l.Command.Scratch, l.Command.Output, l.UndoStore) < 0 {
 		return usagef("a limit cannot be negative: %+v", l)
 	}
@@ -59,6 +61,7 @@ func (l Limits) withDefaults() Limits {
 		UndoStore:   cmp.Or(l.UndoStore, 20<<30),
 		Cost:        l.Cost,
 		Tokens:      l.Tokens,
+		Context:     l.Context,
 		Command:     l.Command,
 	}
 }

@@ -13,23 +13,24 @@ import (
 
 // converse is the loop of every agent. A refusal is a result for the model to read; an error ends the run.
 func (r *run) converse(ctx context.Context) error {
+	if err := r.openHistory(); err != nil {
+		return err
+	}
 	if err := r.loadContext(ctx); err != nil {
 		return err
 	}
 	request := model.Request{
 		Agent: r.agent.Name, System: outbound(r, r.systemPrompt()), Tools: tools.Offer(r.rights.Tools, r.agentNames()),
 	}
-	next := model.Message{Role: model.User, Text: r.task}
 	for range r.maxTurns() {
-		reply, err := r.ask(ctx, request, next)
+		reply, err := r.ask(ctx, request)
 		if err != nil {
 			return err
 		}
 		if err := checkReply(reply); err != nil || len(reply.Calls) == 0 && len(r.undelivered()) == 0 {
 			return err
 		}
-		r.remember(model.Message{Role: model.Assistant, Text: reply.Text, Calls: reply.Calls})
-		if next, err = r.respond(ctx, reply.Calls); err != nil {
+		if err := r.respond(ctx, reply.Calls); err != nil {
 			return err
 		}
 	}
@@ -38,36 +39,47 @@ func (r *run) converse(ctx context.Context) error {
 
 // respond serves a reply's calls. A reply with none came before the background subagents'
 // results, and waits for all of them, so that it costs only one more turn.
-func (r *run) respond(ctx context.Context, calls []model.Call) (model.Message, error) {
+func (r *run) respond(ctx context.Context, calls []model.Call) (err error) {
+	next := model.Message{Role: model.ToolResults}
 	if len(calls) == 0 {
 		awaitAll(ctx, r.undelivered())
-		return model.Message{Role: model.User, Text: answerAgain}, ctx.Err()
+		next, err = model.Message{Role: model.User, Text: answerAgain}, ctx.Err()
+	} else {
+		next.Results, err = r.serve(ctx, calls)
 	}
-	results, err := r.serve(ctx, calls)
-	return model.Message{Role: model.ToolResults, Results: results}, err
+	if err != nil {
+		return err
+	}
+	if err := r.attachResults(&next); err != nil {
+		return err
+	}
+	return r.remember(next, 0)
 }
 
-// ask adds a message to the history, with the background results that are due, and makes one model request.
-func (r *run) ask(ctx context.Context, request model.Request, next model.Message) (model.Reply, error) {
+// ask takes one turn of the model, and has it in the history before any of its calls can run.
+func (r *run) ask(ctx context.Context, request model.Request) (model.Reply, error) {
 	if err := ctx.Err(); err != nil {
 		return model.Reply{}, err
 	}
-	if err := r.attachResults(&next); err != nil {
-		return model.Reply{}, err
-	}
-	r.remember(next)
-	r.turns++
-	if err := r.record(traces.ModelRequest{Turn: r.turns, Model: r.modelName}); err != nil {
-		return model.Reply{}, err
-	}
-	request.Messages = r.history
-	started := time.Now()
-	reply, err := r.generate(ctx, request)
+	reply, err := r.fitting(ctx, request)
 	if err != nil {
 		return model.Reply{}, err
 	}
 	if strings.TrimSpace(reply.Text) != "" {
 		r.answer = reply.Text
+	}
+	return reply, r.rememberReply(reply)
+}
+
+// exchange traces a request and its reply.
+func (r *run) exchange(ctx context.Context, request model.Request) (model.Reply, error) {
+	if err := r.record(traces.ModelRequest{Turn: r.turns, Model: r.modelName}); err != nil {
+		return model.Reply{}, err
+	}
+	started := time.Now()
+	reply, err := r.generate(ctx, request)
+	if err != nil {
+		return model.Reply{}, err
 	}
 	return reply, r.recordTurn(reply, time.Since(started))
 }

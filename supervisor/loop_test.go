@@ -48,7 +48,8 @@ func TestCallsRunInOrderAndFaultsGoBackToTheModel(t *testing.T) {
 	for _, event := range b.events {
 		types = append(types, event.Type)
 	}
-	want := "run_start model_request model_turn " + strings.Repeat("tool_call tool_result ", 5) + "model_request model_turn run_end"
+	want := "run_start model_request model_turn tool_call changes tool_result " + strings.Repeat("tool_call tool_result ", 3) +
+		"tool_call changes tool_result model_request model_turn run_end"
 	if got := strings.Join(types, " "); got != want {
 		t.Errorf("events: %s", got)
 	}

@@ -17,11 +17,6 @@ import (
 // outbound is the one point that all text passes on its way to a trace, a model or the caller.
 func outbound[T any](r *run, value T) T { return mask.All(r.secrets, value) }
 
-// remember is the only way into the history, and so to the model.
-func (r *run) remember(message model.Message) {
-	r.history = append(r.history, outbound(r, message))
-}
-
 // record is the only way into the trace. After an error, what it announced must not happen.
 func (r *run) record(body traces.Body) error {
 	body = outbound(r, body)

@@ -17,6 +17,7 @@ import (
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/internal/history"
 	"github.com/cordon/cordon/supervisor/internal/journal"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
@@ -38,9 +39,16 @@ type run struct {
 	modelName          string
 	granted            runGrants
 
+	// direct names the agent of a root run that has no orchestrator.
+	direct string
+
+	history history.Conversation
+	log     *history.Writer
+	// compactedSize is the history's size after the last compaction.
+	compactedSize int
+
 	box     *sandbox.Box
 	journal *journal.Writer
-	history []model.Message
 	bill    bill
 	turns   int
 	answer  string
@@ -76,7 +84,7 @@ func (r *run) perform(ctx context.Context, work func(context.Context) error) (Ou
 	}
 	r.journal = r.newJournal()
 	err := r.confined(ctx, work)
-	err = cmp.Or(err, r.closeJournal())
+	err = cmp.Or(err, r.closeJournal(), r.log.Close())
 	outcome, err := r.judge(ctx, err)
 	if closeErr := r.closeTrace(outcome, time.Since(started)); closeErr != nil && err == nil {
 		outcome.Status, outcome.Reason, err = traces.Failed, closeErr.Error(), closeErr
@@ -85,7 +93,7 @@ func (r *run) perform(ctx context.Context, work func(context.Context) error) (Ou
 }
 
 func (r *run) createTrace() (err error) {
-	dir := filepath.Join(r.Project.SessionsDir(), r.sessionID)
+	dir := r.sessionDir()
 	for _, folder := range []string{dir, r.Project.cacheDir()} {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return fmt.Errorf("nothing runs without a trace: %w", err)

@@ -6,6 +6,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,8 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 type Options struct {
 	// Project comes from FindProject.
 	Project Project
+	// Resume names a session to go on with: its id, a unique prefix of that, or LastSession.
+	Resume string
 	// Model serves every agent that names no other. A session that only calls Exec needs none.
 	Model model.Model
 	// ModelName is PROVIDER:MODEL, as the traces record it.
@@ -66,13 +69,18 @@ type Options struct {
 	OnEvent func(traces.Event)
 }
 
-// Session is a series of tasks in one project. Its methods may be called concurrently.
+// Session is a conversation in one project: each task starts from the history of the one before.
+// Its methods may be called concurrently, and tasks then take turns.
 type Session struct{ shared *session }
 
 // session is what every run of a Session shares.
 type session struct {
 	Options
 	sessionID string
+	// resumedAgent is the agent that a resumed session was held with, if not the orchestrator.
+	resumedAgent string
+	// floor holds a token while a task has the conversation.
+	floor     chan struct{}
 	workspace *sandbox.Workspace
 	roster    []agents.Definition
 	secrets   *mask.Set
@@ -85,7 +93,7 @@ type session struct {
 // Task is one piece of work.
 type Task struct {
 	Text string
-	// Agent names the agent that does it directly; empty means the orchestrator.
+	// Agent names the agent that does it directly; empty means the orchestrator, or the agent of a resumed session.
 	Agent string
 }
 
@@ -126,6 +134,7 @@ func NewSession(opts Options) (*Session, error) {
 	s := &session{
 		Options:   opts,
 		sessionID: newID(),
+		floor:     make(chan struct{}, 1),
 		workspace: workspace.WithRules(opts.Rules),
 		roster:    opts.Agents,
 		secrets:   mask.Variables(os.Getenv, opts.Grants.Env...),
@@ -133,6 +142,11 @@ func NewSession(opts Options) (*Session, error) {
 	}
 	if err := s.spec(policy.Full).Check(); err != nil {
 		return nil, usageError{s.secrets.Error(err)}
+	}
+	if opts.Resume != "" {
+		if err := s.resume(); err != nil {
+			return nil, err
+		}
 	}
 	return &Session{s}, nil
 }
@@ -142,6 +156,11 @@ func NewSession(opts Options) (*Session, error) {
 // A limit, an approval that nobody could give and a cancelled ctx are outcomes,
 // not errors. An error means that the task was refused or has status traces.Failed.
 func (s *Session) Run(ctx context.Context, task Task) (Outcome, error) {
+	task.Agent = cmp.Or(task.Agent, s.shared.resumedAgent)
+	return s.start(ctx, task, (*run).converse)
+}
+
+func (s *Session) start(ctx context.Context, task Task, work func(*run, context.Context) error) (Outcome, error) {
 	def, err := s.shared.accept(task)
 	if err != nil {
 		return Outcome{}, err
@@ -153,7 +172,8 @@ func (s *Session) Run(ctx context.Context, task Task) (Outcome, error) {
 	if r.model, r.modelName, err = r.modelFor(def); err != nil {
 		return Outcome{}, err
 	}
-	return r.perform(ctx, r.converse)
+	r.direct = task.Agent
+	return r.lead(ctx, func(ctx context.Context) error { return work(r, ctx) })
 }
 
 // accept checks a task and returns the agent that it is for.

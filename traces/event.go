@@ -107,6 +107,7 @@ var decoders = map[string]func([]byte) (Body, error){
 	Delivery{}.eventType():     decodeBody[Delivery],
 	JobEnd{}.eventType():       decodeBody[JobEnd],
 	Changes{}.eventType():      decodeBody[Changes],
+	Compaction{}.eventType():   decodeBody[Compaction],
 	Notice{}.eventType():       decodeBody[Notice],
 	RunEnd{}.eventType():       decodeBody[RunEnd],
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/supervisor"
 )
 
 // arrange moves a command's flags ahead of its operands. The flag parser stops
@@ -38,6 +40,8 @@ func flagsFirst(c *cli.Command, args []string) ([]string, error) {
 			operands, args = append(operands, args...), nil
 		case arg == "-h" || arg == "--help":
 			return []string{arg}, nil
+		case flag != nil && flag.Names()[0] == "resume" && !strings.Contains(arg, "=") && !startsWithID(args):
+			flags = append(flags, arg+"="+supervisor.LastSession)
 		case flag != nil && flag.TakesValue() && !strings.Contains(arg, "="):
 			if len(args) == 0 {
 				return nil, usage(fmt.Errorf("%s needs a value", arg), "")
@@ -52,6 +56,12 @@ func flagsFirst(c *cli.Command, args []string) ([]string, error) {
 		}
 	}
 	return slices.Concat(flags, []string{"--"}, operands), nil
+}
+
+// startsWithID tells --resume's optional value from a flag or a task. A single word is taken
+// for an id, so that a mistyped one is refused and never becomes another session's task.
+func startsWithID(args []string) bool {
+	return len(args) > 0 && !strings.HasPrefix(args[0], "-") && len(strings.Fields(args[0])) < 2
 }
 
 // refuseOwnFlags checks the arguments of a program that no "--" introduced,

@@ -63,7 +63,7 @@ func (t turn) reply(number int, results string) model.Reply {
 func progress(messages []model.Message) (task string, played int) {
 	for _, m := range messages {
 		switch {
-		case m.Role == model.Assistant:
+		case m.Role == model.Assistant && !strings.HasPrefix(m.Text, "[From Cordon"):
 			played++
 		case m.Role == model.User && task == "":
 			task = m.Text

@@ -1,0 +1,64 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/cordon/cordon/supervisor/internal/history"
+	"github.com/cordon/cordon/traces"
+)
+
+// ID returns the session's id, which Options.Resume takes.
+func (s *Session) ID() string { return s.shared.sessionID }
+
+// lead performs a root run as the next part of the session's conversation.
+func (r *run) lead(ctx context.Context, work func(context.Context) error) (Outcome, error) {
+	release, err := r.claim(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer release()
+	head, err := history.ReadHead(r.sessionDir())
+	if err == nil {
+		r.history, err = history.Read(history.Path(r.sessionDir(), head.Run))
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	if err != nil {
+		return Outcome{}, usagef("cannot go on with session %s: %w\nhint: its traces can still be read; leave out --resume to start a new session", r.sessionID, err)
+	}
+	outcome, err := r.perform(ctx, work)
+	if r.log == nil && outcome.Status == traces.Stopped && r.task != compactTask {
+		// Stopped before its sandbox was up. The task is kept all the same.
+		err = errors.Join(r.openHistory(), r.log.Close())
+	}
+	return outcome, err
+}
+
+// claim waits for this Session's other tasks, and refuses to wait for another's.
+func (s *session) claim(ctx context.Context) (release func(), err error) {
+	select {
+	case s.floor <- struct{}{}:
+	default: // Only a task that has to wait heeds ctx here: any other is to leave a trace.
+		select {
+		case s.floor <- struct{}{}:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	var unlock func()
+	if err = os.MkdirAll(s.sessionDir(), 0o700); err == nil {
+		unlock, err = history.Lock(s.sessionDir())
+	}
+	if err == nil {
+		return func() { unlock(); <-s.floor }, nil
+	}
+	<-s.floor
+	if errors.Is(err, history.ErrBusy) {
+		return nil, usagef("cannot resume session %s: %w\nhint: wait for that one to end, or stop it", s.sessionID, err)
+	}
+	return nil, fmt.Errorf("nothing runs without a trace: %w", err)
+}

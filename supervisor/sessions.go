@@ -1,0 +1,102 @@
+package supervisor
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/supervisor/internal/history"
+	"github.com/cordon/cordon/traces"
+)
+
+// LastSession, in place of an id, means the conversation that was active last.
+const LastSession = "last"
+
+// SessionInfo sums up a session's runs, its subagents' included.
+type SessionInfo struct {
+	ID string `json:"id"`
+	// Task is the first task. Agent and Status are those of the latest one.
+	Task         string        `json:"task"`
+	Agent        string        `json:"agent"`
+	Status       traces.Status `json:"status"`
+	Started      time.Time     `json:"started"`
+	Updated      time.Time     `json:"updated"`
+	Runs         int           `json:"runs"`
+	InputTokens  int64         `json:"input_tokens"`
+	OutputTokens int64         `json:"output_tokens"`
+	CostUSD      *float64      `json:"cost_usd"` // nil where any price is unknown
+	// Resumable is false for a session without a conversation, such as that of an Exec or an undo.
+	Resumable bool `json:"resumable"`
+}
+
+// Sessions lists the project's sessions, oldest first. A damaged trace hides no session, and is among the problems.
+func (p Project) Sessions() (sessions []SessionInfo, problems []error) {
+	runs, problems := traces.List(p.SessionsDir())
+	index := map[string]int{}
+	for _, run := range runs {
+		if _, seen := index[run.Session]; !seen {
+			index[run.Session] = len(sessions)
+			_, err := history.ReadHead(filepath.Join(p.SessionsDir(), run.Session))
+			sessions = append(sessions, SessionInfo{
+				ID: run.Session, Task: run.Task, Started: run.Started, CostUSD: new(float64), Resumable: !errors.Is(err, fs.ErrNotExist),
+			})
+		}
+		sessions[index[run.Session]].add(run)
+	}
+	return sessions, problems
+}
+
+func (s *SessionInfo) add(run traces.Run) {
+	s.Runs++
+	s.InputTokens += run.InputTokens
+	s.OutputTokens += run.OutputTokens
+	if run.Parent == "" {
+		s.Agent, s.Status = run.Agent, run.Status
+	}
+	if end := run.Started.Add(time.Duration(run.DurationMS) * time.Millisecond); end.After(s.Updated) {
+		s.Updated = end
+	}
+	switch {
+	case s.CostUSD == nil:
+	case run.CostUSD != nil:
+		*s.CostUSD += *run.CostUSD
+	case run.InputTokens+run.OutputTokens > 0 || s.Runs == 1:
+		s.CostUSD = nil
+	}
+}
+
+// findConversation turns an id, a unique prefix of one or LastSession into the id of a session that can be resumed.
+func (p Project) findConversation(name string) (string, error) {
+	const hint = "\nhint: `cordon sessions` lists this project's sessions"
+	sessions, _ := p.Sessions() // Resuming reads the history, so a damaged trace need not stop it.
+	prefix := strings.ToLower(strings.TrimSpace(name))
+	if prefix == LastSession {
+		if sessions = slices.DeleteFunc(sessions, func(s SessionInfo) bool { return !s.Resumable }); len(sessions) == 0 {
+			return "", usagef("this project has no session to resume")
+		}
+		return slices.MaxFunc(sessions, func(a, b SessionInfo) int { return a.Updated.Compare(b.Updated) }).ID, nil
+	}
+	sessions = slices.DeleteFunc(sessions, func(s SessionInfo) bool { return prefix == "" || !strings.HasPrefix(s.ID, prefix) })
+	switch {
+	case len(sessions) == 0:
+		return "", usagef("no session of this project matches %.80q"+hint, name)
+	case len(sessions) > 1:
+		return "", usagef("%.80q matches %d sessions, such as %s and %s"+hint, name, len(sessions), sessions[0].ID, sessions[1].ID)
+	case !sessions[0].Resumable && sessions[0].Status != traces.Running:
+		return "", usagef("session %s has no conversation to resume"+hint, sessions[0].ID)
+	}
+	return sessions[0].ID, nil
+}
+
+// resume takes over the id of the session that Options.Resume names, and the agent that it was held with.
+func (s *session) resume() (err error) {
+	if s.sessionID, err = s.Project.findConversation(s.Resume); err != nil {
+		return err
+	}
+	head, _ := history.ReadHead(s.sessionDir()) // The first run reads it again, under the lock, and reports damage.
+	s.resumedAgent = head.Agent
+	return nil
+}
