@@ -27,10 +27,13 @@ var layersBelow = map[string][]string{
 	"traces":     {"policy"},
 }
 
-// adapterSDKs pairs each adapter with the SDK that it alone may import. The SDKs
+// adapterSDKs pairs each adapter with its SDK, which only adapters may import. The SDKs
 // take minutes to compile, which no library user or package test should pay.
 var adapterSDKs = map[string]string{
-	"supervisor/model/chat": "github.com/openai/openai-go",
+	"supervisor/model/anthropic": "github.com/anthropics/anthropic-sdk-go",
+	"supervisor/model/chat":      "github.com/openai/openai-go",
+	"supervisor/model/gemini":    "google.golang.org/genai",
+	"supervisor/model/responses": "github.com/openai/openai-go",
 }
 
 func underPath(name, dir string) bool { return strings.HasPrefix(name+"/", dir+"/") }
@@ -42,8 +45,8 @@ func importFault(dir, imported string) string {
 	for adapter, sdk := range adapterSDKs {
 		switch {
 		case underPath(dir, adapter):
-		case underPath(imported, sdk):
-			return "only " + adapter + " imports this SDK"
+		case underPath(imported, sdk) && adapterSDKs[dir] != sdk:
+			return "only its adapters import this SDK"
 		case isOwn && underPath(own, adapter) && from != "cmd":
 			return "only cmd imports an SDK adapter"
 		}
