@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test kills lint demo live clean
+.PHONY: build test kills soak lint demo live clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -13,9 +13,12 @@ test:
 kills:
 	$(GO) test -count=1 -timeout 0 -v -run '^TestUndoSurvivesKills$$' ./cmd/cordon -args -kills 10000
 
+soak:
+	$(GO) test -count=1 -timeout 30m -v ./testdata/soak
+
 lint: bin/golangci-lint
-	$(GO) vet ./... ./testdata/live
-	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live
+	$(GO) vet ./... ./testdata/live ./testdata/soak
+	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./testdata/soak
 
 demo: build
 	testdata/demo/run.sh bin/cordon

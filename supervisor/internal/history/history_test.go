@@ -1,0 +1,95 @@
+package history
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cordon/cordon/supervisor/model"
+)
+
+func TestSampleOfVersion1(t *testing.T) {
+	head, err := ReadHead("testdata")
+	if err != nil || head.Agent != "explore" {
+		t.Fatal(head, err)
+	}
+	c, err := Read(Path("testdata", head.Run))
+	if err != nil {
+		t.Fatal(err)
+	}
+	results := c.Messages[2].Results
+	if results[0].Text != "first" || results[1].Text != interrupted || results[2].Text != notRun ||
+		string(c.Messages[1].Native.Data) != `[ {"signature": "<s>"} ]` || c.Tokens != 40 || c.Counted != 2 {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func checkPairs(t *testing.T, messages []model.Message) {
+	t.Helper()
+	var open []model.Call
+	for _, m := range append(messages, model.Message{}) {
+		if len(m.Results) != len(open) {
+			t.Fatalf("%d results for %d calls", len(m.Results), len(open))
+		}
+		for i, result := range m.Results {
+			if result.CallID != open[i].ID {
+				t.Fatalf("result %s for call %s", result.CallID, open[i].ID)
+			}
+		}
+		open = m.Calls
+	}
+}
+
+func TestAKillAtAnyByteLeavesEveryCallAnswered(t *testing.T) {
+	data, _ := os.ReadFile("testdata/v1.history")
+	read := func(data []byte) (Conversation, error) {
+		path := filepath.Join(t.TempDir(), "h")
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return Read(path)
+	}
+	for n := bytes.IndexByte(data, '\n') + 1; n <= len(data); n++ {
+		c, err := read(data[:n])
+		if err != nil {
+			t.Fatal(n, err)
+		}
+		checkPairs(t, c.Messages)
+	}
+	for line, want := range map[string]string{"{oops": ":6: cannot read", `{"v":2,"base":7}`: "version 2"} {
+		if _, err := read([]byte(string(data) + line + "\n")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}
+
+func TestCompactionKeepsTasksAndPairs(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	c := Conversation{Tasks: []string{"task 0."}, Messages: []model.Message{{Text: "task 0."}}}
+	for i := 1; i < 400; i++ {
+		asked, answered := model.Message{Role: model.Assistant}, model.Message{Role: model.ToolResults}
+		for j := range random.IntN(4) {
+			id := fmt.Sprint(i, j)
+			asked.Calls = append(asked.Calls, model.Call{ID: id})
+			answered.Results = append(answered.Results, model.Result{CallID: id, Text: strings.Repeat("x", random.IntN(9000))})
+		}
+		if len(asked.Calls) == 0 {
+			answered = model.Message{Text: fmt.Sprintf("task %d.", i)}
+			c.Tasks = append(c.Tasks, answered.Text)
+		}
+		c.Messages = append(c.Messages, asked, answered)
+		if size := Size(c.Messages...); size > 40000 {
+			latest := c.Tasks[len(c.Tasks)-1]
+			old, recent := c.Split(size / 4)
+			c = c.Compacted(Transcript(c.Summary, old, size/8), "", recent, size/8)
+			checkPairs(t, c.Messages)
+			if text := transcribe(c.Messages, size); !strings.Contains(text, "task 0.") || !strings.Contains(text, latest) || Size(c.Messages...) > size/2 {
+				t.Fatalf("from %d bytes to %d: %.500s", size, Size(c.Messages...), text)
+			}
+		}
+	}
+}
