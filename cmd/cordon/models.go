@@ -7,7 +7,10 @@ import (
 
 	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/model/anthropic"
 	"github.com/cordon/cordon/supervisor/model/chat"
+	"github.com/cordon/cordon/supervisor/model/gemini"
+	"github.com/cordon/cordon/supervisor/model/responses"
 	"github.com/cordon/cordon/supervisor/model/script"
 )
 
@@ -35,6 +38,12 @@ func openModel(spec, openAIAPI string) (m model.Model, err error) {
 		return nil, usage(fmt.Errorf("model %q is not PROVIDER:MODEL", spec), modelHint)
 	case provider == "script":
 		m, err = script.Load(name)
+	case provider == "anthropic":
+		m, err = anthropic.New(name, os.Getenv)
+	case provider == "gemini":
+		m, err = gemini.New(name, os.Getenv)
+	case provider == "openai" && useResponses(openAIAPI):
+		m, err = responses.New(name, os.Getenv)
 	case provider == "openai" || provider == "openrouter" || provider == "ollama":
 		m, err = chat.New(provider, name, os.Getenv)
 	default:
