@@ -35,6 +35,10 @@ func New(name string, getenv func(string) string) (model.Model, error) {
 	if e.Key != "" {
 		opts = append(opts, option.WithAPIKey(e.Key))
 	}
+	// The SDK sends the key as a bearer token, and gateways may read only the older header.
+	if e.Key != "" && base.String() != e.URL {
+		opts = append(opts, option.WithHeader("X-Api-Key", e.Key))
+	}
 	for name, values := range base.Query() {
 		opts = append(opts, option.WithQuery(name, values[0]))
 	}

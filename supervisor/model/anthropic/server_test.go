@@ -72,6 +72,7 @@ func read(r *http.Request, body []byte) (h modeltest.Heard, err error) {
 		}
 	}
 	refuse(r.URL.Path != "/v1/messages" || r.Header.Get("Authorization") != "Bearer "+modeltest.Key || r.Header.Get("Anthropic-Version") == "", "path or headers")
+	refuse(r.Header.Get("X-Api-Key") != modeltest.Key, "a gateway finds no key")
 	refuse(!req.Stream || req.MaxTokens <= req.Thinking.Budget || req.MaxTokens > 64_000, "max_tokens")
 	refuse(req.Thinking.Type == "enabled" && (req.Thinking.Budget < 1024 || req.Model == "claude-opus-4-7"), "thinking budget")
 	refuse(req.Thinking.Type == "adaptive" && req.Model == "claude-sonnet-4-5", "adaptive thinking")

@@ -24,7 +24,7 @@ func Run(t *testing.T, d Dialect) {
 		x.turns <- Turn{Text: "Done."}
 		history := []model.Message{{Text: "Hi."}, {Role: model.Assistant, Calls: []model.Call{grep("c1", "a")}}, {Text: "Hi?"}}
 		_, err := x.Generate(t.Context(), model.Request{Messages: history, Tools: offered()})
-		wantFault(t, err, model.Rejected)
+		_ = wantFault(t, err, model.Rejected)
 	})
 	t.Run("failures", d.fail)
 }
