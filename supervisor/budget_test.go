@@ -21,7 +21,7 @@ func TestBudgetHoldsForTheTree(t *testing.T) {
 		for _, end := range bodies[traces.RunEnd](b) {
 			spent += *end.CostUSD
 		}
-		if len(b.requests) != 3 || spent != 3 {
+		if len(b.requests) != 3 || len(bodies[traces.ModelRequest](b)) != 3 || spent != 3 {
 			t.Errorf("%s: %d requests cost $%v", flag, len(b.requests), spent)
 		}
 	}

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -58,7 +59,7 @@ func (r *run) respond(ctx context.Context, calls []model.Call) (err error) {
 
 // ask takes one turn of the model, and has it in the history before any of its calls can run.
 func (r *run) ask(ctx context.Context, request model.Request) (model.Reply, error) {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), r.tree.budget.check(r.Limits)); err != nil {
 		return model.Reply{}, err
 	}
 	reply, err := r.fitting(ctx, request)
