@@ -29,8 +29,10 @@ func (r *run) generate(ctx context.Context, request model.Request) (model.Reply,
 			return model.Reply{}, err
 		}
 		reply, err := r.model.Generate(ctx, request)
-		if err == nil {
+		if err == nil || reply.Usage.Input > 0 { // A reply that ran out of context is billed too.
 			r.charge(reply.Usage)
+		}
+		if err == nil {
 			return reply, r.passOn(reply.Warning)
 		}
 		if err := r.backOff(ctx, attempt, err); err != nil {
