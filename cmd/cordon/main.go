@@ -1,8 +1,14 @@
 // Cordon is a coding agent whose subagents are confined by the kernel and traced.
 package main
 
-import "os"
+import (
+	"io"
+	"log"
+	"os"
+)
 
 func main() {
+	// Google's SDK logs errors that it also returns, and claims to use GOOGLE_API_KEY when it does not.
+	log.SetOutput(io.Discard)
 	os.Exit(execute(os.Args[1:]))
 }
