@@ -15,6 +15,9 @@ type object = map[string]any
 // endOfTurn is the id of the model's <|im_end|> token.
 const endOfTurn = "2"
 
+// sentence is the grammar of an answer.
+const sentence = `root ::= [A-Z] [a-z ]{8,40} "."`
+
 var chatCompletions = protocol{
 	name:      "chat-completions",
 	model:     "openai:live",
@@ -39,20 +42,24 @@ func constrainChat(request []byte, m move) ([]byte, error) {
 	}
 	body["max_tokens"] = 200
 	if m.tool == "" {
-		body["tool_choice"], body["grammar"] = "none", `root ::= [A-Z] [a-z ]{8,40} "."`
+		body["tool_choice"], body["grammar"] = "none", sentence
 		return json.Marshal(body)
 	}
 	for _, tool := range sent.Tools {
 		if tool.Function.Name == m.tool {
 			body["tools"] = []object{{"type": "function", "function": object{"name": m.tool, "parameters": m.schema()}}}
-			// "required" allows prose before the call and more calls after it. The bias
-			// opens a call at once (see template.jinja) and ends the turn as soon as it may.
-			body["tool_choice"], body["logit_bias"] = "required", object{"@": 100, endOfTurn: 200}
-			body["parallel_tool_calls"] = false
+			forceCall(body)
 			return json.Marshal(body)
 		}
 	}
 	return nil, fmt.Errorf("the request does not offer %s", m.tool)
+}
+
+func forceCall(body object) {
+	// "required" allows prose before the call and more calls after it. The bias
+	// opens a call at once (see template.jinja) and ends the turn as soon as it may.
+	body["tool_choice"], body["logit_bias"] = "required", object{"@": 100, endOfTurn: 200}
+	body["parallel_tool_calls"] = false
 }
 
 // schema admits the move's arguments and no others.
@@ -91,18 +98,23 @@ func observeChat(request, response []byte) (observation, error) {
 			o.results[m.ToolCallID] = m.Content
 		}
 	}
-	for line := range bytes.Lines(response) {
+	err := eachEvent(response, o.addChat)
+	return o, err
+}
+
+func eachEvent[E any](stream []byte, visit func(E)) error {
+	for line := range bytes.Lines(stream) {
 		data, ok := bytes.CutPrefix(line, []byte("data: "))
 		if !ok || bytes.HasPrefix(data, []byte("[DONE]")) {
 			continue
 		}
-		var chunk chatChunk
-		if err := json.Unmarshal(data, &chunk); err != nil {
-			return o, err
+		var event E
+		if err := json.Unmarshal(data, &event); err != nil {
+			return err
 		}
-		o.addChat(chunk)
+		visit(event)
 	}
-	return o, nil
+	return nil
 }
 
 func (o *observation) addChat(chunk chatChunk) {

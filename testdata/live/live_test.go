@@ -32,7 +32,7 @@ func TestDelegation(t *testing.T) {
 	if *cordon == "" || *cache == "" {
 		t.Fatal("run this with `make live`")
 	}
-	for _, p := range []protocol{chatCompletions} {
+	for _, p := range []protocol{chatCompletions, responses, messages} {
 		t.Run(p.name, func(t *testing.T) {
 			server := startServer(t)
 			relay := startRelay(t, server, p, delegation)
