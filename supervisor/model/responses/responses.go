@@ -10,6 +10,7 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -60,9 +61,17 @@ func (c *client) Generate(ctx context.Context, req model.Request) (model.Reply, 
 	summary := !c.noSummary.Load()
 	reply, err := c.stream(ctx, req, summary)
 	// Summaries are only for verified organisations, and nothing but this refusal tells which those are.
-	if summary && refusesSummary(err) {
+	if summary && refuses(err, "reasoning.summary") {
 		c.noSummary.Store(true)
 		reply, err = c.stream(ctx, req, false)
+	}
+	// Reasoning is bound to an organisation, so a session resumed under another's key must do without.
+	if refuses(err, "invalid_encrypted_content") {
+		req.Messages = slices.Clone(req.Messages)
+		for i := range req.Messages {
+			req.Messages[i].Native = model.Native{}
+		}
+		reply, err = c.stream(ctx, req, !c.noSummary.Load())
 	}
 	if failed, ok := errors.AsType[*ssestream.StreamError](err); ok {
 		err = &transport.StatusError{Body: failed.Event.Data}
@@ -73,9 +82,9 @@ func (c *client) Generate(ctx context.Context, req model.Request) (model.Reply, 
 	return reply, nil
 }
 
-func refusesSummary(err error) bool {
+func refuses(err error, what string) bool {
 	status, ok := errors.AsType[*transport.StatusError](err)
-	return ok && status.Code == http.StatusBadRequest && bytes.Contains(status.Body, []byte("reasoning.summary"))
+	return ok && status.Code == http.StatusBadRequest && bytes.Contains(status.Body, []byte(what))
 }
 
 func (c *client) stream(ctx context.Context, req model.Request, summary bool) (model.Reply, error) {

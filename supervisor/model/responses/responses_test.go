@@ -106,3 +106,22 @@ func TestServerRejectsDroppedReasoning(t *testing.T) {
 		t.Error("the call was accepted")
 	}
 }
+
+func TestReasoningOfAnotherOrganisationIsLeftOut(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); bytes.Contains(body, []byte("AAAA")) {
+			http.Error(w, `{"error":{"code":"invalid_encrypted_content"}}`, http.StatusBadRequest)
+			return
+		}
+		_, _ = io.WriteString(w, completed(""))
+	}))
+	defer server.Close()
+	sample, err := os.ReadFile("testdata/native.v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	history := []model.Message{{Role: model.Assistant, Text: "One\n\nTwo", Native: model.Native{Provider: provider, Data: sample}}}
+	if _, err := connect(t, server.URL).Generate(t.Context(), model.Request{Messages: history}); err != nil || history[0].Native.Data == nil {
+		t.Errorf("got %v, and the history is now %+v", err, history)
+	}
+}
