@@ -35,7 +35,7 @@ func Create(path, run, tag string) (*Writer, error) {
 		return nil, fmt.Errorf("creating the trace: %w", err)
 	}
 	// This kind of lock ends with its holder, and a reader can test it without taking it.
-	if err := unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); err != nil {
+	if err := unix.FcntlFlock(file.Fd(), setLock, &unix.Flock_t{Type: unix.F_WRLCK}); err != nil {
 		return nil, errors.Join(fmt.Errorf("locking the trace %s: %w", path, err), file.Close())
 	}
 	return &Writer{run: run, tag: tag, file: file}, nil
@@ -43,7 +43,7 @@ func Create(path, run, tag string) (*Writer, error) {
 
 func hasWriter(file *os.File) (bool, error) {
 	lock := unix.Flock_t{Type: unix.F_RDLCK}
-	if err := unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &lock); err != nil {
+	if err := unix.FcntlFlock(file.Fd(), getLock, &lock); err != nil {
 		return false, fmt.Errorf("testing the lock on %s: %w", file.Name(), err)
 	}
 	return lock.Type != unix.F_UNLCK, nil

@@ -25,7 +25,7 @@ func openLog(path string, flags int) (*logFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); err != nil {
+	if err := unix.FcntlFlock(file.Fd(), setLock, &unix.Flock_t{Type: unix.F_WRLCK}); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &logFile{file: file}, nil
@@ -77,7 +77,7 @@ func (l *logFile) mend() (err error) {
 
 // close unlocks first, since a child that is being started holds a copy of the descriptor for a moment.
 func (l *logFile) close() error {
-	return errors.Join(unix.FcntlFlock(l.file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}), l.file.Close())
+	return errors.Join(unix.FcntlFlock(l.file.Fd(), setLock, &unix.Flock_t{Type: unix.F_UNLCK}), l.file.Close())
 }
 
 func now() int64 { return time.Now().UnixNano() }

@@ -69,7 +69,7 @@ func readFile(path string) (Journal, error) {
 	defer file.Close()
 	// Tested first: a journal that has no writer by now is whole.
 	lock := unix.Flock_t{Type: unix.F_RDLCK}
-	if err := unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &lock); err != nil {
+	if err := unix.FcntlFlock(file.Fd(), getLock, &lock); err != nil {
 		return Journal{}, fmt.Errorf("testing the lock on %s: %w", path, err)
 	}
 	j, _, err := parse(file)

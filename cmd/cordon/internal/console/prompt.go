@@ -39,7 +39,7 @@ func (c *Console) Approver(in, out *os.File) supervisor.Approver {
 
 func ask(ctx context.Context, in int, out io.Writer, question string) (string, error) {
 	// Whatever was typed before the question was not an answer to it.
-	if err := unix.IoctlSetInt(in, unix.TCFLSH, unix.TCIFLUSH); err != nil {
+	if err := discardInput(in); err != nil {
 		return "", fmt.Errorf("discarding earlier input: %w", err)
 	}
 	if _, err := io.WriteString(out, question); err != nil {

@@ -1,0 +1,5 @@
+package journal
+
+import "golang.org/x/sys/unix"
+
+const setLock, getLock = unix.F_OFD_SETLK, unix.F_OFD_GETLK
