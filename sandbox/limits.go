@@ -17,6 +17,8 @@ type Limits struct {
 	Scratch int64
 	// Output bounds both outputs together, in bytes: 1 GiB by default.
 	Output int64
+	// CPUs bounds a container's processor time, in cores: all but half of one by default. Landlock has no such limit.
+	CPUs float64
 }
 
 func (l Limits) orDefaults() wire.Limits {

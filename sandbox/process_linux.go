@@ -68,3 +68,8 @@ func machineMemory() int64 {
 	_ = unix.Sysinfo(&info) // it fails only for a bad pointer
 	return int64(info.Totalram) * int64(info.Unit)
 }
+
+func landlockUsable() error {
+	_, err := confine.ABI(0)
+	return err
+}

@@ -10,7 +10,9 @@ import (
 )
 
 func startWorker(*wire.Setup, int, io.Writer) (io.ReadWriteCloser, error) {
-	return nil, errors.New("the landlock sandbox needs Linux")
+	return nil, landlockUsable()
 }
 
 func machineMemory() int64 { return 0 }
+
+func landlockUsable() error { return errors.New("the landlock sandbox needs Linux") }

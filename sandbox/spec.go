@@ -44,6 +44,20 @@ type Spec struct {
 	Before func(Change) error
 	Limits Limits
 
+	// Backend is Landlock or Docker. Empty means Landlock; Choose picks one for a machine.
+	Backend string
+	// Image is the root file system under Docker. Without one, the host's
+	// system folders and toolchains are mounted on a skeleton.
+	Image string
+	// Worker is the Linux build of this program that runs in a container. Empty means this very file.
+	Worker string
+	// Progress, if set, is given a line now and then while Image is pulled. The text comes from the engine.
+	Progress func(line string)
+	// RestoreOnly makes a box that refuses Run and File. Under Docker, only such a box can restore a secret.
+	RestoreOnly bool
+
+	// noLandlock lets tests run a container as on a kernel without Landlock.
+	noLandlock bool
 	// maxABI lets tests run on older Landlock ABIs.
 	maxABI int
 	// resolve lets tests stand in for DNS.
@@ -72,7 +86,8 @@ type Connection struct {
 
 // Enforcement says what confines a box.
 type Enforcement struct {
-	Backend     string
+	Backend string
+	// LandlockABI is zero in a container whose kernel has no Landlock.
 	LandlockABI int
 	Seccomp     bool
 	Gate        bool
@@ -80,6 +95,13 @@ type Enforcement struct {
 	Network string
 	// Secrets is "hidden", or "reachable" where a writing command can read them.
 	Secrets string
+
+	// The rest is empty under Landlock. Image is the image's name, and ImageDigest the hash that identifies it.
+	Image, ImageDigest string
+	// Workspace is "read-only mount", "read-write mount" or "read-only copy".
+	Workspace string
+	// Limits is "cgroup", or "watched" where the engine cannot enforce them all.
+	Limits string
 }
 
 // Command is one program to run in a box. It never gets a terminal.

@@ -1,0 +1,70 @@
+// Package container runs a worker in a throwaway container that is derived
+// from an OCI description. It is the only importer of the Docker client.
+//
+// The engine is trusted. Nothing is assumed about which files it can see.
+package container
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/client"
+)
+
+// answerTime bounds a request that moves no data, so that a stuck engine cannot hold a run.
+const answerTime = 30 * time.Second
+
+// Engine is a connection to the engine that DOCKER_HOST names.
+type Engine struct {
+	api  *client.Client
+	info system.Info
+}
+
+// Connect negotiates the API version, and learns what the engine can enforce.
+func Connect(ctx context.Context) (*Engine, error) {
+	api, err := client.NewClientWithOpts(client.FromEnv, client.WithAPIVersionNegotiation())
+	if err != nil {
+		return nil, fmt.Errorf("DOCKER_HOST or DOCKER_CERT_PATH: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	e := &Engine{api: api}
+	if e.info, err = api.Info(ctx); err != nil {
+		err = fmt.Errorf("no container engine answers at %s (start one, or set DOCKER_HOST): %w", api.DaemonHost(), err)
+	} else if e.info.OSType != "linux" {
+		err = fmt.Errorf("the engine at %s runs %s containers, and Cordon needs Linux ones", api.DaemonHost(), e.info.OSType)
+	}
+	if err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// Ping reports whether an engine answers.
+func Ping(ctx context.Context) error {
+	e, err := Connect(ctx)
+	if err == nil {
+		e.Close()
+	}
+	return err
+}
+
+// Close drops idle connections.
+func (e *Engine) Close() { _ = e.api.Close() }
+
+// Exact reports whether the engine enforces the limits on memory, CPU and processes.
+func (e *Engine) Exact() bool { return e.info.MemoryLimit && e.info.CPUCfsQuota && e.info.PidsLimit }
+
+// Size returns the memory, in bytes, and the cores of the engine's machine.
+func (e *Engine) Size() (memory int64, cores int) { return e.info.MemTotal, e.info.NCPU }
+
+func hasOption(info system.Info, name string) bool {
+	return slices.ContainsFunc(info.SecurityOptions, func(option string) bool {
+		return slices.Contains(strings.Split(option, ","), "name="+name)
+	})
+}
