@@ -32,8 +32,8 @@ type exception struct {
 
 func when(action uint32, tests ...test) exception { return exception{action, tests} }
 
-// changingOpen has O_TRUNC, since that truncates even with O_RDONLY.
-const changingOpen = unix.O_ACCMODE | unix.O_CREAT | unix.O_TRUNC | unix.O_TMPFILE&^unix.O_DIRECTORY
+// ChangingOpen has O_TRUNC, since that truncates even with O_RDONLY.
+const ChangingOpen = unix.O_ACCMODE | unix.O_CREAT | unix.O_TRUNC | unix.O_TMPFILE&^unix.O_DIRECTORY
 
 const namespaces = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC |
 	unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET
@@ -50,9 +50,13 @@ var ioctls = []uint32{
 }
 
 // exceptions covers the calls that the table marks with *.
-func exceptions(abi int, launcher uint32) map[string][]exception {
+func exceptions(abi int, launcher uint32, gateReads bool) map[string][]exception {
 	open := func(flags uint32) []exception {
-		return []exception{when(allow, hasNone(flags, changingOpen)), when(allow, hasAny(flags, unix.O_PATH))}
+		path := when(allow, hasAny(flags, unix.O_PATH))
+		if gateReads {
+			return []exception{path}
+		}
+		return []exception{when(allow, hasNone(flags, ChangingOpen)), path}
 	}
 	// TCP Fast Open connects without connect.
 	send := func(flags uint32) []exception {

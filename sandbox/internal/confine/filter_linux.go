@@ -23,7 +23,8 @@ const (
 type Filter []bpf.RawInstruction
 
 // NewFilter assembles the table for commands that this process will start.
-func NewFilter(abi int) (Filter, error) {
+// With gateReads, opens that only read go to the gate too.
+func NewFilter(abi int, gateReads bool) (Filter, error) {
 	arch, ok := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	if !ok {
 		return nil, fmt.Errorf("no system call table for %s", runtime.GOARCH)
@@ -36,7 +37,7 @@ func NewFilter(abi int) (Filter, error) {
 		bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
 		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
 	}
-	bodies := callBodies(abi)
+	bodies := callBodies(abi, gateReads)
 	for n, body := range bodies {
 		// Neighbours with the same body share one comparison.
 		if n+1 == len(bodies) || !slices.Equal(body, bodies[n+1]) {
@@ -49,8 +50,8 @@ func NewFilter(abi int) (Filter, error) {
 }
 
 // callBodies returns, by call number, the instructions that decide it.
-func callBodies(abi int) [][]bpf.Instruction {
-	decided, special := decisions(), exceptions(abi, uint32(os.Getpid()))
+func callBodies(abi int, gateReads bool) [][]bpf.Instruction {
+	decided, special := decisions(), exceptions(abi, uint32(os.Getpid()), gateReads)
 	decided[""] = absent
 	var bodies [][]bpf.Instruction
 	for _, name := range nativeCalls() {

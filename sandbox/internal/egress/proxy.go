@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
+	"io"
 	"net"
 	"net/netip"
 	"strings"
@@ -100,7 +101,7 @@ func (p *Proxy) Serve(l net.Listener) {
 }
 
 // ServeConn waits for a free place, then serves conn in the background and closes it.
-func (p *Proxy) ServeConn(conn net.Conn) {
+func (p *Proxy) ServeConn(conn io.ReadWriteCloser) {
 	p.slots <- struct{}{}
 	go func() {
 		defer func() { <-p.slots }()

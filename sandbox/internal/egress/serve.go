@@ -8,14 +8,13 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"net/http"
 	"strings"
 	"time"
 )
 
 // serve handles one request. No connection is reused, so each request is judged and reported.
-func (p *Proxy) serve(conn net.Conn) {
+func (p *Proxy) serve(conn io.ReadWriteCloser) {
 	ctx, cancel := context.WithCancel(p.ctx)
 	defer cancel()
 	// A timer and not a deadline, which not every kind of connection has.
@@ -85,14 +84,14 @@ func answer(client io.Writer, status int, text string) {
 
 // peer is one end of a relay. It is closed when its context ends.
 type peer struct {
-	conn net.Conn
+	conn io.ReadWriteCloser
 	in   *bufio.Reader
 	// budget bounds a header, and is lifted for what follows it.
 	budget io.LimitedReader
 	active func()
 }
 
-func newPeer(ctx context.Context, conn net.Conn) *peer {
+func newPeer(ctx context.Context, conn io.ReadWriteCloser) *peer {
 	p := &peer{conn: conn, budget: io.LimitedReader{R: conn, N: maxHeader}, active: func() {}}
 	p.in = bufio.NewReader(&p.budget)
 	context.AfterFunc(ctx, func() { conn.Close() })

@@ -3,7 +3,8 @@
 // judges what it found, announces the change and makes the call itself, so
 // nothing that the caller does meanwhile can alter what was judged.
 //
-// Reading opens never come here; Landlock alone judges those.
+// Landlock judges reading opens. They come here only in a container: a writer's,
+// and every command's where there is no Landlock.
 package gate
 
 import (
@@ -28,10 +29,12 @@ const (
 
 // Gate serves one run.
 type Gate struct {
-	setup   *wire.Setup
-	names   *policy.Secrets
-	umask   int
-	sockets socketTable
+	setup *wire.Setup
+	names *policy.Secrets
+	umask int
+	// readable lists what both tiers may read.
+	readable []string
+	sockets  socketTable
 
 	// mu lets one change happen at a time, so no command of the run can move a
 	// folder between another's judgement and its call. It also covers this
@@ -64,7 +67,7 @@ func New(setup *wire.Setup) (*Gate, error) {
 	mask := unix.Umask(0)
 	unix.Umask(mask)
 	return &Gate{
-		setup: setup, names: names, umask: mask, turns: turns,
+		setup: setup, names: names, umask: mask, turns: turns, readable: setup.Readable(),
 		sockets: socketTable{all: map[uint64]*socket{}},
 		links:   map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
 	}, nil

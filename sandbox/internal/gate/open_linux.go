@@ -109,7 +109,8 @@ func (n *node) sink() bool {
 // plainlyReadable is for O_RDONLY|O_CREAT on a file that exists, as flock(1)
 // uses. It changes nothing, but the gate can read more than the caller.
 func (c *call) plainlyReadable(n *node) bool {
-	return n.kind() == unix.S_IFREG && n.st.Nlink == 1 && n.named() && c.areaOf(n.path) != nil && !c.secret(n.path, n.kind())
+	return n.kind() == unix.S_IFREG && n.st.Nlink == 1 && n.named() && c.areaOf(n.path) != nil &&
+		!c.Secret(n.path, &n.st) && !c.closed(n.path)
 }
 
 const (

@@ -156,7 +156,11 @@ func (r *resolver) procLink(dir, link *node) (*node, error) {
 		if pid, err := strconv.Atoi(owner); err != nil || pid != r.tid && r.launcherOf(pid) != r.launcher {
 			return nil, unix.EACCES
 		}
-		return r.through(dir.fd, link.name)
+		n, err := r.through(dir.fd, link.name)
+		if err == nil && r.setup.ABI == 0 && path.Base(dir.path) == "fd" {
+			err = checkHeld(n, dir.path+"info/"+link.name)
+		}
+		return n, err
 	}
 	process := strconv.FormatInt(proc.Read(r.tid, "status").Number("Tgid", 10), 10)
 	switch link.name {

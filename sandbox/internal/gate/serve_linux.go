@@ -92,6 +92,13 @@ func pending(listener int) bool {
 }
 
 func (c *call) handle() error {
+	// A read changes nothing, so it waits for nobody's turn.
+	switch {
+	case c.name == "open" && c.int(1)&confine.ChangingOpen == 0:
+		return c.openToRead(c.cwd(0), c.int(1))
+	case c.name == "openat" && c.int(2)&confine.ChangingOpen == 0:
+		return c.openToRead(c.at(0, 1), c.int(2))
+	}
 	if handler, ok := fileCalls[c.name]; ok {
 		return c.inTurn(func() error { return handler(c) })
 	}

@@ -55,6 +55,8 @@ func (a *Actor) judgeRead(n *node) error {
 		return a.refuse("outside", "read", n.path, "file tools do not read the kernel's folders; the shell can")
 	case a.areaOf(n.path) == nil && !under(a.setup.Scratch) && !slices.ContainsFunc(a.setup.Read, under):
 		return a.refuse("outside", "read", n.path, "outside the workspace; the user can open it with --allow-read")
+	case a.unguarded(n.path):
+		return unix.EACCES
 	case a.Secret(n.path, &n.st):
 		return a.refuse("secret", "read", n.path, secretReason)
 	case n.kind() != unix.S_IFREG && n.kind() != unix.S_IFDIR:
@@ -66,7 +68,7 @@ func (a *Actor) judgeRead(n *node) error {
 // Secret reports whether a file tool must not read the file at a real path.
 func (a *Actor) Secret(path string, st *unix.Stat_t) bool {
 	_, denied := a.denial(path)
-	return denied || a.secret(path, st.Mode&unix.S_IFMT)
+	return denied || a.unguarded(path) || a.secret(path, st.Mode&unix.S_IFMT)
 }
 
 // Change checks that a file tool may write a file. With commit it also makes

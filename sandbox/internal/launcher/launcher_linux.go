@@ -46,7 +46,10 @@ type Command struct {
 	Path, Dir string
 	Args, Env []string
 	Stdio     [3]int
-	Ruleset   int
+	// Ruleset holds one descriptor, or none in a container without Landlock.
+	Ruleset []int
+	// GateReads sends reading opens to the gate too.
+	GateReads bool
 }
 
 // ExecError is execve's or chdir's complaint. The launcher is still usable.
@@ -54,10 +57,14 @@ type ExecError struct{ unix.Errno }
 
 // Start starts a command and returns its seccomp listener.
 func (l *Launcher) Start(c Command) (listener int, err error) {
+	how := start
+	if c.GateReads {
+		how = startGatingReads
+	}
 	err = l.send(message{
-		kind: start, value: len(c.Args),
+		kind: how, value: len(c.Args),
 		words: slices.Concat([]string{c.Path, c.Dir}, c.Args, c.Env),
-		fds:   append(c.Stdio[:], c.Ruleset),
+		fds:   append(c.Stdio[:], c.Ruleset...),
 	})
 	for err == nil {
 		var m message

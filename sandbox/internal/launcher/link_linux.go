@@ -21,8 +21,9 @@ const Name = "cordon-launcher"
 type kind uint32
 
 const (
-	// To the launcher. A start carries stdin, stdout, stderr and the ruleset.
+	// To the launcher. A start carries stdin, stdout, stderr and any ruleset.
 	start kind = iota + 1
+	startGatingReads
 	kill
 
 	// From the launcher. A started carries the seccomp listener.

@@ -14,8 +14,10 @@ import (
 // keeper is the launcher process's state.
 type keeper struct {
 	worker link
-	filter confine.Filter
-	limits limits
+	abi    int
+	// filters holds those that have been needed, by the kind of start.
+	filters map[kind]confine.Filter
+	limits  limits
 	// gone is closed when the current command has no process left.
 	gone chan struct{}
 }
@@ -24,21 +26,20 @@ type keeper struct {
 func Main(args []string) error {
 	k := &keeper{worker: link(0), gone: make(chan struct{})}
 	close(k.gone)
-	var abi int
 	if len(args) != 1 {
 		return errors.New("not started by a worker")
 	}
-	if _, err := fmt.Sscan(args[0], &abi, &k.limits.processes, &k.limits.memory); err != nil {
+	if _, err := fmt.Sscan(args[0], &k.abi, &k.limits.processes, &k.limits.memory); err != nil {
 		return fmt.Errorf("not started by a worker: %w", err)
 	}
-	var err error
-	k.filter, err = confine.NewFilter(abi)
+	plain, err := confine.NewFilter(k.abi, false)
+	k.filters = map[kind]confine.Filter{start: plain}
 	if err = errors.Join(err, confine.Undumpable(), proc.AdoptOrphans()); err != nil {
 		return err
 	}
 	for {
 		m, err := k.worker.receive()
-		if err == nil && m.kind == start {
+		if err == nil && m.kind != kill {
 			k.start(m)
 			continue
 		}
@@ -73,16 +74,26 @@ func (k *keeper) start(m message) {
 
 // spawn confines a throwaway thread and starts the command from it.
 func (k *keeper) spawn(m message) (pid, listener int, err error) {
-	if len(m.fds) != 4 {
+	landlock := k.abi != 0
+	switch {
+	case len(m.fds) < 3, landlock && len(m.fds) < 4:
 		return 0, -1, errors.New("the launcher has run out of descriptors")
+	case !landlock && m.kind != startGatingReads:
+		return 0, -1, errors.New("neither Landlock nor the gate would judge the command's reads")
+	case k.filters[m.kind] == nil:
+		if k.filters[m.kind], err = confine.NewFilter(k.abi, true); err != nil {
+			return 0, -1, err
+		}
 	}
 	path, dir, args, env := m.words[0], m.words[1], m.words[2:2+m.value], m.words[2+m.value:]
 	listener = -1
 	err = confine.OnOwnThread(func() (err error) {
-		if err := confine.RestrictThread(m.fds[3]); err != nil {
-			return err
+		if landlock {
+			if err := confine.RestrictThread(m.fds[3]); err != nil {
+				return err
+			}
 		}
-		if listener, err = k.filter.Install(); err != nil {
+		if listener, err = k.filters[m.kind].Install(); err != nil {
 			return err
 		}
 		pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{

@@ -4,13 +4,14 @@
 package wire
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cordon/cordon/policy"
 )
 
 // Version is checked by the worker before it does anything else.
-const Version = 1
+const Version = 2
 
 // Request goes to the worker. One field besides ID is set.
 type Request struct {
@@ -28,6 +29,7 @@ type Request struct {
 	Hangup int
 	Cancel bool
 	Ack    *Ack
+	Frame  *Frame
 }
 
 // Reply comes from the worker, and is not trusted. One field besides ID is set.
@@ -39,6 +41,7 @@ type Reply struct {
 	// Change waits for an Ack.
 	Change *Change
 	Done   *Done
+	Frame  *Frame
 }
 
 // Setup is the first request, and fixes the run's ceiling. Its paths are real ones.
@@ -59,9 +62,24 @@ type Setup struct {
 	// Rules are the deny and ask rules on paths.
 	Rules  []policy.Rule
 	Limits Limits
-	// ABI is the Landlock ABI to use.
+	// ABI is the Landlock ABI to use. In a container the worker finds it out, and this is
+	// only a cap: zero for none, or NoLandlock. Once the worker is ready, zero means no Landlock.
 	ABI int
+	// Container is set by a worker that was started with worker.ContainerArg.
+	Container bool
 }
+
+// Readable lists what both tiers may read.
+func (s *Setup) Readable() []string {
+	paths := slices.Concat(s.Read, s.GitDirs, []string{s.Workspace, s.Scratch})
+	if s.Writer != nil {
+		paths = append(paths, s.Writer.Granted...)
+	}
+	return paths
+}
+
+// NoLandlock, as Setup.ABI, makes a container's worker act as on a kernel without Landlock.
+const NoLandlock = -1
 
 // Tier is what differs between read-only and writing commands.
 type Tier struct {
@@ -70,7 +88,8 @@ type Tier struct {
 	Own []string
 	// Granted lists further folders and files, guarded like the workspace.
 	Granted []string
-	// Proxy is the loopback port of the egress proxy, or zero.
+	// Proxy is the loopback port of the egress proxy, or zero. In a container
+	// the worker listens there, and passes each connection on as Frames.
 	Proxy int
 }
 
@@ -81,7 +100,22 @@ type Limits struct {
 }
 
 // Ready answers Setup.
-type Ready struct{ Err string }
+type Ready struct {
+	Err string
+	// ABI is the Landlock ABI in effect, or zero in a container without Landlock.
+	ABI int
+}
+
+// Frame is one step of a connection to the proxy. One field besides Stream is set.
+type Frame struct {
+	Stream uint64
+	Open   bool
+	Data   []byte
+	// Taken is how many more bytes have been read, and so may be sent.
+	Taken int
+	// End ends the sender's data, and Close the whole connection.
+	End, Close bool
+}
 
 // Survey lists, by real path, what only a walk of the workspace can find.
 type Survey struct {

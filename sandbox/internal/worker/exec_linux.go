@@ -87,13 +87,20 @@ func (j *job) start(l *launcher.Launcher, e *wire.Exec, tier *wire.Tier, s *stre
 	defer s.closeTheirs()
 	env := slices.Concat(e.Env, tier.Env)
 	program := lookPath(e.Args[0], e.Dir, env)
+	c := launcher.Command{Path: program, Dir: e.Dir, Args: e.Args, Env: env, Stdio: s.theirs}
+	// Landlock cannot hide secrets from a writer, nor anything where it is missing.
+	c.GateReads = j.setup.Container && (tier == j.setup.Writer || j.setup.ABI == 0)
+	if j.setup.ABI == 0 {
+		return l.Start(c)
+	}
 	j.starting.Lock()
 	defer j.starting.Unlock()
 	rules, err := j.rulesFor(tier)
 	if err != nil {
 		return -1, err
 	}
-	return l.Start(launcher.Command{Path: program, Dir: e.Dir, Args: e.Args, Env: env, Stdio: s.theirs, Ruleset: rules.FD()})
+	c.Ruleset = []int{rules.FD()}
+	return l.Start(c)
 }
 
 func (j *job) wait(ctx context.Context, l *launcher.Launcher, tier *wire.Tier) (code int, passed string, err error) {

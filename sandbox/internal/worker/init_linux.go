@@ -14,11 +14,13 @@ func init() {
 		return
 	}
 	var err error
-	switch os.Args[0] {
-	case Name:
-		err = run()
-	case launcher.Name:
+	switch {
+	case os.Args[0] == Name:
+		err = run(os.Args[1:])
+	case os.Args[0] == launcher.Name:
 		err = launcher.Main(os.Args[1:])
+	case len(os.Args) == 2 && os.Args[1] == ContainerArg:
+		err = boot()
 	default:
 		return
 	}

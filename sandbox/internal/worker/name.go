@@ -8,3 +8,7 @@ package worker
 
 // Name is argv[0] of a worker process.
 const Name = "cordon-worker"
+
+// ContainerArg, as the program's only argument, makes it a container's worker,
+// which takes the same Setup and then puts itself under the run's ceiling.
+const ContainerArg = "--as-container-worker"

@@ -18,11 +18,15 @@ import (
 // a domain of its own, and the gate can inspect a command only from the
 // domain that the command's is nested in.
 func Confined(s *wire.Setup, start func() error) error {
-	rules, err := ceiling(s)
-	if err != nil {
-		return err
+	restrict := func() error { return nil }
+	if !s.Container || s.ABI != 0 {
+		rules, err := ceiling(s)
+		if err != nil {
+			return err
+		}
+		defer rules.Close()
+		restrict = func() error { return confine.RestrictThread(rules.FD()) }
 	}
-	defer rules.Close()
 	return confine.OnOwnThread(func() error {
 		// The gate acts for commands, so it must have none of root's powers to lend.
 		if err := confine.DropPrivileges(); err != nil {
@@ -31,7 +35,7 @@ func Confined(s *wire.Setup, start func() error) error {
 		if err := unix.Faccessat2(unix.AT_FDCWD, s.Workspace, unix.R_OK|unix.X_OK, unix.AT_EACCESS); errors.Is(err, unix.EACCES) {
 			return fmt.Errorf("user %d cannot read %s without capabilities; run Cordon as the folder's owner", os.Geteuid(), s.Workspace)
 		}
-		if err := confine.RestrictThread(rules.FD()); err != nil {
+		if err := restrict(); err != nil {
 			return err
 		}
 		return start()
@@ -49,21 +53,12 @@ func ceiling(s *wire.Setup) (*confine.Ruleset, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(rules.Grant(confine.Read, readable(s), s.Closed), rules.Grant(confine.Write, writable, nil), rules.GrantSelf())
+	err = errors.Join(rules.Grant(confine.Read, s.Readable(), s.Closed), rules.Grant(confine.Write, writable, nil), rules.GrantSelf())
 	if err != nil {
 		rules.Close()
 		return nil, err
 	}
 	return rules, nil
-}
-
-// readable lists what both tiers may read.
-func readable(s *wire.Setup) []string {
-	paths := slices.Concat(s.Read, s.GitDirs, []string{s.Workspace, s.Scratch})
-	if s.Writer != nil {
-		paths = append(paths, s.Writer.Granted...)
-	}
-	return paths
 }
 
 // tierRules is a tier's ruleset, kept while it is still right.
@@ -77,9 +72,12 @@ type tierRules struct {
 // w.starting must be held.
 func (w *worker) rulesFor(tier *wire.Tier) (*confine.Ruleset, error) {
 	var hidden []string
-	// A writer's new files would have no grant, so nothing can be hidden from it.
+	// A writer's new files would have no grant, so only the gate can hide anything from it.
 	if tier != w.setup.Writer {
 		hidden = w.gate.Secrets()
+	}
+	if w.setup.Container && w.setup.Turns != "" {
+		hidden = append(hidden, w.setup.Turns) // an image is readable as a whole
 	}
 	if kept, ok := w.rules[tier]; ok {
 		if slices.Equal(kept.hidden, hidden) && !kept.Stale() {
@@ -92,7 +90,7 @@ func (w *worker) rulesFor(tier *wire.Tier) (*confine.Ruleset, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := rules.Grant(confine.Read, slices.Concat(readable(w.setup), confine.Devices, tier.Own), hidden); err != nil {
+	if err := rules.Grant(confine.Read, slices.Concat(w.setup.Readable(), confine.Devices, tier.Own), hidden); err != nil {
 		rules.Close()
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 
 // prepare finishes what Confined began, and proves that commands can be gated.
 func (w *worker) prepare(s *wire.Setup) (err error) {
-	if s == nil || s.Version != wire.Version {
+	if s.Version != wire.Version {
 		return fmt.Errorf("this worker speaks protocol %d, and the supervisor another", wire.Version)
 	}
 	w.setup = s
@@ -29,6 +29,9 @@ func (w *worker) prepare(s *wire.Setup) (err error) {
 		return err
 	}
 	if err := w.gate.Tidy(); err != nil {
+		return err
+	}
+	if err := w.openTunnel(); err != nil {
 		return err
 	}
 	first, err := w.takeLauncher()

@@ -9,6 +9,7 @@ import (
 	"github.com/cordon/cordon/sandbox/internal/files"
 	"github.com/cordon/cordon/sandbox/internal/gate"
 	"github.com/cordon/cordon/sandbox/internal/launcher"
+	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -17,6 +18,8 @@ type worker struct {
 	conn  *wire.Conn[wire.Reply, wire.Request]
 	setup *wire.Setup
 	gate  *gate.Gate
+	// tunnel is nil unless this is a container with allowed hosts.
+	tunnel *tunnel.Tunnel
 	// jobs maps an id to its *job.
 	jobs     sync.Map
 	restores sync.WaitGroup
@@ -47,27 +50,32 @@ type job struct {
 	hangups chan int
 }
 
-func run() error {
+func run(args []string) error {
 	// Go dies on a broken descriptor 1, and we must live to clean up.
 	out, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
 	if err != nil {
 		return err
 	}
+	in, adjust, err := handover(args)
+	if err != nil {
+		return err
+	}
 	w := &worker{
-		conn:  wire.NewConn[wire.Reply, wire.Request](os.Stdin, os.NewFile(uintptr(out), "supervisor")),
+		conn:  wire.NewConn[wire.Reply, wire.Request](in, os.NewFile(uintptr(out), "supervisor")),
 		rules: map[*wire.Tier]tierRules{}, launchers: map[int]bool{},
 	}
 	first, err := w.conn.Receive()
-	if err != nil {
+	if err != nil || first.Setup == nil {
 		return errors.New("not started by a supervisor")
 	}
+	adjust(first.Setup)
 	defer w.killAll()
 	if err := w.prepare(first.Setup); err != nil {
 		return w.conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error()}})
 	}
 	defer w.emptyScratch()
 	defer w.endRestores()
-	for err = w.conn.Send(wire.Reply{Ready: &wire.Ready{}}); err == nil; {
+	for err = w.conn.Send(wire.Reply{Ready: &wire.Ready{ABI: w.setup.ABI}}); err == nil; {
 		var r wire.Request
 		if r, err = w.conn.Receive(); err == nil {
 			w.dispatch(r)
@@ -81,6 +89,8 @@ func (w *worker) dispatch(r wire.Request) {
 	switch {
 	case r.Survey != nil:
 		w.gate.Learn(r.Survey)
+	case r.Frame != nil && w.tunnel != nil:
+		w.tunnel.Deliver(r.Frame)
 	case r.Exec != nil:
 		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.exec(ctx, r.Exec) })
 	case r.File != nil:

@@ -1,0 +1,161 @@
+package gate
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/sandbox/internal/proc"
+	"golang.org/x/sys/unix"
+)
+
+// openToRead performs an open that changes nothing.
+func (c *call) openToRead(p at, flags int) error {
+	name, err := c.string(p.address)
+	if err != nil {
+		return err
+	}
+	n, err := c.lookup(p.dir, name, flags&unix.O_NOFOLLOW == 0 || endsInSlash(name))
+	if err == nil {
+		err = n.mustExist()
+	}
+	switch {
+	case err != nil:
+		return err
+	case flags&unix.O_DIRECTORY != 0 && n.kind() != unix.S_IFDIR:
+		return unix.ENOTDIR
+	case n.kind() == unix.S_IFLNK:
+		return unix.ELOOP
+	}
+	if err := c.judgeOpen(n); err != nil {
+		return err
+	}
+	flags &^= unix.O_NOFOLLOW
+	if n.kind() == unix.S_IFIFO && !n.anonymous() && flags&unix.O_NONBLOCK == 0 {
+		c.blocking = func() error { return c.awaitWriter(n, flags) }
+		return nil
+	}
+	return c.openAndGive(unix.AT_FDCWD, n.self(), flags, 0)
+}
+
+// judgeOpen decides what Landlock would for a read-only command. Like Landlock it keeps no note
+// of a path outside, since programs look in many.
+func (c *call) judgeOpen(n *node) error {
+	if n.anonymous() || n.sink() {
+		return nil
+	}
+	file := n.kind() != unix.S_IFDIR
+	if file && n.dir >= 0 {
+		// A folder on the way may have been moved since its name was taken.
+		dir, err := pathOf(n.dir)
+		if err != nil {
+			return err
+		}
+		n.path = join(dir, n.name)
+	}
+	rule, denied := c.denial(n.path)
+	switch {
+	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK, c.closed(n.path), c.foreignProcess(n.path):
+		return unix.EACCES
+	case !file:
+	case denied && within(n.path, c.setup.Workspace):
+		return c.refuse("rule", "read", n.path, deniedBy(rule))
+	case c.secret(n.path, n.kind()) && !(c.write && c.madeHere(n.path)):
+		return c.refuse("secret", "read", n.path, secretReason)
+	}
+	return nil
+}
+
+// closed reports whether a real path lies outside what the actor's tier may read.
+func (a *Actor) closed(path string) bool {
+	return path == a.setup.Turns || max(depth(path, a.readable), depth(path, a.tier.Own)) <= depth(path, a.setup.Closed)
+}
+
+// depth is the length of the longest of dirs that is or holds path, or zero.
+func depth(path string, dirs []string) (longest int) {
+	for _, dir := range dirs {
+		if within(path, dir) {
+			longest = max(longest, len(dir))
+		}
+	}
+	return longest
+}
+
+// unguarded reports whether only the gate keeps a container's file tools from a real path.
+func (a *Actor) unguarded(path string) bool {
+	return a.setup.Container && (a.closed(path) || within(path, "/proc") || within(path, "/sys"))
+}
+
+// public lists the files of a process that the kernel shows to every user.
+var public = strings.Fields("stat statm status cmdline comm cgroup limits children task")
+
+// foreignProcess reports whether a path is private to a process outside the caller's command.
+// The kernel would open those of the gate itself, and of every command of the run, for the gate.
+func (c *call) foreignProcess(path string) bool {
+	rest, inProc := strings.CutPrefix(path, "/proc/")
+	if !inProc {
+		return false
+	}
+	parts := strings.Split(rest, "/")
+	pid, err := strconv.Atoi(parts[0])
+	if err != nil {
+		return false
+	}
+	if len(parts) > 2 && parts[1] == "task" {
+		parts = parts[2:]
+	}
+	if len(parts) == 1 || len(parts) == 2 && slices.Contains(public, parts[1]) {
+		return false
+	}
+	return pid != c.tid && c.launcherOf(pid) != c.launcher
+}
+
+// checkHeld passes a file that has no name to judge only if the descriptor described at info
+// really has it open. Without Landlock, a command can get an O_PATH descriptor for another's pipe.
+func checkHeld(n *node, info string) error {
+	if !n.anonymous() && n.named() {
+		return nil
+	}
+	text, _ := os.ReadFile(info) // no text gives no flags
+	fields := proc.Fields(text)
+	if flags := fields.Number("flags", 8); flags < 0 || flags&unix.O_PATH != 0 || uint64(fields.Number("ino", 10)) != n.st.Ino {
+		return unix.EACCES
+	}
+	return nil
+}
+
+// awaitWriter opens a FIFO for reading, and polls for its writer as openFIFO does for a reader.
+func (c *call) awaitWriter(n *node, flags int) error {
+	fd, err := unix.Open(n.self(), flags|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	c.held = append(c.held, fd)
+	var spare [2]int
+	if err := unix.Pipe2(spare[:], unix.O_CLOEXEC); err != nil {
+		return err
+	}
+	c.held = append(c.held, spare[:]...)
+	for !hadWriter(fd, spare[1]) {
+		time.Sleep(fifoPause)
+		if c.signalled() {
+			return errRestart
+		}
+		if err := c.valid(); err != nil {
+			return err
+		}
+	}
+	return errors.Join(unix.SetNonblock(fd, false), c.give(fd, flags&unix.O_CLOEXEC != 0))
+}
+
+// hadWriter takes nothing out of the FIFO. poll shows a writer that has written or gone, and tee a silent one.
+func hadWriter(fifo, spare int) bool {
+	if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fifo), Events: unix.POLLIN}}, 0); ready > 0 {
+		return true
+	}
+	_, err := unix.Tee(fifo, spare, 1, unix.SPLICE_F_NONBLOCK)
+	return errors.Is(err, unix.EAGAIN)
+}
