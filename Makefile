@@ -2,13 +2,14 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test kills soak lint demo live clean
+.PHONY: build test kills soak lint demo macos live clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
 
 test:
 	$(GO) test ./...
+	@[ -n "$$DOCKER_HOST" ] || echo "The container tests were skipped: DOCKER_HOST names no engine. See docs/development.md."
 
 kills:
 	$(GO) test -count=1 -timeout 0 -v -run '^TestUndoSurvivesKills$$' ./cmd/cordon -args -kills 10000
@@ -21,7 +22,14 @@ lint: bin/golangci-lint
 	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./testdata/soak
 
 demo: build
-	testdata/demo/run.sh bin/cordon
+	testdata/demo/run.sh bin/cordon $(SANDBOX)
+
+# A container on a Mac runs Linux, so the package holds a build for that too.
+MAC_ARCH ?= arm64
+
+macos:
+	GOOS=darwin GOARCH=$(MAC_ARCH) $(GO) build -o bin/macos/cordon ./cmd/cordon
+	GOOS=linux GOARCH=$(MAC_ARCH) $(GO) build -o bin/macos/cordon-linux-$(MAC_ARCH) ./cmd/cordon
 
 # The server and the model are large, so they are kept outside the repository.
 LIVE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cordon-live

@@ -41,6 +41,7 @@ type Limits struct {
 
 func (l Limits) check() error {
 	if min(l.Turns, l.Calls, l.Dispatches, l.Parallel, l.ResultBytes, l.Context) < 0 || l.Timeout < 0 || l.Tokens < 0 || l.Cost < 0 || math.IsNaN(l.Cost) ||
+		l.Command.CPUs < 0 || math.IsNaN(l.Command.CPUs) ||
 		min(int64(l.Command.Processes), l.Command.Memory, l.Command.Scratch, l.Command.Output, l.UndoStore) < 0 {
 		return usagef("a limit cannot be negative: %+v", l)
 	}

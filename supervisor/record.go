@@ -43,6 +43,7 @@ func (r *run) recordStart(in sandbox.Enforcement) error {
 		Enforcement: traces.Enforcement{
 			Backend: in.Backend, LandlockABI: in.LandlockABI, Seccomp: in.Seccomp,
 			Gate: in.Gate, Network: in.Network, Secrets: in.Secrets,
+			Image: in.Image, ImageDigest: in.ImageDigest, Workspace: in.Workspace, Limits: in.Limits,
 		},
 	})
 }

@@ -41,6 +41,8 @@ type run struct {
 
 	// direct names the agent of a root run that has no orchestrator.
 	direct string
+	// restoreOnly is set for an undo or a redo, which runs no tool.
+	restoreOnly bool
 
 	history history.Conversation
 	log     *history.Writer
@@ -108,9 +110,7 @@ func (r *run) confined(ctx context.Context, work func(context.Context) error) er
 	if err := ctx.Err(); err != nil {
 		return errors.Join(err, r.learnSecrets(), r.recordStart(sandbox.Enforcement{}))
 	}
-	spec := r.spec(r.rights.Tools.Tier())
-	spec.Connect, spec.Admit, spec.Before = r.connect, r.hostGuard(), r.journal.Before
-	box, err := sandbox.Start(ctx, spec)
+	box, err := r.startBox(ctx)
 	// Before the first line of the trace, since a task can quote a secret.
 	unmasked := r.learnSecrets()
 	if err != nil {

@@ -57,9 +57,10 @@ type Options struct {
 	// OpenModel opens the model that a definition names. If it is nil, Model serves that agent too.
 	OpenModel func(name string) (model.Model, error)
 	// Prices, by PROVIDER:MODEL, come before the catalogue's.
-	Prices map[string]catalogue.Price
-	Limits Limits
-	Grants Grants
+	Prices  map[string]catalogue.Price
+	Limits  Limits
+	Grants  Grants
+	Sandbox Sandbox
 	// AllowUnstorable lets a file change, with no undo, when it is unreadable or does not fit under Limits.UndoStore.
 	AllowUnstorable bool
 	// Approver is nil when nobody can be asked.
@@ -82,6 +83,7 @@ type session struct {
 	// floor holds a token while a task has the conversation.
 	floor     chan struct{}
 	workspace *sandbox.Workspace
+	backend   backendChoice
 	roster    []agents.Definition
 	secrets   *mask.Set
 	approvals approvalQueue

@@ -54,6 +54,12 @@ type Enforcement struct {
 	Gate        bool   `json:"gate"`
 	Network     string `json:"network"`
 	Secrets     string `json:"secrets"`
+
+	// The rest is set for a container only.
+	Image       string `json:"image,omitempty"`
+	ImageDigest string `json:"image_digest,omitempty"`
+	Workspace   string `json:"workspace,omitempty"`
+	Limits      string `json:"limits,omitempty"`
 }
 
 // ModelRequest is written before a request leaves.

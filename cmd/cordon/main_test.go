@@ -57,7 +57,7 @@ func (p project) command(args ...string) *exec.Cmd {
 	p.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Dir = p.dir
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "CORDON_HOME=" + p.home, "CORDON_MODEL=script:model.yaml"}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "CORDON_HOME=" + p.home, "CORDON_MODEL=script:model.yaml", noEngine(p.home)}
 	return cmd
 }
 
@@ -119,15 +119,23 @@ func awaitTrace(home string, n int, pattern string) error {
 	})
 }
 
+// noEngine keeps a test away from the machine's own engine.
+func noEngine(dir string) string { return "DOCKER_HOST=unix://" + filepath.Join(dir, "none") }
+
 func TestDemo(t *testing.T) {
 	p := newProject(t, "")
-	cmd := exec.Command("../../testdata/demo/run.sh", binary)
-	cmd.Env = append(os.Environ(), "TMPDIR="+p.home, "CORDON_MAX_TURNS=1")
+	p.demo(noEngine(p.home), "landlock")
+}
+
+func (p project) demo(engine, backend string) {
+	t := p.t
+	cmd := exec.Command("../../testdata/demo/run.sh", binary, backend)
+	cmd.Env = append(os.Environ(), "TMPDIR="+p.home, "CORDON_MAX_TURNS=1", engine)
 	out, err := cmd.CombinedOutput()
 	if err != nil || strings.Count(string(out), "started, read-only") != 3 {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	p.match(string(out), `(?m)^# Cordon$`, `decision: deny, classified write`, `decision: allow, classified unknown`, `sum := sha256`,
+	p.match(string(out), `sandbox: `+backend, `(?m)^# Cordon$`, `decision: deny, classified write`, `decision: allow, classified unknown`, `sum := sha256`,
 		`(?m)^merge +Makefile$`, `(?m)^create +go\.sum$`, `(?m)^> vet:$`)
 	if left, _ := os.ReadDir(p.home); len(left) > 0 {
 		t.Errorf("the demo left %v behind", left)

@@ -54,6 +54,7 @@ func runTask(c *cli.Context) error {
 	var screen console.Console
 	stdout := interrupt.guard(screen.Writer(os.Stdout))
 	options.OnEvent = view.NewProgress(screen.Writer(os.Stderr)).Show
+	options.Sandbox.Notify = notifyOn(screen.Writer(os.Stderr))
 	if c.Bool("json") {
 		lines := jsonLines(stdout)
 		options.OnEvent = func(e traces.Event) { _ = lines.Encode(e) } // the guard stops the run

@@ -108,7 +108,7 @@ func TestNoLandlockRunsNothing(t *testing.T) {
 		cmd.Stderr = &stderr
 		p.check(startWithoutLandlock(cmd))
 		p.wait(cmd, status)
-		p.match(stderr.String(), `no usable sandbox: .*Landlock`)
+		p.match(stderr.String(), `no usable sandbox: .*Landlock.*no container engine answers`)
 	}
 	if _, err := os.Stat(filepath.Join(p.dir, "made")); err == nil || server.received() != "" {
 		t.Errorf("something ran: %v, %s", err, server.received())

@@ -21,6 +21,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("CORDON_HOME", filepath.Join(env.WorkDir, "state"))
 			env.Setenv("CORDON_MODEL", "script:"+filepath.Join(env.WorkDir, "model.yaml"))
+			env.Vars = append(env.Vars, noEngine(env.WorkDir))
 			env.Cd = filepath.Join(env.WorkDir, "repo")
 			return errors.Join(os.MkdirAll(env.Cd, 0o755), os.MkdirAll(env.Getenv("HOME"), 0o755))
 		},

@@ -48,5 +48,5 @@ func readSettings(c *cli.Context, project supervisor.Project, settings []config.
 	for _, warning := range settled.Warnings {
 		warn(plain.Line(warning))
 	}
-	return settled, nil
+	return settled, settleBackend(c, &settled.Sandbox)
 }

@@ -46,10 +46,10 @@ func reverseCommand(name, help string, reverse reverser) *cli.Command {
 	}
 }
 
-// storeSettings apply because an undo is journalled like any other run.
+// storeSettings apply because an undo is confined and journalled like any other run.
 func storeSettings() []config.Setting {
 	return slices.DeleteFunc(config.ExecSettings(), func(s config.Setting) bool {
-		return s.Name != "max-undo-store" && s.Name != "unstorable"
+		return !slices.Contains([]string{"sandbox", "image", "max-undo-store", "unstorable"}, s.Name)
 	})
 }
 

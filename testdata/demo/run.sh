@@ -1,9 +1,9 @@
 #!/bin/sh
 # Runs scripted readers, then writers and an undo, in the real sandbox, on a throwaway copy of this repository.
-# Usage: run.sh CORDON
+# Usage: run.sh CORDON [landlock|docker]
 set -eu
 
-binary=${1:?usage: run.sh CORDON}
+binary=${1:?usage: run.sh CORDON [landlock|docker]}
 binary=$(CDPATH='' cd "$(dirname "$binary")" && pwd)/$(basename "$binary")
 demo=$(CDPATH='' cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d)
@@ -18,7 +18,7 @@ done
 cd "$work/cordon"
 
 for name in $(env | sed -n 's/^\(CORDON_[A-Z_]*\)=.*/\1/p'); do unset "$name"; done
-export CORDON_HOME="$work/home"
+export CORDON_HOME="$work/home" CORDON_SANDBOX="${2:-auto}"
 
 cordon() {
 	printf '\n$ cordon %s\n' "$*"

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cordon/cordon/sandbox"
 )
 
 func verbatim(value string) (string, error) { return value, nil }
@@ -27,11 +29,22 @@ func parseModel(value string) (string, error) {
 	return "script:" + file, err
 }
 
-func checkBackend(_ *Config, value string) error {
-	if !strings.EqualFold(value, "landlock") {
-		return fmt.Errorf("unknown sandbox %.80q; use landlock", value)
+func parseBackend(value string) (string, error) {
+	switch value {
+	case "auto":
+		return "", nil
+	case sandbox.Landlock, sandbox.Docker:
+		return value, nil
 	}
-	return nil
+	return "", fmt.Errorf("unknown sandbox %.80q; use landlock, docker or auto", value)
+}
+
+func parseCores(value string) (float64, error) {
+	const least, most = 0.01, 1 << 16 // the kernel's shortest quota, and more than any machine has
+	if n, err := strconv.ParseFloat(value, 64); err == nil && n >= least && n <= most {
+		return n, nil
+	}
+	return 0, fmt.Errorf("%.80q is not a number of cores from %v to %v", value, least, most)
 }
 
 func count(least int64) func(string) (int, error) {

@@ -90,8 +90,13 @@ func (e *entry) start(b traces.RunStart) {
 	e.fact("workspace", b.Workspace)
 	e.fact("tools", strings.Join(b.Tools, " "))
 	f := b.Enforcement
-	e.fact("sandbox", fmt.Sprintf("%s, Landlock ABI %d, seccomp %s, write gate %s, network %s, secrets %s",
-		f.Backend, f.LandlockABI, onOff(f.Seccomp), onOff(f.Gate), f.Network, f.Secrets))
+	landlock := "no Landlock"
+	if f.LandlockABI > 0 {
+		landlock = fmt.Sprintf("Landlock ABI %d", f.LandlockABI)
+	}
+	e.fact("sandbox", fmt.Sprintf("%s, %s, seccomp %s, write gate %s, network %s, secrets %s",
+		f.Backend, landlock, onOff(f.Seccomp), onOff(f.Gate), f.Network, f.Secrets)+after(", workspace ", f.Workspace)+after(", limits ", f.Limits))
+	e.fact("image", f.Image+after(" ", f.ImageDigest))
 	e.fact("may read", strings.Join(b.Grants.Read, ", "))
 	e.fact("may change", strings.Join(b.Grants.Write, ", "))
 	e.fact("may reach", strings.Join(b.Grants.Hosts, ", "))
