@@ -6,13 +6,15 @@
 // the workspace, except for its protected paths and secrets, and each change
 // is announced first. It reaches allowed hosts through a proxy. The promise
 // ends at the kernel, which is trusted, and at secrets in the workspace, which
-// a writing command can read.
+// a writing command can read under Landlock.
 //
-// A box is the importing program, started again: this package's
+// A box is the importing program, started again as a child or in a container:
+// this package's
 // initialisation takes over such a process before main runs.
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +24,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/cordon/cordon/sandbox/internal/container"
 	"github.com/cordon/cordon/sandbox/internal/egress"
+	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/survey"
+	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
@@ -37,9 +43,16 @@ type Box struct {
 	complaints firstBytes
 	close      func() error
 
-	// proxy and listener are nil in a box with no network.
+	// These are zero under Landlock.
+	engine    *container.Engine
+	sweeping  sync.WaitGroup
+	shell     string
+	contained Enforcement
+
+	// proxy is nil in a box with no network. A container reaches it by the tunnel, and a child by the listener.
 	proxy    *egress.Proxy
 	listener *net.TCPListener
+	tunnel   *tunnel.Tunnel
 
 	// ended is closed when the stream is; cause is set before.
 	ended chan struct{}
@@ -61,7 +74,7 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	}
 	b := &Box{spec: spec, jobs: map[uint64]*job{}, ended: make(chan struct{})}
 	b.close = sync.OnceValue(b.release)
-	if err := b.start(); err != nil {
+	if err := b.start(ctx); err != nil {
 		_ = b.Close() // its error would only repeat this one
 		return nil, fmt.Errorf("%w: %w%s", ErrUnavailable, err, &b.complaints)
 	}
@@ -69,31 +82,45 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	return b, nil
 }
 
-func (b *Box) start() (err error) {
-	if b.spec.Workspace == nil {
-		return errors.New("no workspace was given")
-	}
-	g, err := b.spec.grants()
+func (b *Box) start(ctx context.Context) error {
+	g, err := b.spec.checked()
 	if err != nil {
 		return err
 	}
 	if b.scratch, err = newScratch(b.spec.Workspace.root); err != nil {
 		return err
 	}
-	setup, err := newSetup(b.spec, g, b.scratch)
+	if b.spec.Backend == Docker {
+		err = b.startContainer(ctx, g)
+	} else if _, err = b.prepare(g, b.spec.Workspace.host, thisMachine()); err == nil {
+		b.stream, err = startWorker(b.setup, b.spec.maxABI, &b.complaints)
+	}
 	if err != nil {
 		return err
 	}
+	defer context.AfterFunc(ctx, func() { _ = b.Close() })()
+	return b.greet()
+}
+
+// prepare describes the box, and derives the worker's Setup from that.
+func (b *Box) prepare(g grants, h *host.Host, m machine) (d *specs.Spec, err error) {
+	if b.setup, err = newSetup(b.spec, g, h, b.scratch); err != nil {
+		return nil, err
+	}
+	if d, err = b.spec.describe(g, b.scratch, m); err != nil {
+		return nil, err
+	}
+	derive(b.setup, d)
 	if b.spec.Write && len(g.hosts) > 0 {
-		if err := b.startProxy(g.hosts, setup.Writer); err != nil {
-			return err
-		}
+		err = b.startProxy(g.hosts, h, b.setup.Writer)
 	}
-	if b.stream, err = startWorker(setup, b.spec.maxABI, &b.complaints); err != nil {
-		return err
-	}
-	b.setup, b.conn = setup, wire.NewConn[wire.Request, wire.Reply](b.stream, b.stream)
-	if err := b.conn.Send(wire.Request{Setup: setup}); err != nil {
+	return d, err
+}
+
+// greet returns once the worker is confined and ready.
+func (b *Box) greet() error {
+	b.conn = wire.NewConn[wire.Request, wire.Reply](b.stream, b.stream)
+	if err := b.conn.Send(wire.Request{Setup: b.setup}); err != nil {
 		return fmt.Errorf("the worker did not start: %w", err)
 	}
 	// The walk runs while the worker starts.
@@ -105,14 +132,18 @@ func (b *Box) start() (err error) {
 		return errors.New("the worker ended before it was ready")
 	case reply.Ready.Err != "":
 		return errors.New(reply.Ready.Err)
+	default:
+		b.setup.ABI = reply.Ready.ABI
+		return nil
 	}
-	return nil
 }
 
 // Enforcement says what confines the box.
 func (b *Box) Enforcement() Enforcement {
-	e := Enforcement{Backend: "landlock", LandlockABI: b.setup.ABI, Seccomp: true, Gate: true, Network: "none", Secrets: "hidden"}
-	if b.spec.Write {
+	e := b.contained
+	e.Backend, e.LandlockABI = cmp.Or(e.Backend, Landlock), b.setup.ABI
+	e.Seccomp, e.Gate, e.Network, e.Secrets = true, true, "none", "hidden"
+	if b.spec.Write && e.Backend == Landlock {
 		e.Secrets = "reachable"
 	}
 	if b.proxy != nil {
@@ -129,9 +160,15 @@ func (b *Box) release() (err error) {
 		err = b.stream.Close()
 	}
 	// The port is held for as long as the gate lets commands connect to it.
-	if b.proxy != nil {
+	if b.listener != nil {
 		b.listener.Close()
+	}
+	if b.proxy != nil {
 		b.proxy.Close()
+	}
+	if b.engine != nil {
+		b.sweeping.Wait()
+		b.engine.Close()
 	}
 	if b.scratch != "" {
 		err = errors.Join(err, os.RemoveAll(b.scratch))

@@ -83,9 +83,16 @@ func (b *Box) receive() {
 	for {
 		reply, err := b.conn.Receive()
 		if err != nil {
-			_ = b.Close() // this collects the worker's last words
+			// Closing collects the worker's last words, and tells of an engine that has died.
+			if closing := b.Close(); closing != nil && b.engine != nil {
+				err = closing
+			}
 			b.cause = fmt.Errorf("%w: the worker has ended (%w)%s", ErrUnavailable, err, &b.complaints)
 			return
+		}
+		if reply.Frame != nil && b.tunnel != nil {
+			b.tunnel.Deliver(reply.Frame)
+			continue
 		}
 		b.mu.Lock()
 		j := b.jobs[reply.ID]

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 
+	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
@@ -21,11 +22,20 @@ type Limits struct {
 	CPUs float64
 }
 
-func (l Limits) orDefaults() wire.Limits {
-	return wire.Limits{
-		Processes: cmp.Or(l.Processes, 2048),
-		Memory:    cmp.Or(l.Memory, machineMemory()/4*3),
-		Scratch:   cmp.Or(l.Scratch, 32<<30),
-		Output:    cmp.Or(l.Output, 1<<30),
+// watched returns the limits that an OCI description has no words for.
+func (l Limits) watched() wire.Limits {
+	return wire.Limits{Scratch: cmp.Or(l.Scratch, 32<<30), Output: cmp.Or(l.Output, 1<<30)}
+}
+
+func (l Limits) resources(m machine) *specs.LinuxResources {
+	cores := float64(m.cores)
+	cpus := min(cmp.Or(l.CPUs, max(cores-0.5, 1)), cores)
+	return &specs.LinuxResources{
+		Memory: &specs.LinuxMemory{Limit: new(cmp.Or(l.Memory, m.memory/4*3))},
+		Pids:   &specs.LinuxPids{Limit: new(int64(min(cmp.Or(l.Processes, 2048), maxProcesses)) * tasksPerProcess)},
+		CPU:    &specs.LinuxCPU{Quota: new(int64(max(cpus, 0.01) * cpuPeriod)), Period: new(uint64(cpuPeriod))},
 	}
 }
+
+// maxProcesses keeps the limit on tasks below the four million that a cgroup accepts.
+const maxProcesses = 500_000

@@ -7,25 +7,37 @@ import (
 	"strconv"
 
 	"github.com/cordon/cordon/sandbox/internal/egress"
+	"github.com/cordon/cordon/sandbox/internal/host"
+	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
 // maxProxyRefusals bounds what one Result takes from the proxy.
 const maxProxyRefusals = 32
 
+// tunnelPort is on a container's own loopback, where no program is likely to want it.
+const tunnelPort = 61128
+
 // startProxy gives the writing tier its way out.
-func (b *Box) startProxy(rules egress.Rules, writer *wire.Tier) (err error) {
-	if b.listener, err = net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}); err != nil {
-		return fmt.Errorf("start the proxy: %w", err)
-	}
+func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (err error) {
 	b.proxy = egress.New(rules, b.spec.resolve, b.noteConnection)
 	if b.spec.Admit != nil {
 		b.proxy.Admit = b.spec.Admit
 	}
-	go b.proxy.Serve(b.listener)
-	address := b.listener.Addr().(*net.TCPAddr)
+	address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
+	if b.spec.Backend == Docker {
+		address.Port = tunnelPort
+		// After an error the receiving loop finds the stream closed.
+		b.tunnel = tunnel.New(func(f *wire.Frame) { _ = b.conn.Send(wire.Request{Frame: f}) }, func(s *tunnel.Stream) { b.proxy.ServeConn(s) })
+	} else {
+		if b.listener, err = net.ListenTCP("tcp4", address); err != nil {
+			return fmt.Errorf("start the proxy: %w", err)
+		}
+		address = b.listener.Addr().(*net.TCPAddr)
+		go b.proxy.Serve(b.listener)
+	}
 	writer.Proxy = address.Port
-	writer.Env = b.spec.Workspace.host.Online(writer.Env, b.proxy.URL(address.String()), rules.Mentions, b.spec.Env)
+	writer.Env = h.Online(writer.Env, b.proxy.URL(address.String()), rules.Mentions, b.spec.Env)
 	return nil
 }
 

@@ -4,29 +4,31 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
-// newSetup turns a Spec into the worker's ceiling, and fills the scratch folder.
-func newSetup(spec Spec, g grants, scratch string) (s *wire.Setup, err error) {
+// turnsName is the writers' lock, in the cache.
+const turnsName = "writers.lock"
+
+// newSetup returns the part of the worker's ceiling that the description does not hold, and fills the scratch folder.
+func newSetup(spec Spec, g grants, h *host.Host, scratch string) (s *wire.Setup, err error) {
 	w := spec.Workspace
 	s = &wire.Setup{
 		Version: wire.Version, Workspace: w.root, GitDirs: w.host.GitDirs, SecretNames: w.patterns, Rules: w.rules,
-		Read: slices.Concat(w.host.Read, g.read), Closed: g.closed, Scratch: scratch, Shm: filepath.Join(scratch, "shm"),
-		Limits: spec.Limits.orDefaults(),
+		Scratch: scratch, Shm: filepath.Join(scratch, "shm"),
+		Limits: spec.Limits.watched(),
 	}
 	shared := spec.Cache != ""
 	if !shared {
 		spec.Cache = filepath.Join(scratch, "cache")
 	}
-	if s.Reader, err = newTier(spec, s, false); err != nil {
+	if s.Reader, err = newTier(spec, h, s, false); err != nil {
 		return nil, err
 	}
 	if spec.Write {
-		writer, err := newTier(spec, s, true)
+		writer, err := newTier(spec, h, s, true)
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +44,7 @@ func newSetup(spec Spec, g grants, scratch string) (s *wire.Setup, err error) {
 // makeTurns makes the lock that keeps one writer from moving a folder while
 // another's change inside it is being judged.
 func makeTurns(cache string) (string, error) {
-	path := filepath.Join(cache, "writers.lock")
+	path := filepath.Join(cache, turnsName)
 	// It is never truncated here, since it notes what a killed restore left behind.
 	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
 	if err != nil {
@@ -54,7 +56,7 @@ func makeTurns(cache string) (string, error) {
 
 // newTier gives each tier its own home and cache. Writers run what they find
 // there, so a command that nobody approved must not be able to fill them.
-func newTier(spec Spec, s *wire.Setup, write bool) (tier wire.Tier, err error) {
+func newTier(spec Spec, h *host.Host, s *wire.Setup, write bool) (tier wire.Tier, err error) {
 	name := "read"
 	if write {
 		name = "write"
@@ -68,8 +70,8 @@ func newTier(spec Spec, s *wire.Setup, write bool) (tier wire.Tier, err error) {
 		}
 		tier.Own = append(tier.Own, *dir)
 	}
-	env, err := spec.Workspace.host.Prepare(dirs, write)
-	tier.Env = spec.Workspace.host.Grant(env, spec.Env)
+	env, err := h.Prepare(dirs, write)
+	tier.Env = h.Grant(env, spec.Env)
 	return tier, err
 }
 

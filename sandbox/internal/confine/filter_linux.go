@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
@@ -29,7 +31,8 @@ func NewFilter(abi int, gateReads bool) (Filter, error) {
 	if !ok {
 		return nil, fmt.Errorf("no system call table for %s", runtime.GOARCH)
 	}
-	unknown := bpf.RetConstant{Val: absent.action()}
+	described := Seccomp()
+	unknown := bpf.RetConstant{Val: action(described.DefaultAction, described.DefaultErrnoRet)}
 	program := []bpf.Instruction{
 		// Another architecture numbers its calls differently.
 		bpf.LoadAbsolute{Off: archOffset, Size: 4},
@@ -37,7 +40,7 @@ func NewFilter(abi int, gateReads bool) (Filter, error) {
 		bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
 		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
 	}
-	bodies := callBodies(abi, gateReads)
+	bodies := callBodies(described, abi, gateReads)
 	for n, body := range bodies {
 		// Neighbours with the same body share one comparison.
 		if n+1 == len(bodies) || !slices.Equal(body, bodies[n+1]) {
@@ -50,30 +53,33 @@ func NewFilter(abi int, gateReads bool) (Filter, error) {
 }
 
 // callBodies returns, by call number, the instructions that decide it.
-func callBodies(abi int, gateReads bool) [][]bpf.Instruction {
-	decided, special := decisions(), exceptions(abi, uint32(os.Getpid()), gateReads)
-	decided[""] = absent
+func callBodies(described *specs.LinuxSeccomp, abi int, gateReads bool) [][]bpf.Instruction {
+	decided, special := map[string]uint32{}, exceptions(abi, uint32(os.Getpid()), gateReads)
+	for _, rule := range described.Syscalls {
+		for _, name := range rule.Names {
+			decided[name] = action(rule.Action, rule.ErrnoRet)
+		}
+	}
 	var bodies [][]bpf.Instruction
 	for _, name := range nativeCalls() {
 		var body []bpf.Instruction
 		for _, e := range special[name] {
 			body = append(body, e.assemble()...)
 		}
-		bodies = append(bodies, append(body, bpf.RetConstant{Val: decided[name].action()}))
+		verdict := cmp.Or(decided[name], action(described.DefaultAction, described.DefaultErrnoRet))
+		bodies = append(bodies, append(body, bpf.RetConstant{Val: verdict}))
 	}
 	return bodies
 }
 
-func (d decision) action() uint32 {
-	switch d {
-	case harmless, landlocked:
+func action(described specs.LinuxSeccompAction, errno *uint) uint32 {
+	switch described {
+	case specs.ActAllow:
 		return allow
-	case gated:
+	case specs.ActNotify:
 		return notify
-	case absent:
-		return fail | uint32(unix.ENOSYS)
 	default:
-		return fail | uint32(unix.EPERM)
+		return fail | uint32(*errno)
 	}
 }
 

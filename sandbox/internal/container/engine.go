@@ -7,6 +7,7 @@ package container
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -67,4 +68,14 @@ func hasOption(info system.Info, name string) bool {
 	return slices.ContainsFunc(info.SecurityOptions, func(option string) bool {
 		return slices.Contains(strings.Split(option, ","), "name="+name)
 	})
+}
+
+// sockets lists the real paths at which an engine may listen, to be masked in any mount that holds one.
+func (e *Engine) sockets() (paths []string) {
+	for _, path := range []string{strings.TrimPrefix(e.api.DaemonHost(), "unix://"), "/var/run/docker.sock", "/run/podman/podman.sock"} {
+		if real, err := filepath.EvalSymlinks(path); err == nil && !slices.Contains(paths, real) {
+			paths = append(paths, real)
+		}
+	}
+	return paths
 }

@@ -23,6 +23,8 @@ type Host struct {
 	Closed []string
 	// GitDirs lists the workspace's git folders that lie outside it.
 	GitDirs []string
+	// Links holds the text of each symbolic link on the way to those paths.
+	Links map[string]string
 
 	path     []string          // the sandbox's PATH
 	env      map[string]string // the variables that both tiers share
@@ -57,7 +59,7 @@ func Find(environ []string, workspace string) (*Host, error) {
 		return nil, fmt.Errorf("workspace %q: not an absolute path", workspace)
 	}
 	f := &finder{
-		Host:      &Host{env: map[string]string{}, own: variables(environ)},
+		Host:      &Host{Links: map[string]string{}, env: map[string]string{}, own: variables(environ)},
 		workspace: root,
 		user:      variables(environ),
 		real:      map[string]string{"/": "/"},

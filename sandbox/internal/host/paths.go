@@ -69,6 +69,7 @@ func (f *finder) step(path string, links *int) string {
 	target, err := os.Readlink(path)
 	if err == nil && *links < maxLinks {
 		*links++
+		f.Links[path] = target
 		return f.walk(filepath.Dir(path), target, links)
 	}
 	if errors.Is(err, syscall.EINVAL) { // present, and no link

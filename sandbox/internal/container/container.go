@@ -1,0 +1,140 @@
+package container
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/docker/docker/api/types"
+	engine "github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// exitTime is how long a worker gets to end its commands and empty its scratch folder.
+const exitTime = 15 * time.Second
+
+// ErrUnseen means that the engine's files are not the ones that this process sees.
+var ErrUnseen = errors.New("the engine cannot see this machine's files")
+
+// Plan is what to start.
+type Plan struct {
+	Description *specs.Spec
+	Image       Image
+	// Skeleton is set when the host's system folders are among the mounts.
+	Skeleton bool
+	// Workspace and Scratch are the mounts that must prove to be ours.
+	Workspace, Scratch string
+	// Copy sends copies in place of mounts, without what is masked or among Secrets.
+	Copy    bool
+	Secrets []string
+	// Complaints gets the worker's standard error.
+	Complaints io.Writer
+}
+
+// Container is a worker's stream. Closing it removes the container.
+type Container struct {
+	io.Reader
+	io.Writer
+	// Shell is the path of bash or sh, or empty. Own lists what the image itself brings.
+	Shell string
+	Own   []string
+
+	close func() error
+}
+
+// Close returns once the container is gone.
+func (c *Container) Close() error { return c.close() }
+
+// Start returns a container whose mounts and masks have been checked from inside.
+func (e *Engine) Start(ctx context.Context, p Plan) (*Container, error) {
+	config, host, err := configure(p, e.info)
+	if err != nil {
+		return nil, err
+	}
+	l := arrange(p.Description.Mounts, slices.Concat(p.Description.Linux.MaskedPaths, e.sockets()))
+	q := question{Folders: []string{p.Workspace, p.Scratch}, Masks: l.masks}
+	for _, m := range l.mounts {
+		q.Mounts = append(q.Mounts, m.Target)
+	}
+	if p.Copy {
+		q.Folders, q.Masks = nil, nil
+		carriers, err := e.carry(ctx, p, l, config.User)
+		for _, id := range carriers {
+			defer e.remove(strings.TrimSuffix(id, ":ro")) //nolint:errcheck // a later sweep takes what is left
+		}
+		if err != nil {
+			return nil, fmt.Errorf("copy the workspace to the engine: %w", err)
+		}
+		host.VolumesFrom = carriers
+	} else {
+		host.Mounts, host.MaskedPaths = l.mounts, slices.Concat(kernelMasks, l.masks)
+	}
+	id, err := e.create(ctx, config, host)
+	if err != nil {
+		return nil, explain(err)
+	}
+	c, err := e.launch(ctx, id, p.Complaints)
+	if err != nil {
+		return nil, errors.Join(explain(err), e.remove(id))
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
+	if err := c.interview(q); err != nil {
+		return nil, errors.Join(err, ctx.Err(), c.Close())
+	}
+	return c, nil
+}
+
+// explain recognises the ways in which Docker, Docker Desktop and Podman say that a mount's source is not theirs.
+func explain(err error) error {
+	for _, sign := range []string{"bind source path does not exist", "is not shared from the host", "statfs "} {
+		if strings.Contains(err.Error(), sign) {
+			return fmt.Errorf("%w (%w)", ErrUnseen, err)
+		}
+	}
+	return fmt.Errorf("start a container: %w", err)
+}
+
+// launch attaches first, so that no output is lost and the container never runs without us.
+func (e *Engine) launch(ctx context.Context, id string, complaints io.Writer) (*Container, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*answerTime)
+	defer cancel()
+	stream, err := e.api.ContainerAttach(ctx, id, engine.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return nil, err
+	}
+	if err := e.api.ContainerStart(ctx, id, engine.StartOptions{}); err != nil {
+		stream.Close()
+		return nil, err
+	}
+	output, pump := io.Pipe()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_, err := stdcopy.StdCopy(pump, complaints, stream.Reader)
+		pump.CloseWithError(err)
+		_, _ = io.Copy(io.Discard, stream.Reader) // a worker that cannot write would not get to its end
+	}()
+	return &Container{Reader: output, Writer: stream.Conn, close: sync.OnceValue(func() error {
+		output.Close()
+		hangUp(stream, ended)
+		return e.remove(id)
+	})}, nil
+}
+
+func hangUp(stream types.HijackedResponse, ended <-chan struct{}) {
+	defer stream.Close()
+	if stream.CloseWrite() == nil {
+		select {
+		case <-ended:
+		case <-time.After(exitTime):
+		}
+	}
+}

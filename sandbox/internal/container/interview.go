@@ -1,0 +1,104 @@
+package container
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+)
+
+// Program is where the worker's binary lies in a container. Started by this
+// name, it answers one question and then becomes what its arguments name.
+const Program = "/.cordon/cordon"
+
+// maxInterview bounds a question or an answer.
+const maxInterview = 64 << 20
+
+// question asks a new container what it sees.
+type question struct{ Folders, Masks, Mounts []string }
+
+type answer struct {
+	Folders []mark
+	// Exposed lists the masks that are not in place.
+	Exposed []string
+	Shell   string
+	Own     []string
+}
+
+// mark identifies a folder without writing to it.
+type mark struct {
+	Boot          string
+	Device, Inode uint64
+	Names         [sha256.Size]byte
+}
+
+func marks(folders []string) (all []mark) {
+	for _, dir := range folders {
+		m := mark{Boot: bootID()}
+		var st syscall.Stat_t
+		if syscall.Stat(dir, &st) == nil {
+			m.Device, m.Inode = uint64(st.Dev), st.Ino
+		}
+		var names []byte
+		entries, _ := os.ReadDir(dir) // what cannot be listed matches nothing that can
+		for _, entry := range entries {
+			names = append(append(names, entry.Name()...), 0)
+		}
+		m.Names = sha256.Sum256(names)
+		all = append(all, m)
+	}
+	return all
+}
+
+// same is exact under one kernel. A virtual machine numbers shared files anew, so there the names must do.
+func (m mark) same(other mark) bool {
+	if m.Boot != "" && m.Boot == other.Boot {
+		return m.Device == other.Device && m.Inode == other.Inode
+	}
+	return m.Names == other.Names
+}
+
+func (c *Container) interview(q question) error {
+	before := marks(q.Folders)
+	var a answer
+	err := send(c, q)
+	if err == nil {
+		err = receive(c, &a)
+	}
+	if err != nil || len(a.Folders) != len(q.Folders) {
+		return errors.New("the worker did not start in the container; it must be a static Linux build for the engine's processor")
+	}
+	for i, after := range marks(q.Folders) {
+		if !a.Folders[i].same(before[i]) && !a.Folders[i].same(after) {
+			return fmt.Errorf("%w (its %s is another folder)", ErrUnseen, q.Folders[i])
+		}
+	}
+	if len(a.Exposed) > 0 {
+		return fmt.Errorf("the engine did not mask %q; it must support MaskedPaths", a.Exposed[0])
+	}
+	c.Shell, c.Own = a.Shell, a.Own
+	return nil
+}
+
+// send puts the length first, so that the reader takes no byte of the protocol that follows.
+func send[M question | answer](w io.Writer, m M) error {
+	var body bytes.Buffer
+	if err := gob.NewEncoder(&body).Encode(m); err != nil {
+		return err
+	}
+	_, err := w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(body.Len())), body.Bytes()...))
+	return err
+}
+
+func receive[M question | answer](r io.Reader, m *M) error {
+	var size uint32
+	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
+		return err
+	}
+	return gob.NewDecoder(io.LimitReader(r, int64(min(size, maxInterview)))).Decode(m)
+}
