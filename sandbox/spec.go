@@ -53,8 +53,6 @@ type Spec struct {
 	Worker string
 	// Progress, if set, is given a line now and then while Image is pulled. The text comes from the engine.
 	Progress func(line string)
-	// RestoreOnly makes a box that refuses Run and File. Under Docker, only such a box can restore a secret.
-	RestoreOnly bool
 
 	// noLandlock lets tests run a container as on a kernel without Landlock.
 	noLandlock bool

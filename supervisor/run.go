@@ -41,8 +41,6 @@ type run struct {
 
 	// direct names the agent of a root run that has no orchestrator.
 	direct string
-	// restoreOnly is set for an undo or a redo, which runs no tool.
-	restoreOnly bool
 
 	history history.Conversation
 	log     *history.Writer

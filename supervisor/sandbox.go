@@ -41,7 +41,6 @@ func (c *backendChoice) settle(ctx context.Context, asked Sandbox) (string, erro
 func (r *run) startBox(ctx context.Context) (_ *sandbox.Box, err error) {
 	spec := r.spec(r.rights.Tools.Tier())
 	spec.Connect, spec.Admit, spec.Before = r.connect, r.hostGuard(), r.journal.Before
-	spec.RestoreOnly = r.restoreOnly
 	if spec.Backend, err = r.backend.settle(ctx, r.Sandbox); err != nil {
 		return nil, err
 	}

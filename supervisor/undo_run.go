@@ -33,7 +33,7 @@ func (v *reversal) perform(ctx context.Context) error {
 	defer lock.Close()
 	name := string(v.verb)
 	r := v.newRoot(agents.Definition{Name: name, Tools: policy.TierTools(policy.Full)}, name+" "+v.target.ID)
-	r.modelName, r.restoreOnly, v.report.By = "", true, r.id
+	r.modelName, v.report.By = "", r.id
 	// Profiles and modes bind models. The rules on paths hold here too.
 	r.rights = policy.Rights{Tools: r.agent.Tools, Rules: v.Rules}
 	outcome, err := r.perform(ctx, func(ctx context.Context) error { return v.work(ctx, r) })
