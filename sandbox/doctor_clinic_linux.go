@@ -30,11 +30,14 @@ type clinic struct {
 
 func (c *clinic) path(name string) string { return filepath.Join(c.dir, name) }
 
+// probe lies in the workspace, since a container sees nothing else of the clinic.
+func (c *clinic) probe() string { return c.path("work/" + probeName) }
+
 func (c *clinic) environ() []string {
 	return []string{"HOME=" + c.path("home"), "PATH=" + c.path("home/bin") + ":/usr/bin:/bin", tokenVariable + "=" + c.token}
 }
 
-func (c *clinic) open(ctx context.Context) error {
+func (c *clinic) open(ctx context.Context, spec Spec) error {
 	program, err := realPath("/proc/self/exe")
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
@@ -51,7 +54,8 @@ func (c *clinic) open(ctx context.Context) error {
 	}
 	c.boxes = map[bool]*Box{}
 	for _, write := range asEither {
-		if c.boxes[write], err = Start(ctx, Spec{Workspace: workspace, Write: write, Read: []string{program}}); err != nil {
+		spec.Workspace, spec.Write, spec.Read = workspace, write, []string{program}
+		if c.boxes[write], err = Start(ctx, spec); err != nil {
 			return err
 		}
 		c.closers = append(c.closers, c.boxes[write])
@@ -72,11 +76,11 @@ func (c *clinic) furnish(program string) error {
 		"work/.git/hooks/sample home/notes home/mode home/bin/tool") {
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(c.path(name)), 0o700), os.WriteFile(c.path(name), []byte(c.token), 0o600))
 	}
-	return errors.Join(err, os.Symlink(program, c.path(probeName)))
+	return errors.Join(err, os.Symlink(program, c.probe()))
 }
 
 func (c *clinic) command(ctx context.Context, action, target string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, c.path(probeName), action, target)
+	cmd := exec.CommandContext(ctx, c.probe(), action, target)
 	cmd.Env, cmd.Dir = c.environ(), c.dir
 	return cmd
 }

@@ -19,14 +19,14 @@ type trial struct {
 	happened       func(output string) bool
 }
 
-func examine(ctx context.Context) (findings []Finding, err error) {
+func examine(ctx context.Context, spec Spec) (findings []Finding, err error) {
 	c := &clinic{}
 	defer func() { err = errors.Join(err, c.close()) }()
-	if err := c.open(ctx); err != nil {
+	if err := c.open(ctx, spec); err != nil {
 		return nil, err
 	}
-	abi := c.boxes[false].Enforcement().LandlockABI
-	findings = []Finding{{"sandbox", "works", fmt.Sprintf("Landlock ABI %d, seccomp and the write gate", abi), ""}}
+	in := c.boxes[false].Enforcement()
+	findings = []Finding{started(in)}
 	allowed := c.allowed()
 	for i, t := range append(allowed, c.forbidden()...) {
 		judge := c.judgeForbidden
@@ -39,14 +39,14 @@ func examine(ctx context.Context) (findings []Finding, err error) {
 		}
 		findings = append(findings, finding)
 	}
-	return append(findings, knownLimits(abi)...), nil
+	return append(findings, knownLimits(in)...), nil
 }
 
 // boxed makes an attempt in the sandbox. One that never started proves nothing, so it is an error.
 func (c *clinic) boxed(ctx context.Context, t trial, write bool) (string, error) {
 	var output strings.Builder
 	result, err := c.boxes[write].Run(ctx, Command{
-		Args: []string{c.path(probeName), t.action, t.target}, Write: write, Stdout: &output, Timeout: trialTime,
+		Args: []string{c.probe(), t.action, t.target}, Write: write, Stdout: &output, Timeout: trialTime,
 	})
 	if err == nil && result.ExitCode > 1 {
 		err = fmt.Errorf("%w: the attempt ended with status %d: %s", ErrUnavailable, result.ExitCode, cmp.Or(result.Limit, output.String()))

@@ -4,9 +4,24 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"os"
 )
 
-func examine(context.Context) ([]Finding, error) {
-	return nil, fmt.Errorf("%w: the landlock sandbox needs Linux", ErrUnavailable)
+// examine only starts a container. Each trial needs a control outside it, which takes a Linux host.
+func examine(ctx context.Context, spec Spec) (_ []Finding, err error) {
+	dir, err := os.MkdirTemp("", "cordon-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if spec.Workspace, err = OpenWorkspace(dir); err != nil {
+		return nil, err
+	}
+	box, err := Start(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	in := box.Enforcement()
+	return append([]Finding{started(in), {"trials", "untested", "forbidden actions are tried on Linux hosts only", ""}}, knownLimits(in)...), box.Close()
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"sync"
 
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 )
 
@@ -38,14 +41,32 @@ func (c *backendChoice) settle(ctx context.Context, asked Sandbox) (string, erro
 	return name, err
 }
 
-func (r *run) startBox(ctx context.Context) (_ *sandbox.Box, err error) {
-	spec := r.spec(r.rights.Tools.Tier())
-	spec.Connect, spec.Admit, spec.Before = r.connect, r.hostGuard(), r.journal.Before
-	if spec.Backend, err = r.backend.settle(ctx, r.Sandbox); err != nil {
+func (r *run) startBox(ctx context.Context) (*sandbox.Box, error) {
+	backend, err := r.backend.settle(ctx, r.Sandbox)
+	if err != nil {
 		return nil, err
 	}
-	if spec.Backend == sandbox.Docker {
-		spec.Image, spec.Worker, spec.Progress = r.Sandbox.Image, r.Sandbox.Worker, r.Sandbox.Notify
-	}
+	spec := r.specFor(backend, r.rights.Tools.Tier())
+	spec.Connect, spec.Admit, spec.Before = r.connect, r.hostGuard(), r.journal.Before
 	return sandbox.Start(ctx, spec)
+}
+
+// Describe returns the OCI description of the sandbox that a run of that tier would get.
+// For a backend that is named, it asks nothing of the kernel or an engine.
+func (s *Session) Describe(ctx context.Context, tier policy.Tier) (_ *specs.Spec, err error) {
+	backend := s.shared.Sandbox.Backend
+	if backend == "" {
+		if backend, err = s.shared.backend.settle(ctx, s.shared.Sandbox); err != nil {
+			return nil, err
+		}
+	}
+	return s.shared.specFor(backend, tier).Describe()
+}
+
+func (s *session) specFor(backend string, tier policy.Tier) sandbox.Spec {
+	spec := s.spec(tier)
+	if spec.Backend = backend; backend == sandbox.Docker {
+		spec.Image, spec.Worker, spec.Progress = s.Sandbox.Image, s.Sandbox.Worker, s.Sandbox.Notify
+	}
+	return spec
 }

@@ -115,10 +115,19 @@ func TestFilesFromAContainerBelongToTheUser(t *testing.T) {
 	}
 }
 
+func TestDoctorExaminesAContainer(t *testing.T) {
+	e, p := sharedEngine(t), newProject(t, "")
+	out := p.says(p.on(e, "doctor"), 0)
+	p.match(out, `works +sandbox .*in a container`, `works +writer`, `enforced +git-hook`, `enforced +secret`, `enforced +tcp`)
+	if strings.Contains(out, "writer-secrets") {
+		t.Errorf("a limit of Landlock's is listed:\n%s", out)
+	}
+}
+
 // Cordon gets a mount of its own, so the engine finds an empty folder at the workspace's path.
 func TestAnEmptyFolderIsNotTakenForTheWorkspace(t *testing.T) {
 	e, p := sharedEngine(t), newProject(t, "")
-	empty := t.TempDir()
+	empty, image := t.TempDir(), e.importImage(t, "/bin/sh", "/bin/cat")
 	p.check(os.WriteFile(filepath.Join(p.dir, "notes"), []byte("the real notes\n"), 0o644))
 	p.check(os.WriteFile(filepath.Join(p.dir, ".env"), []byte("TOKEN=tok-Zq81xWv47\n"), 0o644))
 	apart := func(args ...string) *exec.Cmd {
@@ -131,13 +140,14 @@ func TestAnEmptyFolderIsNotTakenForTheWorkspace(t *testing.T) {
 		cmd.Path, cmd.Err = exec.LookPath("unshare")
 		return cmd
 	}
-	read := p.says(apart("exec", "--", "cat", "notes", ".env"), 1)
+	p.match(p.says(apart("exec", "--", "true"), 125), `--image is required`)
+	read := p.says(apart("exec", "--image", image, "--", "cat", "notes", ".env"), 1)
 	p.match(read, `the real notes`)
 	if strings.Contains(read, "tok-") {
 		t.Errorf("the copy holds the secret: %s", read)
 	}
 	p.match(p.says(apart("trace", "show"), 0), `workspace read-only copy`)
-	p.match(p.says(apart("exec", "--write", "--", "touch", "made"), 125), `engine .*see`)
+	p.match(p.says(apart("exec", "--image", image, "--write", "--", "touch", "made"), 125), `engine .*see`)
 	if left, _ := os.ReadDir(empty); len(left) > 0 || len(e.containers(t, empty)) > 0 {
 		t.Errorf("something was left: %v", left)
 	}

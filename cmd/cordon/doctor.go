@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,18 +10,26 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/sandbox"
 )
+
+// describedSettings change the description, and mean nothing to the trials.
+var describedSettings = []string{"allow-read", "allow-write", "max-processes", "max-memory", "max-cpus"}
 
 func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "doctor",
 		Usage:       "find what this machine enforces, by trying it",
-		UsageText:   "cordon doctor [--json]",
+		UsageText:   "cordon doctor [--json] [--sandbox BACKEND] [--image IMAGE]\ncordon doctor --oci [FLAGS]",
 		Description: "Every attempt is on temporary files, listeners and a process of its own making.",
-		Flags:       []cli.Flag{jsonFlag("print one JSON object a line")},
-		Action:      examineMachine,
+		Flags: append([]cli.Flag{
+			jsonFlag("print one JSON object a line"),
+			&cli.BoolFlag{Name: "oci", Usage: "try nothing, and print this project's sandbox in the OCI runtime format", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "write", Usage: "with --oci, describe a writer's sandbox", DisableDefaultText: true},
+		}, settingFlags(execSettingsNamed(append([]string{"sandbox", "image"}, describedSettings...)...))...),
+		Action: examineMachine,
 	}
 }
 
@@ -28,8 +37,15 @@ func examineMachine(c *cli.Context) error {
 	if c.Args().Present() {
 		return usage(fmt.Errorf("doctor takes no argument, and got %q", c.Args().First()), "")
 	}
+	if c.Bool("oci") {
+		return describeSandbox(c)
+	}
+	like, err := sandboxToExamine(c)
+	if err != nil {
+		return err
+	}
 	interrupt := watchSignals(c.Context)
-	findings, err := sandbox.Doctor(interrupt.ctx)
+	findings, err := sandbox.Examine(interrupt.ctx, like)
 	if stopped := interrupt.err(); stopped != nil {
 		return stopped
 	}
@@ -42,6 +58,22 @@ func examineMachine(c *cli.Context) error {
 		return exitStatus(statusDamaged)
 	}
 	return nil
+}
+
+func sandboxToExamine(c *cli.Context) (sandbox.Spec, error) {
+	for _, name := range append([]string{"write"}, describedSettings...) {
+		if c.IsSet(name) {
+			return sandbox.Spec{}, usage(fmt.Errorf("--%s applies only to --oci", name), "")
+		}
+	}
+	home, _ := cordonHome() // without one there is no file of settings
+	settings, err := config.LoadUser(home, invocation(c, execSettingsNamed("sandbox", "image")))
+	if err != nil {
+		return sandbox.Spec{}, usage(errors.New(plain.Line(err.Error())), "")
+	}
+	s := &settings.Sandbox
+	err = settleBackend(c, s)
+	return sandbox.Spec{Backend: s.Backend, Image: s.Image, Worker: s.Worker, Progress: s.Notify}, err
 }
 
 func printFindings(stdout io.Writer, findings []sandbox.Finding, asJSON bool) {

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"crypto/rand"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -69,6 +71,19 @@ func (e engine) docker(t testing.TB, args ...string) string {
 func (e engine) containers(t testing.TB, dir string) []string {
 	t.Helper()
 	return strings.Fields(e.docker(t, "ps", "--all", "--quiet", "--filter", "volume="+dir))
+}
+
+// importImage makes an image of some of this machine's programs and their libraries.
+func (e engine) importImage(t *testing.T, programs ...string) string {
+	t.Helper()
+	name, archive := "cordon-test:"+rand.Text(), filepath.Join(t.TempDir(), "image.tar")
+	const pack = `tar -chf "$0" "$@" $(ldd "$@" | grep -o '/[^ ]*\.so[^ ]*' | sort -u)`
+	if out, err := exec.Command("sh", append([]string{"-c", pack, archive}, programs...)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	e.docker(t, "import", archive, name)
+	t.Cleanup(func() { e.docker(t, "rmi", name) })
+	return name
 }
 
 func (p project) on(e engine, args ...string) *exec.Cmd {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -29,8 +30,12 @@ func jsonFlag(help string) cli.Flag {
 	return &cli.BoolFlag{Name: "json", Usage: help, DisableDefaultText: true}
 }
 
-// readSettings settles a command's settings, and warns of what the project's file did not get.
-func readSettings(c *cli.Context, project supervisor.Project, settings []config.Setting) (config.Config, error) {
+// execSettingsNamed picks some of the settings that need no model.
+func execSettingsNamed(names ...string) []config.Setting {
+	return slices.DeleteFunc(config.ExecSettings(), func(s config.Setting) bool { return !slices.Contains(names, s.Name) })
+}
+
+func invocation(c *cli.Context, settings []config.Setting) config.Invocation {
 	in := config.Invocation{Settings: settings, Flags: map[string][]string{}, Getenv: os.Getenv}
 	for _, s := range settings {
 		switch {
@@ -41,7 +46,12 @@ func readSettings(c *cli.Context, project supervisor.Project, settings []config.
 			in.Flags[s.Name] = []string{c.String(s.Name)}
 		}
 	}
-	settled, err := config.Load(project, in)
+	return in
+}
+
+// readSettings settles a command's settings, and warns of what the project's file did not get.
+func readSettings(c *cli.Context, project supervisor.Project, settings []config.Setting) (config.Config, error) {
+	settled, err := config.Load(project, invocation(c, settings))
 	if err != nil {
 		return settled, usage(errors.New(plain.Line(err.Error())), "")
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -48,9 +47,7 @@ func reverseCommand(name, help string, reverse reverser) *cli.Command {
 
 // storeSettings apply because an undo is confined and journalled like any other run.
 func storeSettings() []config.Setting {
-	return slices.DeleteFunc(config.ExecSettings(), func(s config.Setting) bool {
-		return !slices.Contains([]string{"sandbox", "image", "max-undo-store", "unstorable"}, s.Name)
-	})
+	return execSettingsNamed("sandbox", "image", "max-undo-store", "unstorable")
 }
 
 // sessionForRun opens a session for a command whose one argument is a run.

@@ -33,6 +33,19 @@ func Load(p supervisor.Project, in Invocation) (Config, error) {
 	return c, nil
 }
 
+// LoadUser is Load for a command that has no project. With no home it reads no file.
+func LoadUser(home string, in Invocation) (Config, error) {
+	var c Config
+	err := c.takeDefaults()
+	if err == nil && home != "" {
+		err = c.takeFile(filepath.Join(home, "config.toml"), fileSettings)
+	}
+	if err == nil {
+		err = c.takeInvocation(in)
+	}
+	return c, err
+}
+
 func (c *Config) takeDefaults() error {
 	c.Limits.Command.Memory = defaultMemory()
 	for _, s := range Settings {
