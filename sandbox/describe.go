@@ -3,11 +3,13 @@ package sandbox
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/cordon/cordon/sandbox/internal/confine"
@@ -77,6 +79,10 @@ func (s Spec) describe(g grants, scratch string, m machine) (d *specs.Spec, err 
 	if program == "" {
 		program, err = os.Executable()
 	}
+	// The engine would report a missing file as one that it cannot see.
+	if _, missing := os.Stat(program); err == nil && missing != nil {
+		err = fmt.Errorf("the Linux build of Cordon that runs in a container is missing: %w", missing)
+	}
 	d.Mounts = append(d.Mounts, specs.Mount{Destination: container.Program, Type: "bind", Source: follow(program).real, Options: []string{"rbind", "ro"}})
 	return d, err
 }
@@ -116,8 +122,15 @@ func (s Spec) mounts(g grants, scratch string) (all []specs.Mount) {
 	return all
 }
 
+// umask is read before other threads make files, since the only portable way to read it is to set it.
+var umask = func() uint32 {
+	mask := syscall.Umask(0o077)
+	syscall.Umask(mask)
+	return uint32(mask)
+}()
+
 func thisUser() specs.User {
-	user := specs.User{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
+	user := specs.User{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Umask: new(umask)}
 	groups, _ := os.Getgroups() // without them, less can be read
 	for _, group := range groups {
 		user.AdditionalGids = append(user.AdditionalGids, uint32(group))
@@ -132,7 +145,7 @@ func derive(s *wire.Setup, d *specs.Spec) {
 			s.Read = append(s.Read, m.Destination)
 		}
 	}
-	s.Closed = d.Linux.MaskedPaths
+	s.Closed, s.Umask = d.Linux.MaskedPaths, int(*d.Process.User.Umask)
 	s.Limits.Memory, s.Limits.Processes = *d.Linux.Resources.Memory.Limit, int(*d.Linux.Resources.Pids.Limit/tasksPerProcess)
 }
 

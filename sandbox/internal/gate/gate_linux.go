@@ -65,6 +65,9 @@ func New(setup *wire.Setup) (*Gate, error) {
 		}
 	}
 	mask := unix.Umask(0)
+	if setup.Container {
+		mask = setup.Umask
+	}
 	unix.Umask(mask)
 	return &Gate{
 		setup: setup, names: names, umask: mask, turns: turns, readable: setup.Readable(),

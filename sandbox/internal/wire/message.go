@@ -67,6 +67,8 @@ type Setup struct {
 	ABI int
 	// Container is set by a worker that was started with worker.ContainerArg.
 	Container bool
+	// Umask is for a container, which does not inherit the user's.
+	Umask int
 }
 
 // Readable lists what both tiers may read.
