@@ -20,6 +20,8 @@ const (
 
 var (
 	deniedLine = regexp.MustCompile(`(?im)^.*(?:permission denied|EACCES).*$`)
+	// A container has nothing at most closed paths.
+	deniedOrAbsentLine = regexp.MustCompile(`(?im)^.*(?:permission denied|EACCES|no such file|ENOENT).*$`)
 	// A path is tried with spaces, as between quotes or colons, and then without.
 	pathShapes = []*regexp.Regexp{
 		regexp.MustCompile("[^:'\"`‘’]+"),
@@ -35,7 +37,11 @@ func (r *run) readHints(output string, command sandbox.Command, refused []sandbo
 		seen[resolve(r.Project.Root, refusal.Target)] = true // its cause is known
 	}
 	dir := resolve(r.Project.Root, command.Dir)
-	for _, name := range deniedNames(output) {
+	lines, symptom := deniedLine, "permission was denied"
+	if r.box.Enforcement().Backend == sandbox.Docker {
+		lines, symptom = deniedOrAbsentLine, "it could not be opened"
+	}
+	for _, name := range namesIn(lines, output) {
 		path := resolve(dir, name)
 		if seen[path] || len(hints) == maxHints {
 			continue
@@ -47,7 +53,7 @@ func (r *run) readHints(output string, command sandbox.Command, refused []sandbo
 		if rule, found := policy.MatchPath(r.Rules, r.workspace.Root(), r.workspace.Resolve(path)); found && rule.Verdict == policy.Deny {
 			hints = append(hints, fmt.Sprintf("%q is closed by the deny rule %q", path, rule))
 		} else if real, err := filepath.EvalSymlinks(path); err == nil && !holds(r.Project.Root, real) {
-			hints = append(hints, fmt.Sprintf("%q is closed in the sandbox, which is probably why permission was denied; --allow-read opens a path", path))
+			hints = append(hints, fmt.Sprintf("%q is closed in the sandbox, which is probably why %s; --allow-read opens a path", path, symptom))
 		} else if !command.Write {
 			hints = append(hints, fmt.Sprintf("%q is closed as a secret, which is probably why permission was denied; --secret '!NAME' exempts a name", path))
 		}
@@ -55,8 +61,8 @@ func (r *run) readHints(output string, command sandbox.Command, refused []sandbo
 	return hints
 }
 
-func deniedNames(output string) (names []string) {
-	for _, line := range deniedLine.FindAllString(output, maxCandidates) {
+func namesIn(lines *regexp.Regexp, output string) (names []string) {
+	for _, line := range lines.FindAllString(output, maxCandidates) {
 		for _, shape := range pathShapes {
 			for _, name := range shape.FindAllString(line, maxCandidates-len(names)) {
 				names = append(names, strings.TrimSpace(name))

@@ -115,6 +115,33 @@ func TestFilesFromAContainerBelongToTheUser(t *testing.T) {
 	}
 }
 
+func TestAContainerKeepsTheUmask(t *testing.T) {
+	e := sharedEngine(t)
+	p := newProject(t, `{version: 1, runs: [{turns: [{calls: [
+		{tool: write_file, arguments: {path: by-tool, content: x}}, {tool: shell, arguments: {command: touch by-shell}}]}, {text: done}]}]}`)
+	cmd := p.on(e, "run", "--mode", "auto", "write")
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `umask 027 && exec "$@"`, "sh"}, cmd.Args...)
+	p.says(cmd, 0)
+	for _, name := range []string{"by-tool", "by-shell"} {
+		info, err := os.Stat(filepath.Join(p.dir, name))
+		p.check(err)
+		if info.Mode() != 0o640 {
+			t.Errorf("%s has mode %v", name, info.Mode())
+		}
+	}
+}
+
+func TestAPathThatIsNotMountedGetsAHint(t *testing.T) {
+	e, p := sharedEngine(t), newProject(t, "")
+	notes := filepath.Join(t.TempDir(), "notes")
+	if out := p.says(p.on(e, "exec", "cat", notes), 1); strings.Contains(out, "hint") {
+		t.Errorf("a file that is nowhere got a hint: %s", out)
+	}
+	p.check(os.WriteFile(notes, []byte("private"), 0o644))
+	p.match(p.says(p.on(e, "exec", "cat", notes), 1), `hint: .*notes.*probably.*--allow-read`)
+	p.match(p.says(p.on(e, "exec", "--allow-read", notes, "cat", notes), 0), `^private$`)
+}
+
 func TestDoctorExaminesAContainer(t *testing.T) {
 	e, p := sharedEngine(t), newProject(t, "")
 	out := p.says(p.on(e, "doctor"), 0)
