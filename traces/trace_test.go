@@ -21,7 +21,7 @@ func everyBody() []Body {
 		RunStart{
 			Session: "s1", Parent: "r0", ParentCall: "c0", Agent: "general", Task: "build && test", DefinitionSHA256: "ab12",
 			Model: "script:x", Scripted: true, Tier: "full", Mode: "ask", Workspace: "/src", Tools: []string{"shell"},
-			Enforcement: Enforcement{"landlock", 4, true, true, "none", "reachable"},
+			Enforcement: Enforcement{Backend: "landlock", LandlockABI: 4, Seccomp: true, Gate: true, Network: "none", Secrets: "reachable"},
 			Grants:      Grants{Env: []string{"TOKEN"}, Hosts: []string{"example.com"}},
 		},
 		ModelRequest{1, "script:x"},
