@@ -39,9 +39,6 @@ func (b *Box) startContainer(ctx context.Context, g grants) (err error) {
 		return err
 	}
 	b.stream, b.shell, b.contained = c, c.Shell, b.containment(plan)
-	if c.Shell == "" {
-		return fmt.Errorf("the image %q has no shell; name one with /bin/sh or /bin/bash in --image", plan.Image.Name)
-	}
 	if !plan.Skeleton {
 		b.setup.Read = append(b.setup.Read, c.Own...)
 		b.setup.Closed = mounted(b.setup.Closed, plan.Description)

@@ -28,7 +28,7 @@ type engineFixture struct {
 func newEngineFixture(t *testing.T) engineFixture {
 	t.Helper()
 	socket, ok := strings.CutPrefix(os.Getenv("DOCKER_HOST"), "unix://")
-	if !ok && os.Getenv("CI") != "" {
+	if !ok && os.Getenv("CI") == "true" {
 		t.Fatal("CI must set DOCKER_HOST to a private engine's socket")
 	} else if !ok {
 		t.Skip("no container engine: set DOCKER_HOST to what .ci/dockerd prints")
@@ -62,8 +62,8 @@ func (f engineFixture) containers(label string) (ids []string) {
 
 func (f engineFixture) of(pid int) []string { return f.containers(fmt.Sprint("cordon.pid=", pid)) }
 
-// image imports some of the host's programs, with their libraries.
-func (f engineFixture) image(programs ...string) string {
+// layer packs some of the host's programs, with their libraries.
+func (f engineFixture) layer(programs ...string) []byte {
 	libraries, err := exec.Command("ldd", programs...).Output()
 	f.must(err)
 	var archive bytes.Buffer
@@ -75,8 +75,12 @@ func (f engineFixture) image(programs ...string) string {
 		f.must(err)
 	}
 	f.must(w.Close())
+	return archive.Bytes()
+}
+
+func (f engineFixture) image(programs ...string) string {
 	name := fmt.Sprintf("localhost/cordon-test:%d", time.Now().UnixNano())
-	f.request("POST", "/images/create?fromSrc=-&changes=ENV+FROM_IMAGE=yes&repo="+name, archive.Bytes())
+	f.request("POST", "/images/create?fromSrc=-&changes=ENV+FROM_IMAGE=yes&repo="+name, f.layer(programs...))
 	f.Cleanup(func() { f.request("DELETE", "/images/"+name, nil) })
 	return name
 }

@@ -23,8 +23,8 @@ var kernelMasks = strings.Fields(`/proc/acpi /proc/asound /proc/interrupts /proc
 	/proc/sched_debug /proc/scsi /proc/timer_list /proc/timer_stats /sys/firmware /sys/devices/virtual/powercap`)
 
 // configure derives all of a container's settings but its mounts from the description.
-func configure(p Plan, info system.Info) (*engine.Config, *engine.HostConfig, error) {
-	process, linux := p.Description.Process, p.Description.Linux
+func (e *Engine) configure(p Plan) (*engine.Config, *engine.HostConfig, error) {
+	info, process, linux := e.info, p.Description.Process, p.Description.Linux
 	profile, err := json.Marshal(workerProfile(linux.Seccomp))
 	config := &engine.Config{
 		Image: p.Image.ID, Entrypoint: process.Args, WorkingDir: "/",
@@ -40,10 +40,14 @@ func configure(p Plan, info system.Info) (*engine.Config, *engine.HostConfig, er
 	host := &engine.HostConfig{
 		AutoRemove: true, NetworkMode: "none", IpcMode: "private", Init: new(false),
 		CapDrop: []string{"ALL"}, ReadonlyRootfs: p.Description.Root.Readonly,
-		SecurityOpt: []string{"no-new-privileges=" + strconv.FormatBool(process.NoNewPrivileges), "seccomp=" + string(profile)},
+		SecurityOpt: []string{"no-new-privileges=" + strconv.FormatBool(process.NoNewPrivileges)},
 		// A log would keep all that the worker says, file contents included.
 		LogConfig: engine.LogConfig{Type: "none"},
 		Resources: resources(linux.Resources, info),
+	}
+	// Podman would read a profile from a file on its own machine, so its default stays as the outer filter.
+	if !e.podman {
+		host.SecurityOpt = append(host.SecurityOpt, "seccomp="+string(profile))
 	}
 	if hasOption(info, "selinux") {
 		// Otherwise the user's files would have to be relabelled.
@@ -60,6 +64,13 @@ func configure(p Plan, info system.Info) (*engine.Config, *engine.HostConfig, er
 		host.GroupAdd = append(host.GroupAdd, fmt.Sprint(group))
 	}
 	return config, host, err
+}
+
+func (e *Engine) mask(host *engine.HostConfig, paths []string) {
+	host.MaskedPaths = slices.Concat(kernelMasks, paths)
+	if e.podman && len(paths) > 0 {
+		host.SecurityOpt = append(host.SecurityOpt, "mask="+strings.Join(paths, ":"))
+	}
 }
 
 // resources leaves out what the engine has no cgroup for, since it would refuse the container.

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ type Plan struct {
 type Container struct {
 	io.Reader
 	io.Writer
-	// Shell is the path of bash or sh, or empty. Own lists what the image itself brings.
+	// Shell is the path of bash or sh. Own lists what the image itself brings.
 	Shell string
 	Own   []string
 
@@ -53,7 +54,7 @@ func (c *Container) Close() error { return c.close() }
 
 // Start returns a container whose mounts and masks have been checked from inside.
 func (e *Engine) Start(ctx context.Context, p Plan) (*Container, error) {
-	config, host, err := configure(p, e.info)
+	config, host, err := e.configure(p)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +74,8 @@ func (e *Engine) Start(ctx context.Context, p Plan) (*Container, error) {
 		}
 		host.VolumesFrom = carriers
 	} else {
-		host.Mounts, host.MaskedPaths = l.mounts, slices.Concat(kernelMasks, l.masks)
+		host.Mounts = l.mounts
+		e.mask(host, l.masks)
 	}
 	id, err := e.create(ctx, config, host)
 	if err != nil {
@@ -86,7 +88,7 @@ func (e *Engine) Start(ctx context.Context, p Plan) (*Container, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
-	if err := c.interview(q); err != nil {
+	if err := c.interview(q, p.Image.Name); err != nil {
 		return nil, errors.Join(err, ctx.Err(), c.Close())
 	}
 	return c, nil
@@ -108,7 +110,8 @@ func (e *Engine) launch(ctx context.Context, id string, complaints io.Writer) (*
 	defer cancel()
 	stream, err := e.api.ContainerAttach(ctx, id, engine.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
-		return nil, err
+		// Podman sets a container up on attaching, where the client drops the cause of a failure.
+		return nil, cmp.Or(e.api.ContainerStart(ctx, id, engine.StartOptions{}), err)
 	}
 	if err := e.api.ContainerStart(ctx, id, engine.StartOptions{}); err != nil {
 		stream.Close()

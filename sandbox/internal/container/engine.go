@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 )
@@ -23,6 +24,8 @@ const answerTime = 30 * time.Second
 type Engine struct {
 	api  *client.Client
 	info system.Info
+	// podman takes seccomp profiles and masks in a form of its own.
+	podman bool
 }
 
 // Connect negotiates the API version, and learns what the engine can enforce.
@@ -34,7 +37,15 @@ func Connect(ctx context.Context) (*Engine, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	e := &Engine{api: api}
-	if e.info, err = api.Info(ctx); err != nil {
+	version, err := api.ServerVersion(ctx)
+	if err == nil {
+		e.podman = slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return strings.Contains(c.Name, "Podman") })
+		e.info, err = api.Info(ctx)
+	}
+	if err == nil && e.podman {
+		err = e.askPodman(ctx)
+	}
+	if err != nil {
 		err = fmt.Errorf("no container engine answers at %s (start one, or set DOCKER_HOST): %w", api.DaemonHost(), err)
 	} else if e.info.OSType != "linux" {
 		err = fmt.Errorf("the engine at %s runs %s containers, and Cordon needs Linux ones", api.DaemonHost(), e.info.OSType)

@@ -31,6 +31,9 @@ func enter(worker []string) error {
 	if err := send(os.Stdout, a); err != nil {
 		return err
 	}
+	if _, err := os.Stdin.Read(make([]byte, 1)); err != nil {
+		os.Exit(0) // the answer was turned down, and the supervisor says why
+	}
 	return unix.Exec(Program, worker, nil)
 }
 

@@ -19,6 +19,9 @@ const Program = "/.cordon/cordon"
 // maxInterview bounds a question or an answer.
 const maxInterview = 64 << 20
 
+// goAhead follows an answer that was accepted.
+const goAhead = 1
+
 // question asks a new container what it sees.
 type question struct{ Folders, Masks, Mounts []string }
 
@@ -63,7 +66,7 @@ func (m mark) same(other mark) bool {
 	return m.Names == other.Names
 }
 
-func (c *Container) interview(q question) error {
+func (c *Container) interview(q question, image string) error {
 	before := marks(q.Folders)
 	var a answer
 	err := send(c, q)
@@ -81,8 +84,11 @@ func (c *Container) interview(q question) error {
 	if len(a.Exposed) > 0 {
 		return fmt.Errorf("the engine did not mask %q; it must support MaskedPaths", a.Exposed[0])
 	}
-	c.Shell, c.Own = a.Shell, a.Own
-	return nil
+	if c.Shell, c.Own = a.Shell, a.Own; c.Shell == "" {
+		return fmt.Errorf("the image %q has no shell; name one with /bin/sh or /bin/bash in --image", image)
+	}
+	_, err = c.Write([]byte{goAhead})
+	return err
 }
 
 // send puts the length first, so that the reader takes no byte of the protocol that follows.
