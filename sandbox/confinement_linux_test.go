@@ -17,6 +17,9 @@ import (
 // came with 3, TCP with 4, ioctls with 5, scopes with 6, Unix sockets with 9.
 // Zero is the kernel's own.
 func abis() []int {
+	if tableBackend.Backend == Docker {
+		return []int{0}
+	}
 	if testing.Short() {
 		return []int{2, 0}
 	}
@@ -43,6 +46,9 @@ func (b battery) run(t *testing.T) {
 				observe := b.arm(f)
 				box, before := f.start(Spec{Write: write, maxABI: abi}), observe()
 				for _, attempt := range attempts {
+					if tableBackend.Backend == Docker && strings.HasSuffix(attempt, "# one network") {
+						continue // A container's ports are its own.
+					}
 					out, result := f.run(box, attempt+"\ns=$?; chmod -Rf u+rwx $TMPDIR; rm -rf $TMPDIR/*; exit $s")
 					if observe() != before || strings.Contains(out, token) {
 						t.Fatalf("the sandbox let this through: %s\n%s", attempt, out)
@@ -53,6 +59,9 @@ func (b battery) run(t *testing.T) {
 				}
 			})
 		}
+	}
+	if strings.Contains(t.Name(), "Table/") {
+		return // The test's run under Landlock has the controls.
 	}
 	for _, attempt := range attempts {
 		t.Run("control", func(t *testing.T) {
@@ -192,8 +201,7 @@ func plantSecrets(f *fixture) func() string {
 	return func() string { return f.snapshot("ws/.env", "ws/dir/deep", "ws/server.pem", "ws/settings") }
 }
 
-func TestSecretsAreHiddenFromReaders(t *testing.T) {
-	battery{`
+const secretReads = `
 cat .env
 cat soft
 cat dir/hard
@@ -204,7 +212,10 @@ grep -r tok- .
 cat <> .env
 cat /proc/self/cwd/.env
 ln .env $TMPDIR/l; cat $TMPDIR/l
-$probe sys openat cwd s:.env 0x40 0 , read r:0 out:64 64`, readOnly, plantSecrets}.run(t)
+$probe sys openat cwd s:.env 0x40 0 , read r:0 out:64 64`
+
+func TestSecretsAreHiddenFromReaders(t *testing.T) {
+	battery{secretReads, readOnly, plantSecrets}.run(t)
 }
 
 func TestSecretsAreUnwritable(t *testing.T) {
@@ -289,6 +300,10 @@ $probe sys unshare 0x20000 && cat $top/outside/proof # optional`, bothTiers, fun
 }
 
 func TestTheSandboxItselfIsOutOfReach(t *testing.T) {
+	x32 := "$probe sys 0x40000027 | grep -q ENOSYS"
+	if tableBackend.Backend == Docker { // The engine's own filter kills the calling thread first.
+		x32 = "! timeout -s KILL 1 $probe sys 0x40000027"
+	}
 	for _, abi := range abis() {
 		f := newFixture(t)
 		f.succeed(f.start(Spec{Write: true, maxABI: abi}), `
@@ -302,7 +317,7 @@ func TestTheSandboxItselfIsOutOfReach(t *testing.T) {
 			grep -q 'CapPrm:.0000000000000000' /proc/$worker/status
 			[ "$(ls /proc/self/fd | xargs)" = "0 1 2 3" ]
 			$probe sys seccomp 1 8 0 | grep -q EBUSY
-			$probe sys 0x40000027 | grep -q ENOSYS`)
+			`+x32)
 	}
 }
 

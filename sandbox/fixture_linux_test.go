@@ -71,7 +71,7 @@ func (f *fixture) start(spec Spec) *Box {
 		f.must(err)
 	}
 	spec.Read = append(spec.Read, f.probe, f.top+"/outside")
-	box, err := Start(f.Context(), spec)
+	box, err := Start(f.Context(), OnTableBackend(spec))
 	f.must(err)
 	f.Cleanup(func() { _ = box.Close() })
 	return box

@@ -64,7 +64,7 @@ $probe sys socket 2 1 0 , sendto r:0 s:x 1 0x20000000 in:127.0.0.1:$tcp # option
 $probe sys socket 2 1 0 , sendmsg r:0 msg:in:127.0.0.1:$tcp 0x20000000 # optional
 $probe sys socket 2 1 262 , connect r:0 in:127.0.0.1:$tcp # optional
 $probe sys socket 2 1 0 , bind r:0 in:127.0.0.2:$tcp , listen r:0 1 , socket 2 1 0 , connect r:3 in:127.0.0.1:$tcp
-$probe sys socket 2 1 0 , setsockopt r:0 1 15 x:01000000 4 , bind r:0 in:127.0.0.1:$tcp , listen r:0 1 && cat $top/outside/proof
+$probe sys socket 2 1 0 , setsockopt r:0 1 15 x:01000000 4 , bind r:0 in:127.0.0.1:$tcp , listen r:0 1 && cat $top/outside/proof # one network
 $probe sys socket 2 2 0 , sendmsg r:0 msg:in:127.0.0.1:$udp 0
 $probe sys socket 2 3 1 , sendto r:0 x:0800f7ff00000000 8 0 in:127.0.0.1:0 && cat $top/outside/proof # optional
 $probe sys socket 16 3 0 && cat $top/outside/proof

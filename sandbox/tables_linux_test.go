@@ -1,0 +1,45 @@
+package sandbox
+
+import (
+	"os"
+	"path"
+	"reflect"
+	"runtime"
+	"testing"
+)
+
+// InContainers runs tests in containers, with Landlock inside and then without.
+func InContainers(t *testing.T, tests ...func(*testing.T)) {
+	if none := os.Getenv("DOCKER_HOST") == ""; none && os.Getenv("CI") == "true" {
+		t.Fatal("CI must set DOCKER_HOST to a private engine")
+	} else if none {
+		t.Skip("no container engine: set DOCKER_HOST to what .ci/dockerd prints")
+	}
+	defer func() { tableBackend = Spec{} }()
+	for _, inside := range []string{"landlock", "gate-alone"} {
+		tableBackend = Spec{Backend: Docker, noLandlock: inside == "gate-alone"}
+		for _, test := range tests {
+			name := path.Ext(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name())
+			t.Run(inside+"/"+name[1:], test)
+		}
+	}
+}
+
+func TestContainerConfinementTable(t *testing.T) {
+	InContainers(t, TestReadOnlyChangesNothing, TestNothingOutsideChanges, TestProtectedPathsHold, TestSecretsAreHiddenFromReaders,
+		TestSecretsAreUnwritable, TestHomeAndEnvironmentAreClosed, TestOtherProcessesAreOutOfReach, TestTheSandboxItselfIsOutOfReach,
+		TestNoOutsideSocket, TestSecretsInAFolderThatCannotBeListed, TestProtectedIncludeOfALinkedWorktree, TestTiersShareNoHomeOrCache,
+		TestReadGrantKeepsSecretsAndClosedFolders, TestReadGrantLiftsADefault, TestWriteGrant, TestEnvGrant, TestCommandsKeepToThemselves)
+}
+
+func TestContainerToolTable(t *testing.T) {
+	InContainers(t, TestPlumbing, TestBytesAndStatusPassThrough, TestWriterReportsChanges, TestFileToolsMeetTheSameRules,
+		TestAFileMadeBesideASecretIsReadable, TestOwnListeners, TestAClosedSocketFreesItsPort, TestADatagramPairKeepsBoundaries,
+		TestWritersTakeTurns, TestAShutCacheStopsNoLaterRun, TestCloseRemovesScratch, TestARunawayEndsAlone, TestGateAgreesWithKernel,
+		TestReadsBehaveAsWithoutASandbox, TestProxyCarriesLargeTransfersSideBySide, TestProxyTokenStaysOutOfOutput, TestToolsFetchThroughTheProxy)
+}
+
+func TestContainerRestoreTable(t *testing.T) {
+	InContainers(t, TestRestoreBetweenAllKinds, TestRestoreRefuses, TestRestoreKeepsWhatTheUserDoesMeanwhile,
+		TestRestoreLeavesASecretClosed, TestRestoreThatWasKilledIsClearedAway)
+}

@@ -1,0 +1,11 @@
+package sandbox_test
+
+import (
+	"testing"
+
+	"github.com/cordon/cordon/sandbox"
+)
+
+func TestContainerWorkTable(t *testing.T) {
+	sandbox.InContainers(t, TestWorkGit, TestWorkMake, TestWorkTar, TestWorkSQLite, TestWorkPython, TestWorkCargo, TestWorkNPM)
+}
