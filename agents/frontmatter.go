@@ -3,6 +3,7 @@ package agents
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // field is one top-level key with the lines that belong to it. Fields are found
@@ -17,7 +18,9 @@ type field struct {
 }
 
 var (
-	keyLine = regexp.MustCompile(`^\s*["']?(\pL[\pL\d_.-]{0,60}(?: [Tt]ools)?|<<)["']?\s*[:=：](.*)$`)
+	keyLine = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\s*["']?(\pL[\pL\d_.-]{0,60}(?: [Tt]ools)?|<<)["']?\s*[:=：](.*)$`)
+	})
 	// A merged, explicit, anchored or tagged key could be any key.
 	obscureKey    = regexp.MustCompile(`^(<<\s*:|\? |[&!]\S+ \S+:)`)
 	fence         = regexp.MustCompile(`^(---+|\.\.\.)\s*(#.*)?$`)
@@ -97,7 +100,7 @@ func (p *reading) fields(lines []string, first int) []field {
 }
 
 func newField(line string, number int) (field, bool) {
-	match := keyLine.FindStringSubmatch(line)
+	match := keyLine().FindStringSubmatch(line)
 	if match == nil {
 		return field{}, false
 	}

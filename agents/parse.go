@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -26,7 +27,9 @@ const (
 
 var (
 	// A name goes into trace tags and command lines, so it holds no colon and starts with no dash.
-	validName = regexp.MustCompile(`^[\pL\d_][\pL\pM\d_.-]{0,99}$`)
+	validName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[\pL\d_][\pL\pM\d_.-]{0,99}$`)
+	})
 	notInName = regexp.MustCompile(`[^\pL\pM\d_.]+`)
 	control   = regexp.MustCompile(`[\p{Cc}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 	modelSpec = regexp.MustCompile(`^(anthropic|openai|gemini|openrouter|ollama):[!-~]{1,200}$`)
@@ -116,7 +119,7 @@ func (p *reading) takeModel(f field, v value) {
 
 // cleanName turns a display name such as "Code Reviewer" into code-reviewer.
 func (p *reading) cleanName(f field, name string) string {
-	if name == "" || validName.MatchString(name) {
+	if name == "" || validName().MatchString(name) {
 		return name
 	}
 	if control.MatchString(name) {
@@ -124,7 +127,7 @@ func (p *reading) cleanName(f field, name string) string {
 		return ""
 	}
 	slug := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-.")
-	if !validName.MatchString(slug) {
+	if !validName().MatchString(slug) {
 		p.warn(f, nameFix, "%.60q cannot be a name", name)
 		return ""
 	}
@@ -186,4 +189,4 @@ func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), f
 func rejectedName(path string) string { return notInName.ReplaceAllString(stem(path), "-") }
 
 // ValidName reports whether an agent can have this name as it stands.
-func ValidName(name string) bool { return validName.MatchString(name) }
+func ValidName(name string) bool { return validName().MatchString(name) }
