@@ -58,8 +58,10 @@ func shellCall(script string) string {
 
 // TestUndoAgainstAModel has three Cordon processes and the user take turns. The model of an
 // undo is a plain shell that replays the history without the undone runs' moves.
-func TestUndoAgainstAModel(t *testing.T) {
-	for seed := range *undoSeeds {
+func TestUndoAgainstAModel(t *testing.T) { undoAgainstAModel(t, *undoSeeds) }
+
+func undoAgainstAModel(t *testing.T, seeds int) {
+	for seed := range seeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			p, random := newProject(t, ""), rand.New(rand.NewPCG(uint64(seed), 1))
 			var history []move
