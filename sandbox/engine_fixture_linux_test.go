@@ -38,7 +38,8 @@ func newEngineFixture(t *testing.T) engineFixture {
 
 func (f engineFixture) request(method, path string, body []byte) []byte {
 	f.Helper()
-	transport := &http.Transport{DisableKeepAlives: true, Dial: func(string, string) (net.Conn, error) { return net.Dial("unix", f.socket) }}
+	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", f.socket) }
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: dial}
 	request, err := http.NewRequest(method, "http://engine"+path, bytes.NewReader(body))
 	f.must(err)
 	request.Header.Set("Content-Type", "application/json")
