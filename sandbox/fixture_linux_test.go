@@ -147,7 +147,7 @@ func again(t *testing.T, credential *syscall.Credential, tests string, front ...
 	f.must(err)
 	f.must(os.Chmod(dir, 0o755))
 	f.must(os.WriteFile(dir+"/test", binary, 0o755))
-	cmd := exec.Command(dir+"/test", append(front, "-test.short", "-test.v", "-test.run", tests)...)
+	cmd := exec.Command(dir+"/test", append(front, "-test.short", "-test.skip=^TestContainer", "-test.v", "-test.run", tests)...)
 	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: credential}
 	out, err := cmd.CombinedOutput()
 	return string(out), err
