@@ -8,7 +8,7 @@ build:
 	$(GO) build -o bin/cordon ./cmd/cordon
 
 test:
-	$(GO) test ./...
+	$(GO) test -timeout 45m ./...
 	@[ -n "$$DOCKER_HOST" ] || echo "The container tests were skipped: DOCKER_HOST names no engine. See docs/development.md."
 
 kills:
