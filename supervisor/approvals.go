@@ -90,11 +90,13 @@ func (s *session) askUser(ctx context.Context, request ApprovalRequest) (Answer,
 	if s.Approver == nil {
 		return Answer{}, errors.New("there is nobody to ask")
 	}
-	leave, err := s.approvals.wait(ctx)
-	if err != nil {
-		return Answer{}, err
+	if !s.ApproverQueues {
+		leave, err := s.approvals.wait(ctx)
+		if err != nil {
+			return Answer{}, err
+		}
+		defer leave()
 	}
-	defer leave()
 	// The user should see what led to a question before the question.
 	s.events.flush(ctx)
 	if err := ctx.Err(); err != nil {

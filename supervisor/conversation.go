@@ -24,7 +24,7 @@ func (r *run) openHistory() error {
 	}
 	c.Tasks = append(c.Tasks, r.task)
 	c.Messages = append(c.Messages, model.Message{Role: model.User, Text: r.task})
-	return r.createHistory()
+	return r.withNotices(&c.Messages[len(c.Messages)-1], r.createHistory)
 }
 
 // createHistory stores the conversation so far. A root run then becomes the one that its session goes on from.

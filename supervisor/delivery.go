@@ -50,11 +50,7 @@ func (r *run) attachResults(message *model.Message) error {
 			texts = append(texts, "\n\n"+r.framed(d))
 		}
 	}
-	text := &message.Text
-	if n := len(message.Results); n > 0 {
-		text = &message.Results[n-1].Text
-	}
-	*text += strings.Join(texts, "")
+	*lastText(message) += strings.Join(texts, "")
 	return nil
 }
 

@@ -60,7 +60,7 @@ func (r *run) oversee(child *run, seat *seat) Outcome {
 
 // admit finds an agent and counts the dispatch against the task's limit.
 func (r *run) admit(name string) (agents.Definition, error) {
-	def, err := r.findAgent(name)
+	def, err := r.tree.findAgent(name)
 	if err == nil && r.tree.dispatches.Add(1) > int64(r.Limits.Dispatches) {
 		reason := fmt.Sprintf("reached the limit of %d subagents for one task (--max-dispatches)", r.Limits.Dispatches)
 		r.fallShort(reason)

@@ -28,6 +28,7 @@ func (r *run) generate(ctx context.Context, request model.Request) (model.Reply,
 		if err := r.awaitClearance(ctx); err != nil {
 			return model.Reply{}, err
 		}
+		request.OnDelta = r.streamer(request)
 		reply, err := r.model.Generate(ctx, request)
 		if err == nil || reply.Usage.Input > 0 { // A reply that ran out of context is billed too.
 			r.charge(reply.Usage)

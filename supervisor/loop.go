@@ -21,7 +21,7 @@ func (r *run) converse(ctx context.Context) error {
 		return err
 	}
 	request := model.Request{
-		Agent: r.agent.Name, System: outbound(r, r.systemPrompt()), Tools: tools.Offer(r.rights.Tools, r.agentNames()),
+		Agent: r.agent.Name, System: outbound(r, r.systemPrompt()), Tools: tools.Offer(r.rights.Tools, r.tree.agentNames()),
 	}
 	for range r.maxTurns() {
 		reply, err := r.ask(ctx, request)
@@ -54,7 +54,7 @@ func (r *run) respond(ctx context.Context, calls []model.Call) (err error) {
 	if err := r.attachResults(&next); err != nil {
 		return err
 	}
-	return r.remember(next, 0)
+	return r.withNotices(&next, func() error { return r.remember(next, 0) })
 }
 
 // ask takes one turn of the model, and has it in the history before any of its calls can run.

@@ -57,7 +57,7 @@ func (r *run) systemPrompt() string {
 	b.WriteString(describeRules(r.rights.Rules))
 	if r.rights.Tools.Has(policy.RunAgent) {
 		b.WriteString("\n# Agents for run_agent\n\n")
-		for _, def := range r.roster {
+		for _, def := range r.tree.roster {
 			fmt.Fprintf(&b, "- %s (%s): %s\n", def.Name, r.childRights(def).Tools.Tier(), oneLine(def.Description))
 		}
 	}

@@ -21,6 +21,9 @@ func (r *run) lead(ctx context.Context, work func(context.Context) error) (Outco
 		return Outcome{}, err
 	}
 	defer release()
+	r.session.mu.Lock()
+	r.working = r.tree
+	r.session.mu.Unlock()
 	head, err := history.ReadHead(r.sessionDir())
 	if err == nil {
 		r.history, err = history.Read(history.Path(r.sessionDir(), head.Run))
@@ -49,16 +52,44 @@ func (s *session) claim(ctx context.Context) (release func(), err error) {
 			return nil, ctx.Err()
 		}
 	}
-	var unlock func()
+	if err := s.lock(); err != nil {
+		<-s.floor
+		return nil, err
+	}
+	return func() {
+		if !s.Exclusive {
+			s.letGo()
+		}
+		<-s.floor
+	}, nil
+}
+
+func (s *session) lock() (err error) {
+	if s.unlock != nil {
+		return nil
+	}
 	if err = os.MkdirAll(s.sessionDir(), 0o700); err == nil {
-		unlock, err = history.Lock(s.sessionDir())
+		s.unlock, err = history.Lock(s.sessionDir())
 	}
-	if err == nil {
-		return func() { unlock(); <-s.floor }, nil
+	switch {
+	case errors.Is(err, history.ErrBusy):
+		return usagef("cannot resume session %s: %w\nhint: wait for that one to end, or stop it", s.sessionID, err)
+	case err != nil:
+		return fmt.Errorf("nothing runs without a trace: %w", err)
 	}
-	<-s.floor
-	if errors.Is(err, history.ErrBusy) {
-		return nil, usagef("cannot resume session %s: %w\nhint: wait for that one to end, or stop it", s.sessionID, err)
+	return nil
+}
+
+func (s *session) letGo() {
+	if s.unlock != nil {
+		s.unlock()
+		s.unlock = nil
 	}
-	return nil, fmt.Errorf("nothing runs without a trace: %w", err)
+}
+
+// Close waits for the current task, and lets others resume a conversation that Options.Exclusive held.
+func (s *Session) Close() {
+	s.shared.floor <- struct{}{}
+	s.shared.letGo()
+	<-s.shared.floor
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // rootRights are those of a task's first run: its definition's, capped by the profile and the mode.
-func (s *session) rootRights(def agents.Definition) policy.Rights {
-	return policy.Rights{Tools: def.Tools, Mode: s.Mode, Rules: slices.Concat(s.Rules, s.saved.list())}.Under(s.Profile)
+func (s *session) rootRights(def agents.Definition, mode policy.Mode) policy.Rights {
+	return policy.Rights{Tools: def.Tools, Mode: mode, Rules: slices.Concat(s.Rules, s.saved.list())}.Under(s.Profile)
 }
 
 // childRights leave out what the user granted to this run alone.
@@ -23,14 +23,14 @@ func (r *run) childRights(def agents.Definition) policy.Rights {
 }
 
 // modelFor returns the model that serves an agent.
-func (s *session) modelFor(def agents.Definition) (m model.Model, name string, err error) {
-	if def.Model == "" || def.Model == s.ModelName || s.OpenModel == nil {
-		return s.Model, s.ModelName, s.checkPriced(s.ModelName)
+func (r *run) modelFor(def agents.Definition) (m model.Model, name string, err error) {
+	if def.Model == "" || def.Model == r.tree.modelName || r.OpenModel == nil {
+		return r.tree.model, r.tree.modelName, r.checkPriced(r.tree.modelName)
 	}
-	if m, err = s.OpenModel(def.Model); err != nil {
-		return nil, "", usagef("the model of agent %s: %w", def.Name, s.secrets.Error(err))
+	if m, err = r.OpenModel(def.Model); err != nil {
+		return nil, "", usagef("the model of agent %s: %w", def.Name, r.secrets.Error(err))
 	}
-	return m, def.Model, s.checkPriced(def.Model)
+	return m, def.Model, r.checkPriced(def.Model)
 }
 
 // decide applies the run's rights, with what the user has granted it so far, to a call.

@@ -69,10 +69,14 @@ func newID() string {
 }
 
 func (s *session) newRoot(def agents.Definition, task string) *run {
+	return s.rootWith(s.nextSetup(), def, task)
+}
+
+func (s *session) rootWith(chosen setup, def agents.Definition, task string) *run {
 	return &run{
-		session: s, tree: newTree(s.Limits.Parallel),
-		id: newID(), agent: def, task: task, model: s.Model, modelName: s.ModelName,
-		rights: s.rootRights(def),
+		session: s, tree: &tree{setup: chosen, parallel: s.Limits.Parallel},
+		id: newID(), agent: def, task: task, model: chosen.model, modelName: chosen.modelName,
+		rights: s.rootRights(def, chosen.mode),
 	}
 }
 
@@ -147,6 +151,8 @@ func (r *run) judge(ctx context.Context, err error) (Outcome, error) {
 	switch {
 	case errors.As(err, &limit):
 		reasons, err = append([]string{limit.Error()}, reasons...), nil
+	case errors.Is(err, errStoppedByUser):
+		outcome.Status, reasons, err = traces.Stopped, []string{"the user stopped it; do not start it again unasked"}, nil
 	case interrupted:
 		outcome.Status, reasons, err = traces.Stopped, []string{"stopped before it finished"}, nil
 	case err != nil:

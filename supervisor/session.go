@@ -11,7 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
+	"sync"
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
@@ -68,6 +68,12 @@ type Options struct {
 	// OnEvent, if set, gets each event once it is in its trace: one at a time, in order, and
 	// on a goroutine that no run depends on. Run and Exec return after their last event.
 	OnEvent func(traces.Event)
+	// OnDelta, if set, gets the pieces of replies as they arrive, in one order with OnEvent's events.
+	OnDelta func(Delta)
+	// ApproverQueues gives Approver each request as it arises, concurrently, so that it can show all that wait.
+	ApproverQueues bool
+	// Exclusive keeps other Sessions out of the conversation between tasks too, until Close.
+	Exclusive bool
 }
 
 // Session is a conversation in one project: each task starts from the history of the one before.
@@ -84,12 +90,18 @@ type session struct {
 	floor     chan struct{}
 	workspace *sandbox.Workspace
 	backend   backendChoice
-	roster    []agents.Definition
 	secrets   *mask.Set
 	approvals approvalQueue
 	// saved holds the rules that the user saved during the session.
 	saved  runGrants
 	events eventQueue
+	// unlock is set while the session's folder is locked. It belongs to whoever has the floor.
+	unlock func()
+
+	mu   sync.Mutex
+	next setup
+	// working is the tree of the latest task.
+	working *tree
 }
 
 // Task is one piece of work.
@@ -138,7 +150,7 @@ func NewSession(opts Options) (*Session, error) {
 		sessionID: newID(),
 		floor:     make(chan struct{}, 1),
 		workspace: workspace.WithRules(opts.Rules),
-		roster:    opts.Agents,
+		next:      setup{mode: opts.Mode, model: opts.Model, modelName: opts.ModelName, roster: opts.Agents},
 		secrets:   mask.Variables(os.Getenv, opts.Grants.Env...),
 		events:    eventQueue{deliver: opts.OnEvent},
 	}
@@ -163,47 +175,18 @@ func (s *Session) Run(ctx context.Context, task Task) (Outcome, error) {
 }
 
 func (s *Session) start(ctx context.Context, task Task, work func(*run, context.Context) error) (Outcome, error) {
-	def, err := s.shared.accept(task)
+	chosen := s.shared.nextSetup()
+	def, err := chosen.accept(task)
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer s.shared.events.flush(context.WithoutCancel(ctx))
 	ctx, cancel := s.shared.Limits.bound(ctx)
 	defer cancel()
-	r := s.shared.newRoot(def, task.Text)
+	r := s.shared.rootWith(chosen, def, task.Text)
 	if r.model, r.modelName, err = r.modelFor(def); err != nil {
 		return Outcome{}, err
 	}
 	r.direct = task.Agent
 	return r.lead(ctx, func(ctx context.Context) error { return work(r, ctx) })
-}
-
-// accept checks a task and returns the agent that it is for.
-func (s *session) accept(task Task) (agents.Definition, error) {
-	switch {
-	case s.Model == nil:
-		return agents.Definition{}, usagef("a task needs a model")
-	case strings.TrimSpace(task.Text) == "":
-		return agents.Definition{}, usagef("the task is empty")
-	case task.Agent == "":
-		return orchestrator(), nil
-	}
-	return s.findAgent(task.Agent)
-}
-
-func (s *session) findAgent(name string) (agents.Definition, error) {
-	for _, def := range s.roster {
-		if def.Name == name {
-			return def, nil
-		}
-	}
-	return agents.Definition{}, usagef("no agent is named %.80q; the agents are %s", name, strings.Join(s.agentNames(), ", "))
-}
-
-func (s *session) agentNames() []string {
-	names := make([]string, len(s.roster))
-	for i, def := range s.roster {
-		names[i] = def.Name
-	}
-	return names
 }

@@ -97,6 +97,8 @@ func (s *session) resume() (err error) {
 		return err
 	}
 	head, _ := history.ReadHead(s.sessionDir()) // The first run reads it again, under the lock, and reports damage.
-	s.resumedAgent = head.Agent
+	if s.resumedAgent = head.Agent; s.Exclusive {
+		return s.lock()
+	}
 	return nil
 }

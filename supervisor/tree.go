@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,8 +12,11 @@ import (
 // errStopped is the cause when one run is ended on purpose.
 var errStopped = errors.New("stopped on purpose")
 
+var errStoppedByUser = fmt.Errorf("%w by the user", errStopped)
+
 // tree is what the runs of one task share.
 type tree struct {
+	setup
 	dispatches atomic.Int64
 	parallel   int
 	budget     budget
@@ -32,7 +36,14 @@ type seat struct {
 	admitted chan struct{}
 }
 
-func newTree(parallel int) *tree { return &tree{parallel: parallel} }
+// Stop tells one subagent of the current task to end, with its processes, and reports whether it was
+// still going. Its caller goes on, and reads that the user stopped it. A whole task is stopped by its ctx.
+func (s *Session) Stop(run string) bool {
+	s.shared.mu.Lock()
+	t := s.shared.working
+	s.shared.mu.Unlock()
+	return t != nil && t.end(run, errStoppedByUser)
+}
 
 // join never waits. One leave follows each.
 func (t *tree) join(ctx context.Context, run string) *seat {
@@ -67,12 +78,16 @@ func (t *tree) leave(s *seat) {
 }
 
 // stop tells one subagent to end, whether it is queued or at work. Any goroutine may call it.
-func (t *tree) stop(run string) {
+func (t *tree) stop(run string) { t.end(run, errStopped) }
+
+func (t *tree) end(run string, cause error) (found bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, s := range t.live {
 		if s.run == run {
-			s.cancel(errStopped)
+			s.cancel(cause)
+			return true
 		}
 	}
+	return false
 }

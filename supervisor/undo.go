@@ -82,6 +82,9 @@ func (s *session) reverse(ctx context.Context, verb undo.Verb, id string, opts U
 	v.report = UndoReport{Run: t.ID, Files: []UndoneFile{}, Conflicts: []Conflict{}, Notes: t.notes}
 	if !opts.DryRun {
 		err = v.perform(ctx)
+		if untold := v.tell(); untold != nil {
+			v.report.Notes = append(v.report.Notes, "the run's conversation could not be told: "+untold.Error())
+		}
 		return v.report, err
 	}
 	plan, err := v.plan()

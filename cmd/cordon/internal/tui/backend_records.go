@@ -1,0 +1,89 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/traces"
+)
+
+// The methods in this file wait for the disk, so they belong in a tea.Cmd.
+
+// Runs lists the runs of a session, or with no id of the whole project, oldest first. One with a damaged trace is listed as failed.
+func (b *Backend) Runs(session string) []traces.Run {
+	runs, _ := traces.List(b.config.Options.Project.SessionsDir())
+	return slices.DeleteFunc(runs, func(r traces.Run) bool { return session != "" && r.Session != session })
+}
+
+// Sessions lists the project's sessions, oldest first.
+func (b *Backend) Sessions() []supervisor.SessionInfo {
+	sessions, _ := b.config.Options.Project.Sessions()
+	return sessions
+}
+
+// Log returns a run's events so far: its task, replies, tool calls and changes. An error comes with those before the damage.
+func (b *Backend) Log(run traces.Run) (events []traces.Event, err error) {
+	for event, err := range traces.Read(run.Trace) {
+		if errors.Is(err, traces.ErrTorn) {
+			break
+		} else if err != nil {
+			return events, err
+		}
+		events = append(events, event)
+	}
+	return events, nil
+}
+
+// Replay returns the events of all the current session's runs, in the order of their times.
+func (b *Backend) Replay() (events []traces.Event, err error) {
+	for _, run := range b.Runs(b.current().ID()) {
+		log, damage := b.Log(run)
+		events, err = append(events, log...), cmp.Or(err, damage)
+	}
+	slices.SortStableFunc(events, func(a, b traces.Event) int { return a.Time.Compare(b.Time) })
+	return events, err
+}
+
+// Diff returns what one run changed.
+func (b *Backend) Diff(run string) (supervisor.Diff, error) { return b.current().Diff(run) }
+
+// Undo takes back one run's changes, as a run of the agent "undo". The orchestrator is told before its next reply.
+func (b *Backend) Undo(run string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
+	return b.reverse((*supervisor.Session).Undo, run, opts)
+}
+
+// Redo puts them back, in the same way.
+func (b *Backend) Redo(run string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
+	return b.reverse((*supervisor.Session).Redo, run, opts)
+}
+
+type reverser func(*supervisor.Session, context.Context, string, supervisor.UndoOptions) (supervisor.UndoReport, error)
+
+func (b *Backend) reverse(do reverser, run string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
+	b.mu.Lock()
+	session, err := b.session, b.ctx.Err()
+	if err == nil {
+		b.work.Add(1)
+		defer b.work.Done()
+	}
+	b.mu.Unlock()
+	if err != nil {
+		return supervisor.UndoReport{}, err
+	}
+	return do(session, b.ctx, run, opts)
+}
+
+// Roster reads every definition. An error comes with the roster, in which no project agent is then trusted.
+func (b *Backend) Roster() (agents.Roster, error) { return agents.Load(b.config.Places) }
+
+// TrustRequest words what trusting an entry of a roster means, safe for a terminal.
+func (b *Backend) TrustRequest(roster agents.Roster, e agents.Entry) string {
+	return b.config.TrustRequest(roster, e)
+}
+
+// Trust approves an entry exactly as it was read. It can be used from the next message.
+func (b *Backend) Trust(e agents.Entry) error { return b.config.Places.Trust(e) }
