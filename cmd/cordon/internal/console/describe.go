@@ -26,7 +26,7 @@ func describe(r supervisor.ApprovalRequest) string {
 	case r.Command == "":
 		fmt.Fprintf(&b, "\n%s asks to use %s on %s:\n%s", who, plain.Line(r.Tool), paths, plain.Indent(gutter, r.Diff))
 	default:
-		fmt.Fprintf(&b, "\n%s asks to run%s:\n%s", who, manner(r), plain.Indent(gutter, r.Command))
+		fmt.Fprintf(&b, "\n%s asks to run%s:\n%s", who, Manner(r), plain.Indent(gutter, r.Command))
 		if paths != "" {
 			fmt.Fprintf(&b, "Run read-only, it failed after trying to change: %s\n", paths)
 		}
@@ -41,7 +41,8 @@ func describe(r supervisor.ApprovalRequest) string {
 	return b.String() + choices(r)
 }
 
-func manner(r supervisor.ApprovalRequest) string {
+// Manner words how a command would run, starting with its separator.
+func Manner(r supervisor.ApprovalRequest) string {
 	switch {
 	case r.ReadOnly:
 		return ", read-only"
@@ -56,14 +57,15 @@ func manner(r supervisor.ApprovalRequest) string {
 func choices(r supervisor.ApprovalRequest) string {
 	switch r.Widest {
 	case supervisor.ThisRun:
-		return fmt.Sprintf("y allows it once; r allows %s for this run.\n", covered(r.Rule))
+		return fmt.Sprintf("y allows it once; r allows %s for this run.\n", Covered(r.Rule))
 	case supervisor.Saved:
-		return fmt.Sprintf("y allows it once; r allows %s for this run; s saves that as a rule for this project.\n", covered(r.Rule))
+		return fmt.Sprintf("y allows it once; r allows %s for this run; s saves that as a rule for this project.\n", Covered(r.Rule))
 	}
 	return ""
 }
 
-func covered(rule policy.Rule) string {
+// Covered words what a rule allows, safe to print.
+func Covered(rule policy.Rule) string {
 	switch {
 	case rule.Kind == policy.PathRule:
 		return "edits of this file"

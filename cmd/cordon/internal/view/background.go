@@ -20,7 +20,7 @@ func (p *Progress) backgroundSteps(e traces.Event) []string {
 		}
 	case traces.ToolCall:
 		// With an id, the call's own line names the run.
-		if b.Tool == policy.WaitAgent && subject(b.Arguments) == "" {
+		if b.Tool == policy.WaitAgent && Subject(b.Arguments) == "" {
 			return p.waiting(e.Run, "  waiting for ")
 		}
 	case traces.ModelTurn:

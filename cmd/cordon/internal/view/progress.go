@@ -57,7 +57,7 @@ func steps(body traces.Body) []string {
 	case traces.ModelWait:
 		return []string{waiting(b)}
 	case traces.ToolCall:
-		return []string{strings.TrimSpace(b.Tool + " " + brief(subject(b.Arguments)))}
+		return []string{strings.TrimSpace(b.Tool + " " + brief(Subject(b.Arguments)))}
 	case traces.ToolResult:
 		return resultSteps(b)
 	case traces.Approval:
@@ -94,8 +94,8 @@ func resultSteps(b traces.ToolResult) (lines []string) {
 	return lines
 }
 
-// subject picks the argument that says most about a call.
-func subject(arguments json.RawMessage) string {
+// Subject picks the argument that says most about a call.
+func Subject(arguments json.RawMessage) string {
 	var a struct{ Command, Agent, Task, Pattern, Path, ID, Message, Name, Remote string }
 	if json.Unmarshal(arguments, &a) != nil {
 		return string(arguments)

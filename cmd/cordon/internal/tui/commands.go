@@ -1,0 +1,158 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/traces"
+)
+
+func commands() []command {
+	return append(pageCommands(),
+		command{"/mode", "[NAME]", "switch the mode, from the next message", (*ui).modeCommand},
+		command{"/accept", "[MODE]", "carry out the finished plan in another mode", (*ui).acceptCommand},
+		command{"/compact", "", "shorten the conversation", (*ui).compactCommand},
+		command{"/quit", "", "stop what runs, and leave", func(*ui, string) tea.Cmd { return tea.Quit }},
+	)
+}
+
+func (u *ui) runCommand(name, arg string) tea.Cmd {
+	for _, c := range commands() {
+		if strings.EqualFold(c.name, name) {
+			return c.run(u, arg)
+		}
+	}
+	u.fail(fmt.Errorf("there is no command %.40s; /help lists them, and a space before the slash sends it as text", name))
+	return nil
+}
+
+func (u *ui) enter() tea.Cmd {
+	in := &u.input
+	if strings.HasSuffix(in.before, `\`) {
+		in.before = strings.TrimSuffix(in.before, `\`) + "\n"
+		return nil
+	}
+	if m := &in.menu; len(m.choices) > 0 && m.choices[m.at].text != m.word {
+		// A command or a mode runs at once. A path is only filled in.
+		isPath := m.choices[m.at].about == ""
+		if m.take(&in.editor); isPath {
+			return nil
+		}
+	}
+	text := strings.TrimRight(in.text(), " \t\n")
+	in.editor, in.menu, u.chat.held = editor{}, menu{}, false
+	in.remember(text)
+	switch name, arg, _ := strings.Cut(text, " "); {
+	case text == "" && u.planReady && !u.busy:
+		u.offerModes("/accept ")
+	case text == "":
+	case isCommand(name):
+		return u.runCommand(name, strings.TrimSpace(arg))
+	default:
+		in.queued = append(in.queued, text)
+		u.sendQueued()
+	}
+	return nil
+}
+
+// sendQueued starts the next message, unless a turn is running.
+func (u *ui) sendQueued() {
+	if u.busy || u.loading || len(u.input.queued) == 0 {
+		return
+	}
+	text := u.input.queued[0]
+	if err := u.backend.Send(text); err != nil {
+		u.fail(err)
+		u.unqueue()
+		return
+	}
+	u.input.queued = u.input.queued[1:]
+	u.beginTurn(text)
+}
+
+func (u *ui) beginTurn(text string) {
+	u.addMessage(text)
+	u.busy, u.echoed, u.planReady = true, true, false
+}
+
+// unqueue gives waiting messages back to the user, who wrote them expecting the turn to go well.
+func (u *ui) unqueue() {
+	if in := &u.input; len(in.queued) > 0 {
+		in.set(strings.TrimSuffix(strings.Join(append(in.queued, in.text()), "\n"), "\n"))
+		in.queued, in.menu = nil, menu{}
+	}
+}
+
+func (u *ui) interrupt() {
+	u.stopping = u.busy
+	u.backend.Interrupt()
+}
+
+func (u *ui) endTurn(end TurnEnd) {
+	if u.stopping || end.Err != nil || end.Outcome.Status != traces.Done {
+		u.unqueue()
+	}
+	u.busy, u.stopping, u.echoed = false, false, false
+	u.fail(end.Err)
+	u.sendQueued()
+}
+
+func (u *ui) offerModes(command string) {
+	u.input.set(command)
+	u.input.menu = suggest(command, "", false)
+}
+
+func (u *ui) modeCommand(name string) tea.Cmd {
+	if name == "" {
+		u.offerModes("/mode ")
+	} else if mode, err := policy.ParseMode(strings.ToLower(name)); err != nil {
+		u.fail(err)
+	} else {
+		u.setMode(mode)
+	}
+	return nil
+}
+
+func (u *ui) cycleMode() {
+	modes := modeCycle()
+	u.setMode(modes[(slices.Index(modes, u.backend.Status().Mode)+1)%len(modes)])
+}
+
+func (u *ui) setMode(mode policy.Mode) {
+	u.backend.SetMode(mode)
+	u.flash = fmt.Sprintf("%s, from the next message: %s", u.theme.Bold.Render(mode.String()), aboutMode(mode))
+}
+
+func (u *ui) acceptCommand(name string) tea.Cmd {
+	mode, err := policy.ParseMode(strings.ToLower(name))
+	switch {
+	case !u.planReady || u.busy:
+		u.fail(errors.New("there is no finished plan; ask for one after /mode plan"))
+	case name == "":
+		u.offerModes("/accept ")
+	case err != nil || mode == policy.ModePlan:
+		u.fail(cmp.Or(err, errors.New("plan mode changes nothing; use ask, accept-edits or auto")))
+	default:
+		u.backend.SetMode(mode)
+		u.input.queued = append(u.input.queued, "I accept the plan. Carry it out.")
+		u.sendQueued()
+	}
+	return nil
+}
+
+func (u *ui) compactCommand(string) tea.Cmd {
+	if u.loading {
+		u.fail(errors.New("the session is still being read; try again"))
+	} else if err := u.backend.Compact(); err != nil {
+		u.fail(err)
+	} else {
+		u.beginTurn("/compact")
+	}
+	return nil
+}

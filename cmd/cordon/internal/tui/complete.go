@@ -1,0 +1,109 @@
+package tui
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"unicode"
+
+	"github.com/cordon/cordon/policy"
+)
+
+const maxChoices = 500
+
+// A menu offers endings for the word before the cursor.
+type menu struct {
+	word    string
+	choices []choice
+	at      int
+}
+
+type choice struct{ text, about string }
+
+// suggest lists commands after a leading slash, and paths after an @ or when asked.
+func suggest(before, root string, asked bool) menu {
+	word := before[len(strings.TrimRightFunc(before, inWord)):]
+	m := menu{word: word}
+	switch {
+	case word == before && strings.HasPrefix(word, "/"):
+		for _, c := range commands() {
+			m.offer(c.name, c.about)
+		}
+	case before == "/mode "+word, before == "/accept "+word:
+		for _, mode := range modeCycle() {
+			if mode != policy.ModePlan || before == "/mode "+word {
+				m.offer(mode.String(), aboutMode(mode))
+			}
+		}
+	case strings.HasPrefix(word, "@"):
+		m.offerPaths(root, "@", word[1:])
+	case asked:
+		m.offerPaths(root, "", word)
+	}
+	return m
+}
+
+// offer puts an exact match first, so that Enter on /mode does not run /model.
+func (m *menu) offer(text, about string) {
+	switch {
+	case strings.EqualFold(text, m.word):
+		m.choices = append([]choice{{text, about}}, m.choices...)
+	case len(m.choices) < maxChoices && strings.HasPrefix(strings.ToLower(text), strings.ToLower(m.word)):
+		m.choices = append(m.choices, choice{text, about})
+	}
+}
+
+// offerPaths lists one folder of the workspace. One that cannot be read offers nothing.
+func (m *menu) offerPaths(workspace, mark, typed string) {
+	root, err := os.OpenRoot(workspace)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	dir, name := path.Split(typed)
+	// Opening a FIFO would block the screen.
+	if info, err := root.Stat(path.Clean(dir)); err != nil || !info.IsDir() {
+		return
+	}
+	entries, _ := fs.ReadDir(root.FS(), path.Clean(dir))
+	for _, entry := range entries {
+		switch {
+		case name == "" && strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir():
+			m.offer(mark+dir+entry.Name()+"/", "")
+		default:
+			m.offer(mark+dir+entry.Name(), "")
+		}
+	}
+}
+
+// take puts the chosen ending in place of the word.
+func (m *menu) take(e *editor) {
+	text := m.choices[m.at].text
+	if !strings.HasSuffix(text, "/") {
+		text += " "
+	}
+	e.erase(len(m.word))
+	e.before += text
+	*m = menu{}
+}
+
+// isCommand tells "/undo" from a message that starts with a path.
+func isCommand(word string) bool {
+	name, ok := strings.CutPrefix(word, "/")
+	return ok && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+func modeCycle() []policy.Mode {
+	return []policy.Mode{policy.ModeAsk, policy.ModeAcceptEdits, policy.ModePlan, policy.ModeAuto}
+}
+
+func aboutMode(mode policy.Mode) string {
+	return map[policy.Mode]string{
+		policy.ModeAsk:         "every change asks first",
+		policy.ModeAcceptEdits: "file edits go through, other changes ask",
+		policy.ModeAuto:        "nothing asks; the sandbox and your rules still hold",
+		policy.ModePlan:        "nothing changes",
+	}[mode]
+}

@@ -1,0 +1,173 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/traces"
+)
+
+// transcript is what the events of one session have said.
+type transcript struct {
+	chat    chat
+	loading bool
+	runs    struct{ byID map[string]*run }
+	// root is the latest message's run. Its subagents are in live, and then in finished.
+	root           *run
+	live, finished []*run
+	background     map[string]bool
+	reply          *reply
+	uses           map[string]*toolUse
+	total          spend
+	context        int64
+	enforcement    traces.Enforcement
+	// echoed is set while the chat shows a message whose run has not started.
+	echoed, planReady bool
+}
+
+func (u *ui) clear() {
+	u.transcript = transcript{background: map[string]bool{}, uses: map[string]*toolUse{}}
+	u.runs.byID = map[string]*run{}
+	u.chat.add(u.drawWelcome).tight = true
+}
+
+func (u *ui) replay(r replayed) {
+	if !u.loading || r.session != u.backend.Status().Session {
+		return
+	}
+	for _, e := range r.events {
+		u.event(e)
+	}
+	for _, left := range u.runs.byID {
+		if left.status == traces.Running {
+			left.status, left.reason = traces.Incomplete, "its trace has no end"
+		}
+	}
+	u.live, u.finished, u.loading = nil, nil, false
+	u.fail(r.err)
+	u.sendQueued()
+}
+
+func (u *ui) event(e traces.Event) {
+	if start, ok := e.Body.(traces.RunStart); ok {
+		u.startRun(&run{RunStart: start, id: e.Run, status: traces.Running, began: e.Time, background: u.background[e.Run]})
+	}
+	r := u.runs.byID[e.Run]
+	if r == nil {
+		return
+	}
+	r.apply(e)
+	switch b := e.Body.(type) {
+	case traces.ModelTurn:
+		u.total.add(b)
+	case traces.Dispatch:
+		u.background[b.Child] = b.Background
+	case traces.Notice:
+		u.note(r.label() + ": " + b.Text)
+	case traces.RunEnd:
+		u.endRun(r)
+	}
+	if r == u.root {
+		u.mainEvent(e.Body)
+	}
+}
+
+func (u *ui) startRun(r *run) {
+	u.runs.byID[r.id] = r
+	switch {
+	case r.Model == "": // an undo or a redo
+	case r.Parent != "":
+		u.live = append(u.live, r)
+		u.addRun(r)
+	default:
+		if !u.echoed {
+			u.addMessage(r.Task)
+			u.input.remember(r.Task)
+		}
+		u.root, u.enforcement, u.finished, u.reply = r, r.Enforcement, nil, nil
+		u.echoed, u.planReady = false, false
+	}
+}
+
+func (u *ui) endRun(r *run) {
+	switch {
+	case r.Model == "":
+		u.note(fmt.Sprintf("%s: %s", r.Task, r.status))
+	case r.Parent != "":
+		u.live = slices.DeleteFunc(u.live, func(other *run) bool { return other == r })
+		u.finished = append(u.finished, r)
+		if r.background {
+			u.note(fmt.Sprintf("Background run %s finished: %s.", r.label(), r.status))
+			if !u.loading {
+				u.flash = u.runMark(r) + " Background run " + r.label() + " finished: " + plain.Line(string(r.status))
+			}
+		}
+	case r.status != traces.Done && r.status != traces.Failed, r.status == traces.Failed && u.loading:
+		u.note(strings.TrimSuffix(fmt.Sprintf("Turn %s: %s", r.status, r.reason), ": "))
+	}
+}
+
+func (u *ui) delta(d supervisor.Delta) {
+	if u.root != nil && d.Run == u.root.id {
+		u.openReply().append(d.Reasoning, d.Text)
+	}
+}
+
+func (u *ui) openReply() *reply {
+	if u.reply == nil || u.reply.whole {
+		u.reply = u.addReply()
+	}
+	return u.reply
+}
+
+// mainEvent puts a step of the main agent in the chat.
+func (u *ui) mainEvent(body traces.Body) {
+	switch b := body.(type) {
+	case traces.ModelWait:
+		u.openReply().replace("", "")
+		u.reply.whole = true
+		u.note("Waiting for the model: " + b.Cause)
+	case traces.ModelTurn:
+		r := u.openReply()
+		r.replace(b.Reasoning, b.Text)
+		r.whole, r.direct = true, b.Calls == 0 && len(u.live)+len(u.finished) == 0
+		u.context = b.InputTokens + b.OutputTokens
+	case traces.Dispatch:
+		if u.reply != nil {
+			u.reply.dispatches = append(u.reply.dispatches, b)
+			u.reply.thinking.touch()
+		}
+	case traces.ToolCall:
+		u.addUse(b)
+	case traces.ToolResult:
+		if use := u.uses[b.Call]; use != nil {
+			b.Output = strings.Clone(head(b.Output, excerptSize))
+			use.result = &b
+			use.entry.touch()
+			delete(u.uses, b.Call)
+		}
+	case traces.Compaction:
+		u.context = 0 // unknown until the next reply
+		u.note(fmt.Sprintf("Compacted the conversation from %s to %s bytes.", thousands(int64(b.BytesBefore)), thousands(int64(b.BytesAfter))))
+	case traces.RunEnd:
+		u.planReady = b.Status == traces.Done && u.root.Mode == policy.ModePlan.String() && b.Answer != ""
+	}
+}
+
+func (u *ui) addUse(call traces.ToolCall) {
+	use, turn := &toolUse{call: call}, u.reply
+	use.entry = u.chat.add(func(width int) []string {
+		// A dispatch has its subagent's entry, unless it never started.
+		started := turn != nil && slices.ContainsFunc(turn.dispatches, func(d traces.Dispatch) bool { return d.Call == call.Call })
+		if call.Tool == policy.RunAgent && (started || use.result == nil) {
+			return nil
+		}
+		return u.drawUse(use, width)
+	})
+	use.entry.tight = true
+	u.uses[call.Call] = use
+}

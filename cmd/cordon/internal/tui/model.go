@@ -1,0 +1,146 @@
+// Package tui is the terminal UI. It reads the event stream and passes on what the user
+// says; the supervisor decides everything. Text from outside is escaped before it is drawn.
+package tui
+
+import (
+	"context"
+	"os"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/render"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/traces"
+)
+
+// frameTime is how long news gathers between two frames.
+const frameTime = 25 * time.Millisecond
+
+// ui is the whole screen's state. Only Bubble Tea's loop touches it.
+type ui struct {
+	backend       *Backend
+	theme         render.Theme
+	width, height int
+	pages         []page
+	transcript
+	input     input
+	approvals approvals
+	// busy is set from a message until its turn ends, and stopping once the user has interrupted that.
+	busy, stopping, ticking bool
+	// unfolded opens the thinking blocks.
+	unfolded bool
+	// flash is a line above the input, safe to print, that the next key clears.
+	flash string
+}
+
+type (
+	news     []tea.Msg
+	replayed struct {
+		session string
+		events  []traces.Event
+		err     error
+	}
+)
+
+// Run shows the UI until the user leaves or ctx ends. The caller closes the backend.
+func Run(ctx context.Context, backend *Backend) error {
+	_, err := tea.NewProgram(newUI(backend), tea.WithContext(ctx)).Run()
+	return err
+}
+
+func newUI(backend *Backend) *ui {
+	u := &ui{backend: backend, width: 80, height: 24}
+	u.setTheme(true)
+	u.clear()
+	return u
+}
+
+func (u *ui) setTheme(dark bool) {
+	u.theme = render.NewTheme(dark, os.Getenv("NO_COLOR") == "")
+	u.chat.epoch++
+}
+
+func (u *ui) Init() tea.Cmd {
+	return tea.Batch(tea.RequestBackgroundColor, tea.RequestCursorPosition, u.reload(), u.listen)
+}
+
+func (u *ui) listen() tea.Msg {
+	time.Sleep(frameTime)
+	if all := u.backend.Next(); all != nil {
+		return news(all)
+	}
+	return nil
+}
+
+// reload fills the chat from the traces of the backend's session.
+func (u *ui) reload() tea.Cmd {
+	u.clear()
+	u.loading = true
+	session := u.backend.Status().Session
+	return func() tea.Msg {
+		events, err := u.backend.Replay()
+		return replayed{session, events, err}
+	}
+}
+
+func (u *ui) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	cmds := []tea.Cmd{u.handle(msg), u.watchApprovals()}
+	if u.busy && !u.ticking {
+		u.ticking = true
+		cmds = append(cmds, tea.Tick(time.Second, func(time.Time) tea.Msg { return tick{} }))
+	}
+	return u, tea.Batch(cmds...)
+}
+
+func (u *ui) handle(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case tea.KeyPressMsg:
+		return u.key(msg)
+	case tea.PasteMsg:
+		return u.paste(msg)
+	case tea.MouseWheelMsg:
+		return u.wheel(msg)
+	case tea.WindowSizeMsg:
+		u.width, u.height = max(msg.Width, 1), max(msg.Height, 1)
+	case tea.BackgroundColorMsg:
+		u.setTheme(msg.IsDark())
+	case quiet, tea.CursorPositionMsg:
+		return u.approvals.guard.update(msg)
+	case news:
+		cmds := []tea.Cmd{u.listen}
+		for _, one := range msg {
+			cmds = append(cmds, u.handle(one))
+		}
+		return tea.Batch(cmds...)
+	case replayed:
+		u.replay(msg)
+	case traces.Event:
+		u.event(msg)
+	case supervisor.Delta:
+		u.delta(msg)
+		return nil
+	case *Question:
+		u.approvals.queue = append(u.approvals.queue, msg)
+	case Withdrawn:
+		u.approvals.remove(msg.Question)
+	case Note:
+		u.note(string(msg))
+	case TurnEnd:
+		u.endTurn(msg)
+	case tick:
+		u.ticking = false
+		for _, r := range u.live {
+			r.entry.touch()
+		}
+	}
+	return u.tellPages(msg)
+}
+
+func (u *ui) tellPages(msg tea.Msg) tea.Cmd {
+	var cmds []tea.Cmd
+	for _, p := range u.pages {
+		cmds = append(cmds, p.update(u, msg))
+	}
+	return tea.Batch(cmds...)
+}

@@ -1,0 +1,3 @@
+package tui
+
+func pageCommands() []command { return nil }

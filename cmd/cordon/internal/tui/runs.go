@@ -1,0 +1,155 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/cmd/cordon/internal/view"
+	"github.com/cordon/cordon/traces"
+)
+
+const (
+	stepsKept = 12
+	briefText = 240
+)
+
+// A run is what the events have said of one agent's run.
+type run struct {
+	traces.RunStart
+	id           string
+	status       traces.Status
+	reason       string
+	background   bool
+	began, ended time.Time
+	spend
+	steps   []step
+	refused int
+	// refusal is the latest, which stays in view when its step has gone.
+	refusal string
+	// entry is the run's place in the chat.
+	entry *block
+}
+
+// A step is one line of a run's work, safe to print.
+type step struct {
+	call, text string
+	state      stepState
+}
+
+type stepState int
+
+const (
+	working stepState = iota
+	succeeded
+	failed
+	refused
+)
+
+type spend struct {
+	tokens           int64
+	usd              float64
+	priced, unpriced bool
+}
+
+func (s *spend) add(turn traces.ModelTurn) {
+	s.tokens += turn.InputTokens + turn.OutputTokens
+	if turn.CostUSD != nil {
+		s.usd, s.priced = s.usd+*turn.CostUSD, true
+	} else if turn.InputTokens+turn.OutputTokens > 0 {
+		s.unpriced = true
+	}
+}
+
+func (s *spend) price() string {
+	switch {
+	case s.unpriced && !s.priced:
+		return "cost unknown"
+	case s.unpriced:
+		return fmt.Sprintf("over $%.2f", s.usd)
+	case s.usd > 0 && s.usd < 0.1:
+		return fmt.Sprintf("$%.4f", s.usd)
+	}
+	return fmt.Sprintf("$%.2f", s.usd)
+}
+
+func thousands(n int64) string {
+	switch {
+	case n >= 1e6:
+		return fmt.Sprintf("%.1fM", float64(n)/1e6)
+	case n >= 1e3:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	}
+	return fmt.Sprint(n)
+}
+
+func runLabel(agent, id string) string { return plain.Line(fmt.Sprintf("%s %.8s", agent, id)) }
+
+func (r *run) label() string { return runLabel(r.Agent, r.id) }
+
+func (r *run) figures() string {
+	end := r.ended
+	if r.status == traces.Running {
+		end = time.Now()
+	}
+	return fmt.Sprintf("%s · %s tok · %s", max(end.Sub(r.began), 0).Round(time.Second), thousands(r.tokens), r.price())
+}
+
+func (r *run) apply(e traces.Event) {
+	r.ended = e.Time
+	switch b := e.Body.(type) {
+	case traces.ModelTurn:
+		r.add(b)
+	case traces.ModelWait:
+		r.push(step{text: plain.Brief("waiting for the model: "+b.Cause, briefText), state: failed})
+	case traces.ToolCall:
+		r.push(step{call: b.Call, text: callText(b)})
+		if b.Decision == "deny" {
+			r.refuse(b.Tool + ": " + b.Reason)
+		}
+	case traces.ToolResult:
+		for i := range r.steps {
+			if s := &r.steps[i]; s.call == b.Call && s.state == working {
+				s.state = outcome(b)
+			}
+		}
+		r.refuseAll(b.Refused)
+	case traces.JobEnd:
+		r.refuseAll(b.Refused)
+	case traces.Connection:
+		if !b.Allowed {
+			r.refuse(fmt.Sprintf("connect %s:%d", b.Host, b.Port))
+		}
+	case traces.RunEnd:
+		r.status, r.reason = b.Status, b.Reason
+	}
+	r.entry.touch()
+}
+
+func (r *run) refuseAll(refusals []traces.Refusal) {
+	for _, refusal := range refusals {
+		r.refuse(refusal.Op + " " + refusal.Target)
+	}
+}
+
+func (r *run) refuse(what string) {
+	r.refused, r.refusal = r.refused+1, plain.Brief(what, briefText)
+	r.push(step{text: r.refusal, state: refused})
+}
+
+func (r *run) push(s step) {
+	r.steps = append(slices.Delete(r.steps, 0, max(len(r.steps)+1-stepsKept, 0)), s)
+}
+
+func callText(call traces.ToolCall) string {
+	return plain.Brief(strings.TrimSpace(call.Tool+" "+view.Subject(call.Arguments)), briefText)
+}
+
+func outcome(result traces.ToolResult) stepState {
+	if result.Failed || result.Limit != "" || result.ExitCode != nil && *result.ExitCode != 0 {
+		return failed
+	}
+	return succeeded
+}
