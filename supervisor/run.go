@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -120,7 +121,7 @@ func (r *run) confined(ctx context.Context, work func(context.Context) error) er
 	}
 	r.box = box
 	if err = errors.Join(unmasked, r.recordStart(box.Enforcement())); err == nil {
-		err = work(ctx)
+		err = contain(ctx, work)
 		r.endDetached()
 		err = cmp.Or(err, r.endJobs())
 	}
@@ -128,6 +129,17 @@ func (r *run) confined(ctx context.Context, work func(context.Context) error) er
 		return errors.Join(err, r.record(traces.Notice{Text: "closing the sandbox: " + closeErr.Error()}))
 	}
 	return err
+}
+
+// contain turns a panic into the run's failure, so that its processes still end, its trace is
+// closed and a caller that holds the terminal can give it back.
+func contain(ctx context.Context, work func(context.Context) error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("a bug in Cordon: %v\n%s", fault, debug.Stack())
+		}
+	}()
+	return work(ctx)
 }
 
 // fallShort lets the run go on, but it can no longer end as done.

@@ -25,7 +25,7 @@ type Notice struct {
 
 // Post leaves a notice in a session's folder, in one step. It needs no lock, so any process can post.
 func Post(dir, id, text string) error {
-	path := filepath.Join(dir, noticeFolder, fmt.Sprintf("%020d-%s.json", time.Now().UnixNano(), id))
+	path := filepath.Join(dir, noticeFolder, fmt.Sprintf("%019d-%s.json", time.Now().UnixNano(), id))
 	data, _ := json.Marshal(Notice{V: noticeVersion, Text: text}) // A string always marshals.
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
