@@ -1,3 +1,72 @@
 package tui
 
-func pageCommands() []command { return nil }
+import (
+	"cmp"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/render"
+)
+
+func pageCommands() []command {
+	pick := func(verb string) func(*ui, string) tea.Cmd {
+		return func(u *ui, run string) tea.Cmd { return u.pickRun(verb, run) }
+	}
+	return []command{
+		{"/runs", "", "list the runs; open a log, or stop one", (*ui).openRuns},
+		{"/sessions", "", "enter a subagent, or resume an earlier session", (*ui).openSessions},
+		{"/diff", "[RUN]", "show what a run changed", pick("diff")},
+		{"/undo", "[RUN]", "take back one run's changes", pick("undo")},
+		{"/redo", "[RUN]", "put them back", pick("redo")},
+		{"/agents", "", "show the roster, and trust a project's agent", (*ui).openAgents},
+		{"/model", "[NAME]", "show or change the model", (*ui).openModel},
+		{"/cost", "", "tokens and cost, by agent", (*ui).openCost},
+		{"/help", "", "commands and keys", (*ui).openHelp},
+	}
+}
+
+func (u *ui) openModel(name string) tea.Cmd {
+	if name == "" {
+		u.openText("Model", func(width int) []string {
+			now := cmp.Or(u.backend.Status().Model, "none is chosen yet")
+			return append(append(u.definition("In use:", now, 8, width), ""), render.Wrap(u.backend.ModelHelp(), width)...)
+		})
+	} else if err := u.backend.SetModel(name); err != nil {
+		u.fail(err)
+	} else {
+		u.note("The model is " + u.backend.Status().Model + " from the next message.")
+	}
+	return nil
+}
+
+func (u *ui) openHelp(string) tea.Cmd {
+	const column = 20
+	u.openText("Help", func(width int) (lines []string) {
+		for _, c := range commands() {
+			lines = append(lines, u.definition(strings.TrimSpace(c.name+" "+c.args), c.about, column, width)...)
+		}
+		lines = append(lines, "")
+		for _, key := range [][2]string{
+			{"Enter", "send"},
+			{"Alt+Enter, Ctrl+J", "a new line"},
+			{"Tab", "complete a command or a path"},
+			{"Up, Down", "earlier messages"},
+			{"PgUp, PgDn", "scroll"},
+			{"Esc", "interrupt the turn, or leave a page"},
+			{"Shift+Tab", "the next mode"},
+			{"Ctrl+T", "open or close the thinking"},
+			{"Ctrl+O", "the tree of sessions"},
+			{"Ctrl+C", "clear the input, interrupt, or quit"},
+		} {
+			lines = append(lines, u.definition(key[0], key[1], column, width)...)
+		}
+		return lines
+	})
+	return nil
+}
+
+// definition sets a term of Cordon's own beside a text.
+func (u *ui) definition(term, text string, column, width int) []string {
+	return render.Hang(render.Fit(u.theme.Bold.Render(term), column), strings.Repeat(" ", column), render.Wrap(text, width-column))
+}

@@ -1,0 +1,123 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/render"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/traces"
+)
+
+// pickRun offers the runs that have something to diff, undo or redo: this session's or, given an id, the project's.
+func (u *ui) pickRun(verb, wanted string) tea.Cmd {
+	p := &listPage{frame: frame{title: "Choose what to " + verb}}
+	session := u.backend.Status().Session
+	p.load = func() ([]row, error) {
+		var own, others []row
+		for _, r := range slices.Backward(u.backend.Runs("")) {
+			matches := r.Session == session && (wanted == "" || strings.EqualFold(r.Agent, wanted))
+			if byID := wanted != "" && strings.HasPrefix(r.ID, strings.ToLower(wanted)); !byID && (!matches || !u.hasWork(r, verb)) {
+				continue
+			}
+			open := func() tea.Cmd { return u.openReversal(r, verb) }
+			if verb == "diff" {
+				open = func() tea.Cmd { return u.openDiff(r) }
+			}
+			choice := row{
+				id: r.ID, direct: r.Parent == "" || wanted != "" || verb == "redo",
+				draw:    func(width int) string { return u.runRow(r, "", width) },
+				actions: func() []action { return []action{{"enter", "show", open}} },
+			}
+			if r.Parent == "" {
+				own = append(own, choice)
+			} else {
+				others = append(others, choice)
+			}
+		}
+		title := "The main session's own changes, newest first"
+		switch {
+		case wanted != "" && len(own)+len(others) == 0:
+			title = fmt.Sprintf("No run called %q has anything to %s; /runs lists them.", wanted, verb)
+		case len(own) == 0:
+			title = "The main session has nothing of its own to " + verb + "."
+		}
+		if len(others) > 0 {
+			others = append([]row{u.heading(""), u.heading("Subagents")}, others...)
+		}
+		return slices.Concat([]row{u.heading(title)}, own, others), nil
+	}
+	return u.openList(p)
+}
+
+// hasWork keeps a run whose records cannot be read, so that its page can say why.
+func (u *ui) hasWork(r traces.Run, verb string) bool {
+	events, err := u.backend.Log(r)
+	changed := slices.ContainsFunc(events, func(e traces.Event) bool { _, ok := e.Body.(traces.Changes); return ok })
+	if r.Parent == "" && (r.Agent == "undo" || r.Agent == "redo") || err == nil && !changed && r.Status == traces.Done {
+		return false
+	}
+	if verb == "diff" || r.Status == traces.Running {
+		diff, err := u.backend.Diff(r.ID)
+		return verb != "redo" && (err != nil || len(diff.Files) > 0)
+	}
+	plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true})
+	return err != nil || len(plan.Files)+len(plan.Conflicts) > 0
+}
+
+func (u *ui) reverseRun(r traces.Run, verb string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
+	if verb == "redo" {
+		return u.backend.Redo(r.ID, opts)
+	}
+	return u.backend.Undo(r.ID, opts)
+}
+
+func (u *ui) openDiff(r traces.Run) tea.Cmd {
+	p := u.openText("Changes of "+runLabel(r.Agent, r.ID), nil)
+	return p.fetch(func() func() tea.Cmd {
+		diff, err := u.backend.Diff(r.ID)
+		return func() tea.Cmd {
+			p.complain(err)
+			p.show(func(width int) []string { return u.drawChanges(diff, width) })
+			return nil
+		}
+	})
+}
+
+func (u *ui) drawChanges(diff supervisor.Diff, width int) (lines []string) {
+	t := u.theme
+	if len(diff.Files) == 0 && diff.Run != "" {
+		lines = []string{t.Dim.Render("It has changed no file."), ""}
+	}
+	for _, f := range diff.Files {
+		lines = append(lines, render.Paint(t.Bold, pathLines(f.Action, f.Path, width))...)
+		patch := f.Patch
+		if _, hunks, ok := strings.Cut(patch, "\n@@"); ok && !strings.Contains(patch, "\nold mode ") {
+			patch = "@@" + hunks
+		} else if f.Binary {
+			patch = "a binary file"
+		}
+		bar := t.Border.Render("│ ")
+		lines = append(lines, render.Hang(bar, bar, t.Diff(patch, width-2))...)
+		lines = append(append(lines, u.drawNotes(width, f.Note)...), "")
+	}
+	return append(lines, u.drawNotes(width, diff.Notes...)...)
+}
+
+// pathLines keeps a line break in a name from starting a line.
+func pathLines(action, path string, width int) []string {
+	const column = 10
+	return render.Hang(render.Fit(render.Line(action, column), column), strings.Repeat(" ", column), render.Verbatim(strings.ReplaceAll(path, "\n", `\n`), width-column))
+}
+
+func (u *ui) drawNotes(width int, notes ...string) (lines []string) {
+	for _, note := range notes {
+		if note != "" {
+			lines = append(lines, render.Paint(u.theme.Warn, render.Hang("! ", "  ", render.Wrap(note, width-2)))...)
+		}
+	}
+	return lines
+}

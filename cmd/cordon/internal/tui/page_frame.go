@@ -1,0 +1,146 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/render"
+)
+
+// frameLines is what a frame takes of a page's height, and frameMargin of its width.
+const frameLines, frameMargin = 4, 2
+
+// An action is what a key does on a page. Typing its name after a slash does the same.
+type action struct {
+	key, name string
+	do        func() tea.Cmd
+}
+
+// A frame is what all pages share: a title, a line for news, and the keys, in whose place a command can be typed.
+type frame struct {
+	title string
+	news  string
+	bad   bool
+	typed editor
+}
+
+// fetched brings the result of slow work back to the page that asked for it.
+type fetched struct {
+	by    *frame
+	apply func() tea.Cmd
+}
+
+// fetch does work off the UI's goroutine, and then on it what the work returns.
+func (f *frame) fetch(work func() (apply func() tea.Cmd)) tea.Cmd {
+	return func() tea.Msg { return fetched{f, work()} }
+}
+
+func (f *frame) say(news string) { f.news, f.bad = news, false }
+
+func (f *frame) complain(err error) {
+	if err != nil {
+		f.news, f.bad = err.Error(), true
+	}
+}
+
+// handle reports whether it has dealt with the message.
+func (f *frame) handle(u *ui, msg tea.Msg, actions []action) (tea.Cmd, bool) {
+	typing := f.typed.text() != ""
+	switch msg := msg.(type) {
+	case fetched:
+		if msg.by == f {
+			return msg.apply(), true
+		}
+	case tea.PasteMsg:
+		if typing {
+			f.complain(f.typed.insert(strings.Join(strings.Fields(msg.Content), " ")))
+		}
+	case tea.KeyPressMsg:
+		f.say("")
+		switch key := msg.String(); {
+		case typing && key == "esc":
+			f.typed.set("")
+		case typing && key == "enter":
+			return f.submit(u, actions), true
+		case typing || key == "/":
+			f.complain(f.typed.edit(msg))
+		case key == "esc" || key == "q":
+			u.back()
+		default:
+			for _, a := range actions {
+				if a.key == key {
+					return a.do(), true
+				}
+			}
+			return nil, false
+		}
+		return nil, true
+	}
+	return nil, false
+}
+
+// submit prefers the page's own actions, so that /undo in a subagent means that subagent.
+func (f *frame) submit(u *ui, actions []action) tea.Cmd {
+	name, arg, _ := strings.Cut(strings.TrimSpace(f.typed.text()), " ")
+	f.typed.set("")
+	for _, a := range actions {
+		if strings.EqualFold("/"+a.name, name) && arg == "" {
+			return a.do()
+		}
+	}
+	for _, c := range commands() {
+		if strings.EqualFold(c.name, name) {
+			u.pages = nil
+			return c.run(u, strings.TrimSpace(arg))
+		}
+	}
+	f.complain(fmt.Errorf("%s does nothing here", name))
+	return nil
+}
+
+// around frames a body that is already safe. The heading, styled and safe too, follows the title.
+func (f *frame) around(u *ui, heading string, body []string, actions []action, width, height int) []string {
+	t, inner := u.theme, width-frameMargin
+	lines := []string{t.Accent.Bold(true).Render(render.Line(f.title, inner)) + "  " + heading, t.Border.Render(strings.Repeat("─", max(inner, 0)))}
+	foot := []string{lines[1], f.keys(u, actions)}
+	if style := t.Good; f.news != "" {
+		if f.bad {
+			style = t.Bad
+		}
+		foot = append(render.Paint(style, render.Wrap(f.news, inner)), foot...)
+	}
+	room := max(height-len(lines)-len(foot), 0)
+	lines = append(lines, body[:min(len(body), room)]...)
+	lines = append(append(lines, make([]string, max(room-len(body), 0))...), foot...)
+	for i, line := range lines {
+		lines[i] = " " + render.Cut(line, inner)
+	}
+	return lines[:min(len(lines), max(height, 0))]
+}
+
+func (f *frame) keys(u *ui, actions []action) string {
+	t := u.theme
+	if f.typed.text() != "" {
+		return t.Accent.Render("❯ ") + render.Line(f.typed.before, u.width) + t.Selected.Render(" ") + render.Line(f.typed.after, u.width)
+	}
+	var hints []string
+	for _, a := range actions {
+		hints = append(hints, t.Bold.Render(a.key)+" "+t.Dim.Render(a.name))
+	}
+	return strings.Join(append(hints, t.Bold.Render("esc")+" "+t.Dim.Render("back")), "   ")
+}
+
+// travel returns how many lines a message asks to move down, or up if negative.
+func travel(msg tea.Msg, screen int) int {
+	const far = 1 << 30
+	key, ok := msg.(tea.KeyPressMsg)
+	if !ok {
+		return 0
+	}
+	screen = max(screen-1, 1)
+	return map[string]int{
+		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -screen, "pgdown": screen, "space": screen, "home": -far, "g": -far, "end": far, "G": far,
+	}[key.String()]
+}

@@ -1,0 +1,113 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/render"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/traces"
+)
+
+// A reversalPage shows an undo or a redo before it is done, and asks.
+type reversalPage struct {
+	*textPage
+	run     traces.Run
+	verb    string
+	diff    supervisor.Diff
+	working bool
+}
+
+func (u *ui) openReversal(r traces.Run, verb string) tea.Cmd {
+	title := strings.ToUpper(verb[:1]) + verb[1:] + " " + runLabel(r.Agent, r.ID) + "?"
+	p := &reversalPage{textPage: &textPage{frame: frame{title: title}}, run: r, verb: verb}
+	u.open(p)
+	return p.fetch(func() func() tea.Cmd {
+		diff, _ := u.backend.Diff(r.ID) // The plan fails on whatever part of this matters to it.
+		plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true})
+		return func() tea.Cmd {
+			p.diff, p.diff.Notes = diff, nil
+			if err != nil {
+				p.show(func(width int) []string { return render.Paint(u.theme.Bad, render.Wrap(err.Error(), width)) })
+				return nil
+			}
+			p.show(func(width int) []string { return p.drawReport(u, plan, "This will change", width) })
+			no := action{"n", "cancel", func() tea.Cmd { u.back(); return nil }}
+			switch {
+			case plan.Withheld > 0:
+				return p.ask(action{"s", "skip the conflicts and " + verb + " the rest", func() tea.Cmd { return p.perform(u, true) }}, no)
+			case len(plan.Files) > 0:
+				return p.ask(action{"y", verb, func() tea.Cmd { return p.perform(u, false) }}, no)
+			}
+			return nil
+		}
+	})
+}
+
+// update takes no key during the work, so that the page is there for its outcome.
+func (p *reversalPage) update(u *ui, msg tea.Msg) tea.Cmd {
+	if _, key := msg.(tea.KeyPressMsg); key && p.working {
+		return nil
+	}
+	return p.textPage.update(u, msg)
+}
+
+func (p *reversalPage) perform(u *ui, skipConflicts bool) tea.Cmd {
+	p.actions, p.working = nil, true
+	p.say("Working…")
+	return p.fetch(func() func() tea.Cmd {
+		report, err := u.reverseRun(p.run, p.verb, supervisor.UndoOptions{SkipConflicts: skipConflicts})
+		return func() tea.Cmd {
+			p.working = false
+			news := "Nothing was changed."
+			if len(report.Files) > 0 {
+				done := map[string]string{"undo": "Undid", "redo": "Redid"}[p.verb]
+				news = fmt.Sprintf("%s %s: %s changed. The orchestrator is told.", done, runLabel(p.run.Agent, p.run.ID), amount(len(report.Files), "path"))
+			}
+			u.note(news)
+			u.fail(err)
+			p.say(news)
+			p.complain(err)
+			p.title = strings.TrimSuffix(p.title, "?")
+			p.show(func(width int) []string { return p.drawReport(u, report, "This changed", width) })
+			if err == nil && len(report.Conflicts) == 0 && u.pages[len(u.pages)-1] == page(p) {
+				u.back()
+				u.sayOnTop(news)
+			}
+			return nil
+		}
+	})
+}
+
+func (u *ui) sayOnTop(news string) {
+	if len(u.pages) == 0 {
+		return
+	}
+	if p, ok := u.pages[len(u.pages)-1].(interface{ say(string) }); ok {
+		p.say(news)
+	}
+}
+
+func (p *reversalPage) drawReport(u *ui, report supervisor.UndoReport, lead string, width int) (lines []string) {
+	t := u.theme
+	if len(report.Files) > 0 {
+		lines = append(lines, lead+" "+amount(len(report.Files), "path")+":")
+	}
+	for _, f := range report.Files {
+		lines = append(lines, render.Hang("  ", "  ", pathLines(f.Action, f.Path, width-2))...)
+	}
+	for _, c := range report.Conflicts {
+		text := c.Path + ": " + c.Reason
+		for _, id := range c.Runs {
+			text += fmt.Sprintf(" (run %.8s)", id)
+		}
+		lines = append(lines, render.Paint(t.Bad, pathLines("conflict", text, width))...)
+	}
+	if report.Withheld > 0 {
+		lines = append(lines, "Without conflict: "+amount(report.Withheld, "other path")+".")
+	}
+	lines = append(lines, u.drawNotes(width, report.Notes...)...)
+	return append(append(lines, "", t.Dim.Render("What the run did:"), ""), u.drawChanges(p.diff, width)...)
+}
