@@ -14,7 +14,7 @@ import (
 // execute runs a command line and returns its exit status.
 func execute(args []string) int {
 	app := newApp()
-	args, err := arrange(app.Commands, args)
+	args, err := arrange(app.Commands, orUI(args))
 	if err == nil {
 		err = app.Run(append([]string{app.Name}, args...))
 	}
@@ -22,12 +22,12 @@ func execute(args []string) int {
 }
 
 func newApp() *cli.App {
-	commands := []*cli.Command{runCommand(), execCommand(), agentsCommand(), runsCommand(), sessionsCommand(), diffCommand(), undoCommand(), redoCommand(), traceCommand(), doctorCommand()}
+	commands := []*cli.Command{uiCommand(), runCommand(), execCommand(), agentsCommand(), runsCommand(), sessionsCommand(), diffCommand(), undoCommand(), redoCommand(), traceCommand(), doctorCommand()}
 	prepare(commands)
 	app := &cli.App{
 		Name:           "cordon",
 		Usage:          "a coding agent whose subagents are confined by the kernel and traced",
-		UsageText:      "cordon COMMAND [FLAGS] [ARGUMENTS]",
+		UsageText:      "cordon [--resume [ID]] [FLAGS]\ncordon COMMAND [FLAGS] [ARGUMENTS]",
 		Commands:       commands,
 		Action:         helpOrUnknown,
 		OnUsageError:   badFlag,

@@ -84,7 +84,7 @@ func printFindings(stdout io.Writer, findings []sandbox.Finding, asJSON bool) {
 		}
 		fmt.Fprintf(stdout, "%-9s %-19s %s\n", f.Status, f.Check, plain.Line(f.Detail))
 		if f.Fix != "" {
-			fmt.Fprintf(stdout, "%29s fix: %s\n", "", f.Fix)
+			fmt.Fprintf(stdout, "%29s fix: %s\n", "", plain.Line(f.Fix))
 		}
 	}
 }

@@ -23,13 +23,13 @@ type signalled syscall.Signal
 func (s signalled) Error() string { return "signal: " + syscall.Signal(s).String() }
 func (s signalled) Unwrap() error { return exitStatus(statusSignal + int(s)) }
 
-func watchSignals(parent context.Context) interruption {
+func watchSignals(parent context.Context, more ...os.Signal) interruption {
 	ctx, stop := context.WithCancelCause(parent)
 	// Catching SIGPIPE turns it into a write error. Ignoring it would too, but
 	// commands would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	signal.Notify(signals, append(more, syscall.SIGINT, syscall.SIGTERM)...)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}

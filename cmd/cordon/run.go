@@ -33,10 +33,21 @@ func runCommand() *cli.Command {
 		UsageText:   "cordon run [FLAGS] TASK\ncordon run --resume [ID] [FLAGS] [TASK]",
 		Description: "A TASK of - is read from stdin. Nobody can then be asked for approval.",
 		Flags: append(settingFlags(config.Settings),
-			&cli.StringFlag{Name: "resume", Usage: "go on with session `ID`, or with no ID the one that was active last"},
+			resumeFlag(),
 			jsonFlag("print trace events on stdout, in place of the answer and progress")),
 		Action: runTask,
 	}
+}
+
+func resumeFlag() cli.Flag {
+	return &cli.StringFlag{Name: "resume", Usage: "go on with session `ID`, or with no ID the one that was active last"}
+}
+
+func checkResume(c *cli.Context) error {
+	if c.IsSet("resume") && c.String("resume") == "" {
+		return usage(errors.New("the id for --resume is empty"), "`cordon sessions` lists this project's sessions")
+	}
+	return nil
 }
 
 func runTask(c *cli.Context) error {
@@ -89,9 +100,10 @@ func runTask(c *cli.Context) error {
 }
 
 func runSettings(c *cli.Context) (s config.Config, err error) {
+	if err := checkResume(c); err != nil {
+		return s, err
+	}
 	switch {
-	case c.IsSet("resume") && c.String("resume") == "":
-		return s, usage(errors.New("the id for --resume is empty"), "`cordon sessions` lists this project's sessions")
 	case c.NArg() == 0 && !c.IsSet("resume"):
 		return s, usage(errors.New("no task"), `cordon run "TASK", or - to read the task from stdin`)
 	case c.NArg() > 1:

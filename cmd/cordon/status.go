@@ -45,7 +45,7 @@ func report(err error, underExec bool) int {
 	warn(err.Error())
 	mistake, isUsage := errors.AsType[usageError](err)
 	if mistake.hint != "" {
-		fmt.Fprintln(os.Stderr, "hint:", mistake.hint)
+		fmt.Fprintln(os.Stderr, "hint:", plain.Block(mistake.hint))
 	}
 	// The flag library's own exit errors, such as an unknown help topic, are all misuse.
 	_, fromParser := err.(cli.ExitCoder) //nolint:errorlint // a wrapped one is a worker's exit

@@ -25,6 +25,12 @@ func (b *Backend) Sessions() []supervisor.SessionInfo {
 	return sessions
 }
 
+// Resumable reports whether the current session holds a conversation.
+func (b *Backend) Resumable() bool {
+	id := b.current().ID()
+	return slices.ContainsFunc(b.Sessions(), func(s supervisor.SessionInfo) bool { return s.ID == id && s.Resumable })
+}
+
 // Log returns a run's events so far: its task, replies, tool calls and changes. An error comes with those before the damage.
 func (b *Backend) Log(run traces.Run) (events []traces.Event, err error) {
 	for event, err := range traces.Read(run.Trace) {
