@@ -26,6 +26,7 @@ runs:
           - {tool: run_agent, arguments: {agent: general, task: write two}}
           - {tool: run_agent, arguments: {agent: general, task: write three}}
       - text: "all reported"
+      - text: noted
   - task: wait around
     turns:
       - calls:
@@ -35,7 +36,7 @@ runs:
   - {task: write two, turns: [{calls: [{tool: shell, arguments: {command: echo x > two}}]}, {text: "{{results}}"}]}
   - {task: write three, turns: [{calls: [{tool: shell, arguments: {command: echo x > three}}]}, {text: "{{results}}"}]}
   - {task: linger, turns: [{calls: [{tool: shell, arguments: {command: sleep MARK}}]}, {text: woke}]}
-  - {task: what now, turns: [{text: nothing more}]}
+  - {task: what now, turns: [{text: nothing more}, {text: still nothing}]}
 `
 )
 
@@ -108,7 +109,7 @@ func TestUIResumesAndHoldsASessionWhileIdle(t *testing.T) {
 	p.inTmux("120", "24", binary, "--resume").see(`in use by another Cordon`, `ended 2`)
 	w.enter("/quit")
 	w.seeRestored("0")
-	p.match(p.output("run", "--resume", "last", "what now"), `nothing more`)
+	p.match(p.output("run", "--resume", "last", "what now"), `still nothing`)
 }
 
 func TestUIExplainsTheChoiceOfModels(t *testing.T) {
