@@ -86,14 +86,20 @@ func TestUIInterruptsATurnAndLeaves(t *testing.T) {
 	w.see(`cordon --resume \w+`)
 }
 
-func TestUIRestoresTheTerminalWhenAborted(t *testing.T) {
-	w, sleeps := lingering(t, "603")
+func TestUIRestoresTheTerminalAfterASignal(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGABRT, syscall.SIGTERM, syscall.SIGINT} {
+		t.Run(signal.String(), func(t *testing.T) { signalUI(t, signal) })
+	}
+}
+
+func signalUI(t *testing.T, signal syscall.Signal) {
+	w, sleeps := lingering(t, strconv.Itoa(700+int(signal)))
 	text, err := os.ReadFile(filepath.Join(w.home, "pid"))
 	w.check(err)
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	w.check(err)
-	w.check(syscall.Kill(pid, syscall.SIGABRT))
-	w.seeRestored("134")
+	w.check(syscall.Kill(pid, signal))
+	w.seeRestored(strconv.Itoa(statusSignal + int(signal)))
 	if ends := countMatches(w.home+"/projects/*/sessions/*/*.jsonl", `"status":"stopped"`); ends != 2 || sleeps() != 0 {
 		t.Errorf("%d traces were closed and %d commands are left", ends, sleeps())
 	}
