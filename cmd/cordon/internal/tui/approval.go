@@ -23,6 +23,8 @@ type prompt struct {
 	width, top, rows int
 	// read is set once the last line has been in view.
 	read bool
+	// saving is set while a rule waits for Enter, so that a message that starts with an s saves none.
+	saving bool
 	// reason is set while the user words a denial.
 	reason *editor
 }
@@ -62,6 +64,18 @@ func (u *ui) approvalKey(key tea.KeyPressMsg) bool {
 		return true
 	}
 	name := key.String()
+	if a.saving {
+		a.saving = false
+		if name == "enter" {
+			a.answer(supervisor.Answer{Allow: true, Scope: supervisor.Saved})
+		}
+		a.guard.reset()
+		if key.Text == "" {
+			return true
+		}
+		u.fail(u.input.insert("s"))
+		return false
+	}
 	by, scrolls := map[string]int{"up": -1, "down": 1, "pgup": -a.rows, "pgdown": a.rows}[name]
 	scope, allows := map[string]supervisor.Scope{"y": supervisor.Once, "r": supervisor.ThisRun, "s": supervisor.Saved}[name]
 	switch {
@@ -75,6 +89,8 @@ func (u *ui) approvalKey(key tea.KeyPressMsg) bool {
 	case scope > a.shown.Widest:
 	case a.unread():
 		a.top += a.rows
+	case scope == supervisor.Saved:
+		a.saving = true
 	default:
 		a.answer(supervisor.Answer{Allow: true, Scope: scope})
 	}

@@ -104,6 +104,8 @@ func (u *ui) answers() string {
 	switch {
 	case a.reason != nil:
 		return "Give a reason below, or none.   " + option("enter", "deny") + "   " + option("esc", "back")
+	case a.saving:
+		return "Save the rule for this project?   " + option("enter", "save") + "   " + option("esc", "back")
 	case u.cramped():
 		return "Enlarge the window to answer."
 	case !a.guard.armed:

@@ -65,7 +65,7 @@ func (u *ui) addRun(r *run) {
 		}
 		return render.Hang("  ", "  ", lines)
 	})
-	r.entry.tight = true
+	r.entry.tight = u.reply.follows()
 }
 
 // A toolUse is a call of the main agent and, in time, its result.
@@ -77,6 +77,10 @@ type toolUse struct {
 
 func (u *ui) drawUse(use *toolUse, width int) []string {
 	s := step{text: callText(use.call)}
+	if use.call.Decision == "deny" {
+		s.state = refused
+		return render.Hang("  ", "    ", append([]string{u.stepLine(s)}, render.Paint(u.theme.Dim, render.Wrap(use.call.Reason, width-4))...))
+	}
 	if use.result == nil {
 		return []string{"  " + u.stepLine(s)}
 	}

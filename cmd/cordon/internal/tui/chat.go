@@ -10,6 +10,8 @@ type block struct {
 	epoch int
 	// tight leaves out the blank line above.
 	tight bool
+	// margin goes before each line that is shown.
+	margin string
 }
 
 func (b *block) touch() {
@@ -71,7 +73,7 @@ func (c *chat) view(width, height int) (lines []string) {
 		}
 		for ; end > 0 && len(lines) < height; end-- {
 			if end > gap {
-				lines = append(lines, body[end-gap-1])
+				lines = append(lines, c.blocks[i].margin+body[end-gap-1])
 			} else {
 				lines = append(lines, "")
 			}

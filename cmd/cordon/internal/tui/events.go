@@ -168,6 +168,6 @@ func (u *ui) addUse(call traces.ToolCall) {
 		}
 		return u.drawUse(use, width)
 	})
-	use.entry.tight = true
+	use.entry.tight = call.Tool == policy.RunAgent || turn.follows()
 	u.uses[call.Call] = use
 }

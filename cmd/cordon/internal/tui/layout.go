@@ -78,6 +78,9 @@ func (u *ui) chatView() ([]string, *tea.Cursor) {
 	above = append(above, u.menuView(min(menuRows, room-len(above)))...)
 	lines := slices.Concat(u.body(max(room-len(above), 0)), above, []string{rule})
 	cursor := tea.NewCursor(at.X+2, min(at.Y+len(lines), u.height-1))
+	if u.approvals.guard.armed && u.approvals.reason == nil {
+		cursor = nil // The prompt has the keyboard.
+	}
 	return slices.Concat(lines, render.Hang(mark, "  ", rows), []string{rule}), cursor
 }
 

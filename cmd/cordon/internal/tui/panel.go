@@ -67,6 +67,8 @@ func (u *ui) stepLine(s step) string {
 	switch t := u.theme; s.state {
 	case succeeded:
 		return t.Good.Render("✓") + " " + s.text
+	case asking:
+		return t.Warn.Render("?") + " " + s.text
 	case failed:
 		return t.Bad.Render("✗") + " " + s.text
 	case refused:

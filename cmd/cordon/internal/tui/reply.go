@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
@@ -18,7 +17,7 @@ type reply struct {
 	whole, direct  bool
 	thinking, body *block
 	stream         render.Stream
-	epoch          int
+	epoch, steps   int
 }
 
 func (u *ui) addReply() *reply {
@@ -31,10 +30,19 @@ func (u *ui) addReply() *reply {
 		if strings.TrimSpace(r.text.String()) == "" {
 			return nil
 		}
-		// The margin keeps a model's text from passing for the user's or Cordon's.
-		return render.Hang("  ", "  ", slices.Clone(r.stream.Lines(u.theme, r.text.String(), width-2)))
+		return r.stream.Lines(u.theme, r.text.String(), width-2)
 	})
+	r.body.margin = "  " // so that a model's text cannot pass for the user's or Cordon's
 	return r
+}
+
+// follows reports whether a step comes after another of the same turn, with no gap between.
+func (r *reply) follows() bool {
+	if r == nil {
+		return false
+	}
+	r.steps++
+	return r.steps > 1
 }
 
 func (r *reply) append(reasoning, text string) {

@@ -43,6 +43,7 @@ type stepState int
 
 const (
 	working stepState = iota
+	asking
 	succeeded
 	failed
 	refused
@@ -105,16 +106,18 @@ func (r *run) apply(e traces.Event) {
 	case traces.ModelWait:
 		r.push(step{text: plain.Brief("waiting for the model: "+b.Cause, briefText), state: failed})
 	case traces.ToolCall:
-		r.push(step{call: b.Call, text: callText(b)})
-		if b.Decision == "deny" {
-			r.refuse(b.Tool + ": " + b.Reason)
+		switch b.Decision {
+		case "deny":
+			r.refuse(callText(b))
+		case "ask":
+			r.push(step{b.Call, callText(b), asking})
+		default:
+			r.push(step{b.Call, callText(b), working})
 		}
+	case traces.Approval:
+		r.mark(b.Call, working)
 	case traces.ToolResult:
-		for i := range r.steps {
-			if s := &r.steps[i]; s.call == b.Call && s.state == working {
-				s.state = outcome(b)
-			}
-		}
+		r.mark(b.Call, outcome(b))
 		r.refuseAll(b.Refused)
 	case traces.JobEnd:
 		r.refuseAll(b.Refused)
@@ -126,6 +129,15 @@ func (r *run) apply(e traces.Event) {
 		r.status, r.reason = b.Status, b.Reason
 	}
 	r.entry.touch()
+}
+
+// mark sets the state of a call that has not ended.
+func (r *run) mark(call string, state stepState) {
+	for i := range r.steps {
+		if s := &r.steps[i]; s.call == call && s.state <= asking {
+			s.state = state
+		}
+	}
 }
 
 func (r *run) refuseAll(refusals []traces.Refusal) {
