@@ -28,7 +28,7 @@ func (u *ui) pickRun(verb, wanted string) tea.Cmd {
 				open = func() tea.Cmd { return u.openDiff(r) }
 			}
 			choice := row{
-				id: r.ID, direct: r.Parent == "" || wanted != "" || verb == "redo",
+				id: r.ID, direct: verb != "undo" || wanted != "" || r.Parent == "" && r.Status != traces.Running,
 				draw:    func(width int) string { return u.runRow(r, "", width) },
 				actions: func() []action { return []action{{"enter", "show", open}} },
 			}
@@ -75,10 +75,19 @@ func (u *ui) reverseRun(r traces.Run, verb string, opts supervisor.UndoOptions) 
 	return u.backend.Undo(r.ID, opts)
 }
 
+// changesOf notes when a run's changes are no longer in the workspace.
+func (u *ui) changesOf(r traces.Run) (supervisor.Diff, error) {
+	diff, err := u.backend.Diff(r.ID)
+	if redo, _ := u.backend.Redo(r.ID, supervisor.UndoOptions{DryRun: true}); len(redo.Files)+redo.Withheld+len(redo.Conflicts) > 0 {
+		diff.Notes = append(diff.Notes, "This run has been undone; /redo puts its changes back.")
+	}
+	return diff, err
+}
+
 func (u *ui) openDiff(r traces.Run) tea.Cmd {
 	p := u.openText("Changes of "+runLabel(r.Agent, r.ID), nil)
 	return p.fetch(func() func() tea.Cmd {
-		diff, err := u.backend.Diff(r.ID)
+		diff, err := u.changesOf(r)
 		return func() tea.Cmd {
 			p.complain(err)
 			p.show(func(width int) []string { return u.drawChanges(diff, width) })
@@ -89,8 +98,11 @@ func (u *ui) openDiff(r traces.Run) tea.Cmd {
 
 func (u *ui) drawChanges(diff supervisor.Diff, width int) (lines []string) {
 	t := u.theme
+	if lines = u.drawNotes(width, diff.Notes...); len(lines) > 0 {
+		lines = append(lines, "")
+	}
 	if len(diff.Files) == 0 && diff.Run != "" {
-		lines = []string{t.Dim.Render("It has changed no file."), ""}
+		lines = append(lines, t.Dim.Render("It has changed no file."))
 	}
 	for _, f := range diff.Files {
 		lines = append(lines, render.Paint(t.Bold, pathLines(f.Action, f.Path, width))...)
@@ -104,7 +116,7 @@ func (u *ui) drawChanges(diff supervisor.Diff, width int) (lines []string) {
 		lines = append(lines, render.Hang(bar, bar, t.Diff(patch, width-2))...)
 		lines = append(append(lines, u.drawNotes(width, f.Note)...), "")
 	}
-	return append(lines, u.drawNotes(width, diff.Notes...)...)
+	return lines
 }
 
 // pathLines keeps a line break in a name from starting a line.

@@ -29,8 +29,15 @@ func pageCommands() []command {
 func (u *ui) openModel(name string) tea.Cmd {
 	if name == "" {
 		u.openText("Model", func(width int) []string {
-			now := cmp.Or(u.backend.Status().Model, "none is chosen yet")
-			return append(append(u.definition("In use:", now, 8, width), ""), render.Wrap(u.backend.ModelHelp(), width)...)
+			lines := append(u.definition("In use:", cmp.Or(u.backend.Status().Model, "none is chosen yet"), 8, width), "")
+			for line := range strings.Lines(u.backend.ModelHelp()) {
+				if name, needs, ok := strings.Cut(strings.TrimSpace(line), "  "); ok {
+					lines = append(lines, u.definition("  "+name, strings.TrimSpace(needs), 20, width)...)
+				} else {
+					lines = append(lines, render.Wrap(line, width)...)
+				}
+			}
+			return lines
 		})
 	} else if err := u.backend.SetModel(name); err != nil {
 		u.fail(err)
@@ -53,6 +60,7 @@ func (u *ui) openHelp(string) tea.Cmd {
 			{"Tab", "complete a command or a path"},
 			{"Up, Down", "earlier messages"},
 			{"PgUp, PgDn", "scroll"},
+			{"Ctrl+End", "back to the newest line"},
 			{"Esc", "interrupt the turn, or leave a page"},
 			{"Shift+Tab", "the next mode"},
 			{"Ctrl+T", "open or close the thinking"},

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -66,6 +67,9 @@ func (f *frame) handle(u *ui, msg tea.Msg, actions []action) (tea.Cmd, bool) {
 			return f.submit(u, actions), true
 		case typing || key == "/":
 			f.complain(f.typed.edit(msg))
+		case key == "ctrl+o":
+			u.pages = nil
+			return u.openSessions(""), true
 		case key == "esc" || key == "q":
 			u.back()
 		default:
@@ -126,10 +130,10 @@ func (f *frame) keys(u *ui, actions []action) string {
 		return t.Accent.Render("❯ ") + render.Line(f.typed.before, u.width) + t.Selected.Render(" ") + render.Line(f.typed.after, u.width)
 	}
 	var hints []string
-	for _, a := range actions {
+	for _, a := range slices.Concat(actions, []action{{key: "esc", name: "back"}, {key: "/", name: "command"}}) {
 		hints = append(hints, t.Bold.Render(a.key)+" "+t.Dim.Render(a.name))
 	}
-	return strings.Join(append(hints, t.Bold.Render("esc")+" "+t.Dim.Render("back")), "   ")
+	return strings.Join(hints, "   ")
 }
 
 // travel returns how many lines a message asks to move down, or up if negative.

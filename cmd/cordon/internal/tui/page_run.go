@@ -96,17 +96,22 @@ func (p *runPage) add(u *ui, e traces.Event) {
 // drawLogged shows what `cordon trace show` prints, with a narrower margin.
 func (u *ui) drawLogged(e traces.Event, width int) (lines []string) {
 	const margin = "      "
+	headline := u.theme.Dim
+	switch e.Body.(type) {
+	case traces.RunStart, traces.ToolCall, traces.Approval, traces.RunEnd:
+		headline = u.theme.Bold
+	}
 	for line := range strings.Lines(view.Event(e)) {
 		detail, indented := strings.CutPrefix(line, strings.Repeat(margin, 3))
 		first, style := margin, u.theme.Dim
 		switch {
 		case !indented:
-			first, style = "", u.theme.Bold
+			first, style = "", headline
 		case strings.HasPrefix(detail, "refused: "), strings.HasPrefix(detail, "decision: deny"):
 			style = u.theme.Alarm
 		case strings.HasPrefix(detail, "│ "):
 			bar := u.theme.Border.Render(margin + "│ ")
-			lines = append(lines, render.Hang(bar, bar, render.Verbatim(strings.TrimPrefix(detail, "│ "), width-len(margin)-2))...)
+			lines = append(lines, render.Hang(bar, bar, render.Wrap(strings.TrimPrefix(detail, "│ "), width-len(margin)-2))...)
 			continue
 		}
 		lines = append(lines, render.Hang(first, margin+"  ", render.Paint(style, render.Wrap(detail, width-len(margin)-2)))...)
@@ -120,7 +125,7 @@ func (p *runPage) readChanges(u *ui) tea.Cmd {
 	}
 	p.diffing, p.outdated = true, false
 	return p.fetch(func() func() tea.Cmd {
-		diff, err := u.backend.Diff(p.run.ID)
+		diff, err := u.changesOf(p.run)
 		return func() tea.Cmd {
 			p.diffing = false
 			p.complain(err)
@@ -160,6 +165,9 @@ func (p *runPage) update(u *ui, msg tea.Msg) tea.Cmd {
 			p.early = append(p.early, msg)
 		} else if msg.Run == p.run.ID {
 			p.add(u, msg)
+			return p.readChanges(u)
+		} else if _, ended := msg.Body.(traces.RunEnd); ended {
+			p.outdated = true // It may have been an undo.
 			return p.readChanges(u)
 		}
 	}
