@@ -53,7 +53,7 @@ func (u *ui) request(q *Question, width int) []string {
 	switch {
 	case q.Command != "":
 		say("asks to run" + console.Manner(q.ApprovalRequest) + ":")
-		quote(render.Paint(t.Code, render.Verbatim(q.Command, width-2)))
+		quote(render.Paint(t.Bold, render.Verbatim(q.Command, width-2)))
 		if paths != "" {
 			say("Run read-only, it failed after trying to change: " + paths)
 		}

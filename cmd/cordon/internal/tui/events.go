@@ -11,6 +11,9 @@ import (
 	"github.com/cordon/cordon/traces"
 )
 
+// compactTask is how a trace words /compact.
+const compactTask = "(compact the conversation)"
+
 // transcript is what the events of one session have said.
 type transcript struct {
 	chat    chat
@@ -85,8 +88,12 @@ func (u *ui) startRun(r *run) {
 		u.addRun(r)
 	default:
 		if !u.echoed {
-			u.addMessage(r.Task)
-			u.input.remember(r.Task)
+			text := r.Task
+			if text == compactTask {
+				text = "/compact"
+			}
+			u.addMessage(text)
+			u.input.remember(text)
 		}
 		u.root, u.enforcement, u.finished, u.reply = r, r.Enforcement, nil, nil
 		u.echoed, u.planReady = false, false
@@ -106,8 +113,10 @@ func (u *ui) endRun(r *run) {
 				u.flash = u.runMark(r) + " Background run " + r.label() + " finished: " + plain.Line(string(r.status))
 			}
 		}
-	case r.status != traces.Done && r.status != traces.Failed, r.status == traces.Failed && u.loading:
-		u.note(strings.TrimSuffix(fmt.Sprintf("Turn %s: %s", r.status, r.reason), ": "))
+	case r.status == traces.Stopped:
+		u.note("Turn stopped before it finished.")
+	case r.status == traces.Incomplete, r.status == traces.Failed && u.loading: // Live, TurnEnd brings the error.
+		u.note(fmt.Sprintf("Turn %s: %s", r.status, r.reason))
 	}
 }
 

@@ -33,8 +33,10 @@ func (u *ui) statusLine() string {
 			t.Dim.Render(" · "+strings.Join([]string{profile + s.Profile.String(), confined + sandbox, "ctx " + context, u.total.price()}, " · "))
 	}
 	model, rest := plain.Line(cmp.Or(s.Model, "no model")), facts("profile ", "sandbox ")
-	if min(ansi.StringWidth(model), 24)+ansi.StringWidth(rest) >= u.width {
-		rest = facts("", "")
+	for _, shorter := range []string{facts("", "sandbox "), facts("", "")} {
+		if min(ansi.StringWidth(model), 24)+ansi.StringWidth(rest) >= u.width {
+			rest = shorter
+		}
 	}
 	return " " + render.Cut(model, max(u.width-1-ansi.StringWidth(rest), 8)) + rest
 }
