@@ -17,6 +17,8 @@ import (
 const (
 	// maxMarkdownLine bounds the parser's work, which can grow with the square of a line's length.
 	maxMarkdownLine = 16 << 10
+	// maxMarks bounds a table's columns, to which every row is padded, and the depth of quotes and lists.
+	maxMarks = 128
 	// minNested is the narrowest column that still indents what it holds.
 	minNested = 12
 )
@@ -48,7 +50,7 @@ func (s *Stream) Lines(t Theme, source string, width int) []string {
 	rest, from := source[len(s.settled):], len(s.settled)
 	lines := s.lines[:len(s.lines):len(s.lines)]
 	for line := range strings.Lines(rest) {
-		if len(line) > maxMarkdownLine {
+		if tooInvolved(line) {
 			return apart(lines, Wrap(rest, width))
 		}
 	}
@@ -61,6 +63,11 @@ func (s *Stream) Lines(t Theme, source string, width int) []string {
 		lines = apart(lines, d.block(n, width))
 	}
 	return lines
+}
+
+func tooInvolved(line string) bool {
+	marks := strings.TrimSuffix(line, strings.TrimLeft(line, ">-*+.)0123456789 \t"))
+	return len(line) > maxMarkdownLine || strings.Count(line, "|") > maxMarks || strings.Count(marks, ">")+len(strings.Fields(marks)) > maxMarks
 }
 
 // apart joins two blocks with an empty line.

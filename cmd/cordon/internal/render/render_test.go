@@ -67,6 +67,17 @@ func TestAnyTextFitsIsSafeAndStreams(t *testing.T) {
 	}
 }
 
+func TestInvolvedTextIsShownPlain(t *testing.T) {
+	for _, source := range []string{
+		strings.Repeat("|a", 200) + "\n" + strings.Repeat("|-", 200) + "\nx",
+		strings.Repeat(">", 200), strings.Repeat("- ", 200) + "x", strings.Repeat("**a** ", 3000),
+	} {
+		if got := (Theme{}).Markdown(source, 80); !slices.Equal(got, Wrap(source, 80)) {
+			t.Errorf("%.20q was parsed, into %d lines", source, len(got))
+		}
+	}
+}
+
 func TestStreamSettlesFinishedBlocks(t *testing.T) {
 	var stream Stream
 	stream.Lines(Theme{}, "a\n\nb\n\nc\n\nd", 20)
