@@ -12,7 +12,7 @@ import (
 
 const modelHint = "pass --model PROVIDER:MODEL or set CORDON_MODEL, or model in ~/.cordon/config.toml, to one of\n" + modelChoices
 
-const modelChoices = `  anthropic:MODEL   needs ANTHROPIC_API_KEY; sonnet, opus and haiku are short names
+const modelChoices = `  anthropic:MODEL   needs ANTHROPIC_API_KEY; or just sonnet, opus or haiku
   openai:MODEL      needs OPENAI_API_KEY; OPENAI_BASE_URL names another server
   gemini:MODEL      needs GEMINI_API_KEY
   openrouter:MODEL  needs OPENROUTER_API_KEY
