@@ -103,7 +103,9 @@ func (u *ui) startRun(r *run) {
 func (u *ui) endRun(r *run) {
 	switch {
 	case r.Model == "":
-		u.note(fmt.Sprintf("%s: %s", r.Task, r.status))
+		if u.loading { // Live, the page that asked for it gives the result.
+			u.note(fmt.Sprintf("%s: %s", r.Task, r.status))
+		}
 	case r.Parent != "":
 		u.live = slices.DeleteFunc(u.live, func(other *run) bool { return other == r })
 		u.finished = append(u.finished, r)

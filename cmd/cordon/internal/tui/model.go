@@ -43,9 +43,9 @@ type (
 	}
 )
 
-// Run shows the UI until the user leaves or ctx ends. The caller closes the backend.
+// Run shows the UI until the user leaves or ctx ends. The caller handles signals and closes the backend.
 func Run(ctx context.Context, backend *Backend) error {
-	_, err := tea.NewProgram(newUI(backend), tea.WithContext(ctx)).Run()
+	_, err := tea.NewProgram(newUI(backend), tea.WithContext(ctx), tea.WithoutSignalHandler()).Run()
 	return err
 }
 
