@@ -1,0 +1,91 @@
+// Package format writes a review's report for people and for CI services.
+//
+// Text from a model or from the change stays text in every format: it starts no terminal sequence,
+// CI command, mention, link, image or HTML. What a program does after decoding the JSON is its own affair.
+package format
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/cmd/cordon/internal/review"
+)
+
+// Writer writes a report in one format.
+type Writer func(io.Writer, review.Report) error
+
+// Names lists the formats, for help texts.
+const Names = "text, markdown, json, sarif or gitlab"
+
+// Lookup returns the format with a name.
+func Lookup(name string) (Writer, error) {
+	switch strings.ToLower(name) {
+	case "text":
+		return writeText, nil
+	case "markdown":
+		return writeMarkdown, nil
+	case "json":
+		return writeJSON[review.Report], nil
+	case "sarif":
+		return writeSARIF, nil
+	case "gitlab":
+		return writeGitLab, nil
+	}
+	return nil, fmt.Errorf("unknown format %q: use %s", name, Names)
+}
+
+// writeJSON writes a value so that it decodes unchanged, and is harmless in a job's log.
+func writeJSON[T any](w io.Writer, value T) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	text = bytes.ReplaceAll(text, []byte("##"), []byte(`#\u0023`)) // see logCommand
+	_, err = plain.JSONWriter{To: w}.Write(append(text, '\n'))
+	return err
+}
+
+// summary is the result in one sentence, made of Cordon's own words only.
+func summary(r review.Report) string {
+	if r.Status == review.Clean && len(r.Files) == 0 {
+		return "Review clean: nothing changed."
+	}
+	state := "complete"
+	switch r.Status {
+	case review.Clean:
+		state = "clean"
+	case review.Incomplete:
+		state = "incomplete"
+	}
+	return fmt.Sprintf("Review %s: %s, %s; %d of %s covered.", state, count(len(r.Findings), "finding"),
+		count(len(r.Notices), "notice"), len(files(r, true)), count(len(r.Files), "file"))
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func files(r review.Report, covered bool) (found []review.File) {
+	for _, f := range r.Files {
+		if f.Covered == covered {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func place(path string, line int) string { return fmt.Sprintf("%s:%d", path, line) }
+
+func deletedNote(f review.Finding) string {
+	if f.Deleted {
+		return " (deleted file)"
+	}
+	return ""
+}
