@@ -2,8 +2,8 @@
 // each holding the SHA-256 of the line before it.
 //
 // A line that Append has returned survives the death of the process, though not
-// a loss of power. The chain shows an edit in the middle of a trace. It is not
-// signed, so whoever can write the file can also rebuild the chain.
+// a loss of power. The last line is sealed with an Ed25519 key, so Verify shows any
+// later edit, except by someone who holds that key.
 package traces
 
 import (
@@ -108,6 +108,9 @@ var decoders = map[string]func([]byte) (Body, error){
 	JobEnd{}.eventType():       decodeBody[JobEnd],
 	Changes{}.eventType():      decodeBody[Changes],
 	Compaction{}.eventType():   decodeBody[Compaction],
+	Secret{}.eventType():       decodeBody[Secret],
+	Opened{}.eventType():       decodeBody[Opened],
+	Pruned{}.eventType():       decodeBody[Pruned],
 	Notice{}.eventType():       decodeBody[Notice],
 	RunEnd{}.eventType():       decodeBody[RunEnd],
 }

@@ -13,6 +13,8 @@ import (
 // ErrTorn marks a last line that was only partly written. The events before it stand.
 var ErrTorn = errors.New("the last line is torn: its writer was cut off, or is still writing")
 
+const bom = "\uFEFF"
+
 var errLongLine = fmt.Errorf("an event is over the limit of %d MiB", maxLine>>20)
 
 // Read yields the events of a trace, holding one line in memory at a time. An
@@ -29,14 +31,23 @@ func Read(path string) iter.Seq2[Event, error] {
 	}
 }
 
-func scan(r io.Reader, path string) iter.Seq2[Event, error] {
+func scan(r io.Reader, path string) iter.Seq2[Event, error] { return scanIf(r, path, nil) }
+
+// scanIf decodes only the lines that wanted accepts, or all if it is nil.
+func scanIf(r io.Reader, path string, wanted func(line []byte) bool) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		lines := bufio.NewScanner(r)
-		lines.Buffer(nil, maxLine)
-		lines.Split(splitLine)
-		number := 1
-		for ; lines.Scan(); number++ {
-			e, err := parseLine(lines.Bytes())
+		number := 0
+		for line, err := range lines(r) {
+			if number++; number == 1 {
+				line = bytes.TrimPrefix(line, []byte(bom))
+			}
+			if err == nil && (len(bytes.TrimSpace(line)) == 0 || wanted != nil && !wanted(line)) {
+				continue
+			}
+			var e Event
+			if err == nil {
+				e, err = parseLine(line)
+			}
 			if err != nil {
 				yield(Event{}, fmt.Errorf("%s:%d: %w", path, number, err))
 				return
@@ -45,12 +56,24 @@ func scan(r io.Reader, path string) iter.Seq2[Event, error] {
 				return
 			}
 		}
-		err := lines.Err()
-		if errors.Is(err, bufio.ErrTooLong) {
-			err = errLongLine
+	}
+}
+
+// lines yields each line with its newline, in a buffer that the next one overwrites.
+func lines(r io.Reader) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		scanner := bufio.NewScanner(r)
+		scanner.Buffer(make([]byte, 32<<10), maxLine)
+		scanner.Split(splitLine)
+		for scanner.Scan() {
+			if !yield(scanner.Bytes(), nil) {
+				return
+			}
 		}
-		if err != nil {
-			yield(Event{}, fmt.Errorf("%s:%d: %w", path, number, err))
+		if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(nil, errLongLine)
+		} else if err != nil {
+			yield(nil, err)
 		}
 	}
 }
@@ -72,20 +95,28 @@ func parseLine(data []byte) (Event, error) {
 		return Event{}, ErrTorn
 	}
 	var e Event
-	err := e.UnmarshalJSON(line)
+	err := e.UnmarshalJSON(bytes.TrimSuffix(line, []byte("\r")))
 	return e, err
 }
 
-// lastEvent reads a trace's last line, and no more than twice that line's length.
 func lastEvent(file *os.File, size int64) (Event, error) {
+	line, err := lastLine(file, size)
+	if err != nil {
+		return Event{}, err
+	}
+	return parseLine(line)
+}
+
+// lastLine reads a trace's last line, and no more than twice that line's length.
+func lastLine(file *os.File, size int64) ([]byte, error) {
 	for window := int64(4096); window <= 2*maxLine; window *= 2 {
 		tail := make([]byte, min(window, size))
 		if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
-			return Event{}, err
+			return nil, err
 		}
 		if i := bytes.LastIndexByte(tail[:len(tail)-1], '\n'); i >= 0 || window >= size {
-			return parseLine(tail[i+1:])
+			return tail[i+1:], nil
 		}
 	}
-	return Event{}, errLongLine
+	return nil, errLongLine
 }

@@ -1,6 +1,7 @@
 package traces
 
 import (
+	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -16,6 +17,8 @@ import (
 // Writer appends to one trace. It is safe for concurrent use.
 type Writer struct {
 	run, tag string
+	key      ed25519.PrivateKey
+	sealAll  bool
 
 	mu   sync.Mutex
 	file *os.File
@@ -66,15 +69,25 @@ func (w *Writer) Append(body Body) (Event, error) {
 		w.err = fmt.Errorf("writing the trace of run %s: %w", w.run, err)
 		return Event{}, w.err
 	}
-	sum := sha256.Sum256(line)
-	w.seq, w.prev, e.line = e.Seq, hex.EncodeToString(sum[:]), string(line)
+	w.seq, w.prev, e.line = e.Seq, hashLine(line), string(line)
 	return e, nil
+}
+
+// SealWith has the RunEnd signed with key. Call it before the first Append.
+func (w *Writer) SealWith(key ed25519.PrivateKey) { w.key = key }
+
+func hashLine(line []byte) string {
+	sum := sha256.Sum256(line)
+	return hex.EncodeToString(sum[:])
 }
 
 func (w *Writer) write(e Event) ([]byte, error) {
 	line, err := e.MarshalJSON()
 	if err != nil {
 		return nil, err
+	}
+	if _, last := e.Body.(RunEnd); w.key != nil && (last || w.sealAll) {
+		line = seal(line, w.key)
 	}
 	if len(line) >= maxLine {
 		return nil, errLongLine
