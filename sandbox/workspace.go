@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,6 +85,15 @@ func (w *Workspace) SecretValues() ([]string, error) {
 	return found.Values, nil
 }
 
+// SecretFiles returns those texts by file, relative to the workspace. The caller must not change the map.
+func (w *Workspace) SecretFiles() (map[string][]string, error) {
+	found, err := w.survey()
+	if err != nil {
+		return nil, err
+	}
+	return found.Files, nil
+}
+
 // survey returns the same result for as long as nothing new is found.
 func (w *Workspace) survey() (*survey.Result, error) {
 	w.mu.Lock()
@@ -98,7 +108,7 @@ func (w *Workspace) survey() (*survey.Result, error) {
 	}
 	w.expires = began.Add(surveyShare * time.Since(began))
 	if old := w.found; old == nil || !slices.Equal(old.Secrets, found.Secrets) ||
-		!slices.Equal(old.Pinned, found.Pinned) || !slices.Equal(old.Values, found.Values) {
+		!slices.Equal(old.Pinned, found.Pinned) || !maps.EqualFunc(old.Files, found.Files, slices.Equal) {
 		w.found = &found
 	}
 	return w.found, nil

@@ -76,7 +76,7 @@ func (r *run) newChild(c *call) (*run, error) {
 		return nil, err
 	}
 	child := &run{
-		session: r.session, tree: r.tree, id: newID(), parent: r.id, parentCall: c.ID,
+		session: r.session, secrets: r.secrets.Watched(), tree: r.tree, id: newID(), parent: r.id, parentCall: c.ID,
 		agent: def, task: c.args.Task, rights: r.childRights(def),
 	}
 	child.model, child.modelName, err = r.modelFor(def)

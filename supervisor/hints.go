@@ -50,6 +50,7 @@ func (r *run) readHints(output string, command sandbox.Command, refused []sandbo
 		if _, err := os.Lstat(path); err != nil || !r.box.Closed(path) {
 			continue
 		}
+		r.noteClosed(path)
 		if rule, found := policy.MatchPath(r.Rules, r.workspace.Root(), r.workspace.Resolve(path)); found && rule.Verdict == policy.Deny {
 			hints = append(hints, fmt.Sprintf("%q is closed by the deny rule %q", path, rule))
 		} else if real, err := filepath.EvalSymlinks(path); err == nil && !holds(r.Project.Root, real) {

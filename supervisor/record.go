@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,15 @@ func (r *run) record(body traces.Body) error {
 	// Held over both steps, so that readers get a run's events in the order of its trace.
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	// A trace begins with its start and ends with its end, so word of secrets goes between.
+	if _, first := body.(traces.RunStart); first {
+		return cmp.Or(r.write(body), r.traceSecrets(body))
+	}
+	return cmp.Or(r.traceSecrets(body), r.write(body))
+}
+
+// write takes a masked body. The caller holds the run's lock.
+func (r *run) write(body traces.Body) error {
 	event, err := r.trace.Append(body)
 	if err != nil {
 		return fmt.Errorf("nothing runs without a trace: %w", err)

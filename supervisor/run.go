@@ -20,6 +20,7 @@ import (
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor/internal/history"
 	"github.com/cordon/cordon/supervisor/internal/journal"
+	"github.com/cordon/cordon/supervisor/internal/mask"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -39,6 +40,8 @@ type run struct {
 	model              model.Model
 	modelName          string
 	granted            runGrants
+	// secrets is the session's set, watched for what this run meets.
+	secrets *mask.Set
 
 	// direct names the agent of a root run that has no orchestrator.
 	direct string
@@ -60,6 +63,7 @@ type run struct {
 	mu         sync.Mutex
 	trace      *traces.Writer
 	shortfalls []string
+	exposure   exposure
 }
 
 // newID is random throughout, so that a short prefix is enough to tell runs apart.
@@ -77,7 +81,7 @@ func (s *session) rootWith(chosen setup, def agents.Definition, task string) *ru
 	return &run{
 		session: s, tree: &tree{setup: chosen, parallel: s.Limits.Parallel},
 		id: newID(), agent: def, task: task, model: chosen.model, modelName: chosen.modelName,
-		rights: s.rootRights(def, chosen.mode),
+		rights: s.rootRights(def, chosen.mode), secrets: s.secrets.Watched(),
 	}
 }
 

@@ -10,11 +10,11 @@ import (
 
 // learnSecrets brings the masks up to date. After an error, no output may be passed on.
 func (s *session) learnSecrets() error {
-	values, err := s.workspace.SecretValues()
+	files, err := s.workspace.SecretFiles()
 	if err != nil {
 		return fmt.Errorf("looking for secrets to mask: %w", err)
 	}
-	s.secrets.Add(values)
+	s.secrets.AddFiles(files)
 	return nil
 }
 

@@ -31,6 +31,8 @@ type Result struct {
 	wire.Survey
 	// Values holds the texts worth masking.
 	Values []string
+	// Files holds the same by secret file, relative to the workspace.
+	Files map[string][]string
 }
 
 type surveyor struct {
@@ -53,6 +55,7 @@ func Take(root string, gitDirs []string, names *policy.Secrets, rules ...policy.
 	}
 	defer files.Close()
 	s := &surveyor{root: root, gitDirs: gitDirs, files: files, names: names, rules: rules}
+	s.Files = map[string][]string{}
 	for _, dir := range gitDirs {
 		s.readGitDir(dir, root)
 	}
@@ -157,7 +160,8 @@ func (s *surveyor) holdsKey(path string) bool {
 
 func (s *surveyor) addSecret(path string) {
 	s.hide(path)
-	s.Values = append(s.Values, values(read(s.files.OpenFile, path))...)
+	s.Files[path] = values(read(s.files.OpenFile, path))
+	s.Values = append(s.Values, s.Files[path]...)
 	if info, err := s.files.Lstat(path); err == nil && hasLinks(info) {
 		s.linked = append(s.linked, info)
 	}

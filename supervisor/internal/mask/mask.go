@@ -24,25 +24,43 @@ var providerVariables = []string{
 
 // Set holds secrets, and never forgets one. It is safe for concurrent use.
 type Set struct {
+	*store
+	watch *watch // nil unless the Set is from Watched
+}
+
+type store struct {
 	current atomic.Pointer[matcher]
 
-	mu     sync.Mutex
-	labels map[string]string // by value
+	mu      sync.Mutex
+	labels  map[string]string // by value
+	sources map[string]string // by value
+	files   map[string][]string
 }
 
 // Variables returns the set of the providers' keys, and of the values of further variables.
 func Variables(getenv func(string) string, names ...string) *Set {
-	s := &Set{labels: map[string]string{}}
+	s := &Set{store: &store{labels: map[string]string{}, sources: map[string]string{}}}
 	for _, name := range append(names[:len(names):len(names)], providerVariables...) {
-		// Line by line, since a tool may put a number before each.
-		for line := range strings.Lines(getenv(name)) {
-			if value := strings.TrimSpace(line); len(value) >= minLength {
-				s.labels[value] = "[masked " + name + "]"
-			}
+		for _, value := range VariableValues(getenv, []string{name})["$"+name] {
+			s.labels[value], s.sources[value] = "[masked "+name+"]", "$"+name
 		}
 	}
 	s.current.Store(newMatcher(s.labels))
 	return s
+}
+
+// VariableValues returns what is masked of each variable, under "$" and its name.
+func VariableValues(getenv func(string) string, names []string) map[string][]string {
+	values := map[string][]string{}
+	for _, name := range names {
+		// Line by line, since a tool may put a number before each.
+		for line := range strings.Lines(getenv(name)) {
+			if value := strings.TrimSpace(line); len(value) >= minLength {
+				values["$"+name] = append(values["$"+name], value)
+			}
+		}
+	}
+	return values
 }
 
 // Add takes in values from secret files.

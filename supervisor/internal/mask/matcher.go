@@ -11,6 +11,8 @@ type matcher struct {
 	nodes  []node
 	first  [256]int32 // the root's children
 	labels []string
+	// values starts with "", for a node at which no secret ends.
+	values []string
 	// pieces has the label for each run of minPiece bytes in a secret.
 	pieces func() map[string]string
 }
@@ -24,12 +26,14 @@ type node struct {
 	// length is that of the longest secret that ends here, or zero. label is
 	// that secret's, or else that of one which goes on from here.
 	length, label int32
-	last          byte
+	// value is the place in values of the longest secret that ends here.
+	value int32
+	last  byte
 }
 
 func newMatcher(labels map[string]string) *matcher {
 	labels = maps.Clone(labels)
-	m := &matcher{nodes: make([]node, 1), labels: slices.Compact(slices.Sorted(maps.Values(labels)))}
+	m := &matcher{nodes: make([]node, 1), values: []string{""}, labels: slices.Compact(slices.Sorted(maps.Values(labels)))}
 	for value, label := range labels {
 		m.insert(value, label)
 	}
@@ -58,6 +62,10 @@ func (m *matcher) insert(value, label string) {
 		at = next
 	}
 	m.nodes[at].length, m.nodes[at].label = int32(len(value)), int32(index)
+	if value != label {
+		m.nodes[at].value = int32(len(m.values))
+		m.values = append(m.values, value)
+	}
 }
 
 // link goes breadth first, since a node's fallback is nearer the root than it is.
@@ -70,7 +78,7 @@ func (m *matcher) link() {
 				n.fallback = m.step(m.nodes[parent].fallback, n.last)
 			}
 			if shorter := m.nodes[n.fallback]; n.length == 0 && shorter.length > 0 {
-				n.length, n.label = shorter.length, shorter.label
+				n.length, n.label, n.value = shorter.length, shorter.label, shorter.value
 			}
 			queue = append(queue, at)
 		}

@@ -7,6 +7,7 @@ import "io"
 type Writer struct {
 	*matcher
 	to    io.Writer
+	watch *watch
 	state int32
 	// held is the end of the stream, where a secret may be starting. found counts from its start.
 	held  []byte
@@ -21,7 +22,9 @@ type span struct {
 }
 
 // Writer returns a Writer to w, for the secrets known now. Call Flush after the last write.
-func (s *Set) Writer(w io.Writer) *Writer { return &Writer{matcher: s.current.Load(), to: w} }
+func (s *Set) Writer(w io.Writer) *Writer {
+	return &Writer{matcher: s.current.Load(), to: w, watch: s.watch}
+}
 
 func (w *Writer) Write(p []byte) (int, error) {
 	if len(w.labels) == 0 {
@@ -30,6 +33,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 	for i, b := range p {
 		w.state = w.step(w.state, b)
 		if n := &w.nodes[w.state]; n.length > 0 {
+			w.watch.note(w.values[n.value])
 			end := len(w.held) + i + 1
 			w.mark(span{end - int(n.length), end, w.labels[n.label]})
 		}

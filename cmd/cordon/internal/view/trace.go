@@ -64,6 +64,9 @@ func Event(e traces.Event) string {
 		out.headline(connection(b))
 	case traces.Compaction:
 		out.headline(compaction(b))
+	case traces.Secret:
+		out.headline("secret " + b.State + ": " + b.Source)
+		out.fact("fingerprints", strings.Join(b.Fingerprints, " "))
 	case traces.Notice:
 		out.headline("notice: " + b.Text)
 	case traces.RunEnd:

@@ -1,0 +1,14 @@
+package traces
+
+// Secret says how close a run came to a secret. It never holds a value.
+type Secret struct {
+	State string `json:"state"` // seen, refused or reachable
+	// Source is a file's path, or "$" and a variable's name.
+	Source string `json:"source"`
+	// Fingerprints are keyed hashes of the values. A file whose values are unknown has none.
+	Fingerprints []string `json:"fingerprints,omitempty"`
+	// Inferred marks a refusal that is known only from a command's output.
+	Inferred bool `json:"inferred,omitempty"`
+}
+
+func (Secret) eventType() string { return "secret" }
