@@ -12,7 +12,7 @@ import (
 )
 
 func TestBuiltin(t *testing.T) {
-	want := map[string]policy.Tier{"coder": policy.Full, "explore": policy.ReadOnly, "general": policy.Full}
+	want := map[string]policy.Tier{"coder": policy.Full, "explore": policy.ReadOnly, "general": policy.Full, "reviewer": policy.ReadOnly}
 	defs := Builtin()
 	if len(defs) != len(want) {
 		t.Fatalf("got %d built-ins, want %d", len(defs), len(want))

@@ -63,6 +63,8 @@ func (r *run) examine(asked model.Call, position int) call {
 		c.deny(fmt.Sprintf("%.80q is not one of this run's tools, which are %s", c.Name, strings.Join(r.rights.Tools, ", ")))
 	} else if c.args, err = tools.Decode(c.Name, c.Arguments); err != nil {
 		c.deny(err.Error())
+	} else if c.Name == tools.ReportFindings {
+		c.decision = policy.Decision{Verdict: policy.Allow, Reason: "it changes nothing"}
 	} else {
 		c.class = c.args.Class()
 		if c.args.Path != "" {
@@ -91,6 +93,8 @@ func (r *run) begin(ctx context.Context, c *call, spawn func(func() error)) erro
 	switch {
 	case c.decision.Verdict == policy.Deny:
 		return r.refuse(c)
+	case c.Name == tools.ReportFindings:
+		return r.reportFindings(ctx, c)
 	case c.Name == tools.Shell:
 		return r.shell(ctx, c)
 	case strings.HasPrefix(c.Name, "git_"):

@@ -29,9 +29,9 @@ func (r *run) converse(ctx context.Context) error {
 			return err
 		}
 		if err := checkReply(reply); err != nil || len(reply.Calls) == 0 && len(r.undelivered()) == 0 {
-			return err
+			return cmp.Or(err, r.review.unconcluded())
 		}
-		if err := r.respond(ctx, reply.Calls); err != nil {
+		if err := r.respond(ctx, reply.Calls); err != nil || r.review.concluded() {
 			return err
 		}
 	}

@@ -45,6 +45,7 @@ type run struct {
 
 	// direct names the agent of a root run that has no orchestrator.
 	direct string
+	review *reviewing
 
 	history history.Conversation
 	log     *history.Writer

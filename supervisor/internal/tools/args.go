@@ -28,6 +28,8 @@ type Args struct {
 	ID         string `json:"id"`
 	Wait       whole  `json:"wait"`
 	GitArgs
+
+	Findings []Finding `json:"findings"`
 }
 
 // whole is a number checked to have no fraction. JSON Schema counts 10.0 as an integer, and Go's int does not.

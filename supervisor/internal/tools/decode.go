@@ -71,6 +71,10 @@ func (p param) fault(value json.RawMessage) string {
 		}
 	case p.kind == boolean && string(value) != "true" && string(value) != "false":
 		return fmt.Sprintf("must be true or false, not %.40s", value)
+	case p.items != nil:
+		if value[0] != '[' {
+			return fmt.Sprintf("must be a list of objects, not %.40s", value)
+		}
 	case p.kind == texts && value[0] != '"' && json.Unmarshal(value, new([]string)) != nil:
 		return fmt.Sprintf("must be a list of strings, not %.40s", value)
 	case p.kind == text && value[0] != '"':

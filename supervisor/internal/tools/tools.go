@@ -3,6 +3,7 @@
 package tools
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/cordon/cordon/policy"
@@ -40,6 +41,8 @@ type param struct {
 	writing bool
 	// roster makes the schema list the agents' names.
 	roster bool
+	// items describes the entries of a list that holds no strings.
+	items *schema
 }
 
 // schema keeps to the keywords that every provider accepts.
@@ -75,7 +78,7 @@ func (t tool) schema(writes bool, agents []string) json.RawMessage {
 		}
 		property := schema{Type: p.kind, Description: p.about}
 		if p.kind == texts {
-			property.Items = &schema{Type: text}
+			property.Items = cmp.Or(p.items, &schema{Type: text})
 		}
 		if p.roster {
 			property.Enum = agents

@@ -1,0 +1,119 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/supervisor"
+)
+
+func isInstructions(name string) bool {
+	return slices.Contains([]string{"agents.md", "claude.md"}, strings.ToLower(path.Base(name)))
+}
+
+// Steers reports whether a path, at any depth, holds instructions, agent definitions or configuration.
+func Steers(name string) bool {
+	names := strings.Split(strings.ToLower(name), "/")
+	for i, folder := range names {
+		if (folder == ".cordon" || folder == ".claude" || folder == ".visvoai") &&
+			(i == len(names)-1 || names[i+1] == "agents" || names[i+1] == "config.toml") {
+			return true
+		}
+	}
+	return isInstructions(name)
+}
+
+// Base is the base commit's steering files, laid out in an empty folder for the ordinary loaders to read.
+type Base struct {
+	dir string
+	// instructions holds the files of each folder, with links followed.
+	instructions map[string][]supervisor.BaseFile
+}
+
+// LayOut writes files below dir. No name or link in them can lead a write or a read out of it.
+func LayOut(dir string, files []supervisor.BaseFile) (Base, error) {
+	b := Base{dir: dir, instructions: map[string][]supervisor.BaseFile{}}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return b, err
+	}
+	defer root.Close()
+	for _, f := range files {
+		if err = root.MkdirAll(path.Dir(f.Path), 0o700); err == nil && f.Link {
+			err = root.Symlink(f.Text, f.Path)
+		} else if err == nil {
+			err = root.WriteFile(f.Path, []byte(f.Text), 0o600)
+		}
+		if err != nil {
+			return b, fmt.Errorf("copying from the base commit: %w", err)
+		}
+	}
+	for _, f := range files {
+		if !isInstructions(f.Path) {
+			continue
+		}
+		text, err := root.ReadFile(f.Path)
+		folder := path.Dir(f.Path)
+		// A link may lead nowhere, or to the file beside it.
+		if err == nil && !slices.ContainsFunc(b.instructions[folder], func(other supervisor.BaseFile) bool { return other.Text == string(text) }) {
+			b.instructions[folder] = append(b.instructions[folder], supervisor.BaseFile{Path: f.Path, Text: string(text)})
+		}
+	}
+	return b, nil
+}
+
+// Reviewers returns reviewer and the named agents, from the base commit or else built in. None needs stored trust.
+func (b Base) Reviewers(named []string) (reviewers []agents.Definition, err error) {
+	nowhere := filepath.Join(b.dir, ".git") // No commit holds that name.
+	roster, err := agents.Load(agents.Places{Project: b.dir, Home: nowhere, Records: nowhere})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range append([]string{"reviewer"}, named...) {
+		name = strings.ToLower(strings.TrimSpace(name))
+		claims := roster.Named(name)
+		if len(claims) == 0 {
+			return nil, fmt.Errorf("the base commit has no agent named %.80q; a review takes definitions only from there", name)
+		}
+		// Falling back from a rejected file would review with less than the project asked for.
+		if i := slices.IndexFunc(claims[0].Problems, func(p agents.Problem) bool { return p.Fatal }); i >= 0 {
+			p := claims[0].Problems[i]
+			return nil, errors.New(fmt.Sprintf("%s:%d: ", claims[0].Path, p.Line) + p.Cause + "; " + p.Fix)
+		}
+		if !slices.ContainsFunc(reviewers, func(d agents.Definition) bool { return d.Name == name }) {
+			reviewers = append(reviewers, claims[0].Definition)
+		}
+	}
+	return reviewers, nil
+}
+
+// Notices marks each changed file that steers reviewers, by its name or as the target of a link in the base.
+func Notices(files []supervisor.ProposedFile, base []supervisor.BaseFile) []Notice {
+	used := map[string]bool{}
+	var targets []string
+	for _, f := range base {
+		if used[f.Path] = true; f.Link {
+			targets = append(targets, path.Join(path.Dir(f.Path), f.Text)+"/")
+		}
+	}
+	steers := func(name string) bool {
+		return Steers(name) || used[name] || slices.ContainsFunc(targets, func(t string) bool { return strings.HasPrefix(name+"/", t) })
+	}
+	const effect = " instructions, an agent definition or configuration. This review followed the base commit, not the change."
+	notices := []Notice{}
+	for _, f := range files {
+		if f.From != "" && steers(f.From) {
+			notices = append(notices, Notice{Path: f.From, Line: 1, Text: "The change moves away" + effect})
+		}
+		if steers(f.Path) {
+			notices = append(notices, Notice{Path: f.Path, Line: firstChanged(f), Text: "The change touches" + effect})
+		}
+	}
+	return notices
+}

@@ -1,0 +1,119 @@
+package review
+
+import (
+	"fmt"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cordon/cordon/supervisor"
+)
+
+// diffLine is a line of a diff. Its number is that in the file as it now is, or in a deleted file as it was,
+// and zero if it has none there.
+type diffLine struct {
+	text   string
+	number int
+}
+
+func diffLines(f supervisor.ProposedFile) iter.Seq[diffLine] {
+	return func(yield func(diffLine) bool) {
+		next := 0
+		for text := range strings.Lines(f.Diff) {
+			line := diffLine{text: strings.TrimSuffix(text, "\n")}
+			switch sign := text[0]; {
+			case sign == '@' && f.Deleted:
+				next = 1
+			case sign == '@':
+				_, start, _ := strings.Cut(text, "+")
+				_, _ = fmt.Sscanf(start, "%d", &next) // Git wrote it.
+			case sign == 'd':
+				next = 0
+			case next > 0 && (sign == ' ' || sign == '+' || sign == '-' && f.Deleted):
+				line.number, next = next, next+1
+			}
+			if !yield(line) {
+				return
+			}
+		}
+	}
+}
+
+// firstChanged returns the first line that was added, or the one before the first that was removed.
+func firstChanged(f supervisor.ProposedFile) int {
+	last, inHunk, removed := 1, false, false
+	for line := range diffLines(f) {
+		switch {
+		case line.number > 0 && line.text[0] != ' ':
+			return line.number
+		case line.number > 0 && removed:
+			return last
+		case line.number > 0:
+			last = line.number
+		}
+		removed = removed || inHunk && strings.HasPrefix(line.text, "-")
+		inHunk = inHunk || strings.HasPrefix(line.text, "@")
+	}
+	return last
+}
+
+// locator finds the lines that the diffs show. Line 1 also stands for a changed file as a whole.
+func locator(files []supervisor.ProposedFile) func(string, int) (string, bool) {
+	byPath := map[string]supervisor.ProposedFile{}
+	for _, f := range files {
+		byPath[f.Path] = f
+	}
+	return func(name string, number int) (string, bool) {
+		f, changed := byPath[name]
+		for line := range diffLines(f) {
+			if line.number == number {
+				return strings.TrimSuffix(line.text[1:], "\r"), true
+			}
+		}
+		return "", changed && number == 1 && (f.Deleted || !strings.Contains(f.Diff, "\n@@ ") || binary(f.Diff))
+	}
+}
+
+// binary takes more than git's one NUL, which a comment in a program can hold.
+func binary(diff string) bool {
+	if !strings.Contains(diff, "\x00") {
+		return false
+	}
+	_, body, _ := strings.Cut(diff, "\n@@ ")
+	odd := 0
+	for _, r := range body {
+		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\t' && r != '\r' {
+			odd++
+		}
+	}
+	return odd*10 > len(body)
+}
+
+var media = strings.Fields(".png .jpg .jpeg .gif .webp .avif .bmp .ico .icns .tif .tiff .pdf .woff .woff2 .ttf .otf .eot .mp3 .mp4 .ogg .wav .webm .mov")
+
+// show returns a file's diff as a reviewer gets it, which is nothing for one that cannot be covered, and a remark for the report.
+func show(f supervisor.ProposedFile) (text, remark string) {
+	switch isBinary := binary(f.Diff); {
+	case isBinary && (f.Deleted || slices.Contains(media, strings.ToLower(path.Ext(f.Path)))):
+		header, _, _ := strings.Cut(f.Diff, "\n@@ ")
+		return strings.ToValidUTF8(header, "\uFFFD") + "\nThe contents are binary, and not shown.\n", "binary: reviewers saw its name, not its contents"
+	case isBinary:
+		return "", "it is binary and no image, font or other media, so no diff can show what it does"
+	case f.Withheld != "":
+		return "", f.Withheld
+	}
+	var b strings.Builder
+	for line := range diffLines(f) {
+		if line.number > 0 {
+			fmt.Fprintf(&b, "%d\t%s\n", line.number, line.text)
+		} else {
+			fmt.Fprintf(&b, "\t%s\n", line.text)
+		}
+		if line.number == 0 && strings.HasSuffix(line.text, " 160000") {
+			remark = "a submodule: reviewers saw its commit, not its contents"
+		}
+	}
+	return strings.ReplaceAll(strings.ToValidUTF8(b.String(), "\uFFFD"), "\x00", "\u2400"), remark
+}

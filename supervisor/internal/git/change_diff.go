@@ -1,0 +1,94 @@
+package git
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"strings"
+)
+
+// Limits on the diffs that are kept, of one file and of all.
+const (
+	MaxFileDiff  = 8 << 20
+	MaxWholeDiff = 128 << 20
+)
+
+// Diff is the change to one file.
+type Diff struct {
+	// From is the old path of a file that was renamed.
+	Path, From string
+	Deleted    bool
+	// Text is a unified diff, of a binary file too. If Cut, it is only the start of one.
+	Text []byte
+	Cut  bool
+}
+
+// Diffs compares two trees.
+func (sh Shell) Diffs(ctx context.Context, from, to string) ([]Diff, error) {
+	plain := sh.script(plainGit)
+	compare := func(how ...string) []string {
+		return append(append([]string{"diff-tree", "-r", "-M", "--ignore-submodules=none"}, how...), from, to, "--")
+	}
+	listing, err := plain.ask(ctx, compare("--name-status", "-z")...)
+	if err != nil {
+		return nil, err
+	}
+	diffs, owners := parseStatuses(split(listing, 0))
+	reader, writer := io.Pipe()
+	parted := make(chan error, 1)
+	go func() {
+		err := part(reader, diffs, owners)
+		_, _ = io.Copy(io.Discard, reader) // So that git can end.
+		parted <- err
+	}()
+	err = plain.quietly(ctx, Command{Args: compare("--patch", "--text", "--unified=5"), Stdout: writer})
+	_ = writer.Close() // Never fails.
+	if partErr := <-parted; err == nil {
+		err = partErr
+	}
+	return diffs, err
+}
+
+// parseStatuses also returns, for each section of the patch, the index of its file.
+func parseStatuses(fields []string) (diffs []Diff, owners []int) {
+	for len(fields) >= 2 {
+		status, d := fields[0], Diff{Path: fields[1], Deleted: fields[0] == "D"}
+		if fields = fields[2:]; strings.HasPrefix(status, "R") && len(fields) > 0 {
+			d.From, d.Path, fields = d.Path, fields[0], fields[1:]
+		}
+		if owners = append(owners, len(diffs)); status == "T" {
+			owners = append(owners, len(diffs)) // A change of type is a removal and an addition.
+		}
+		diffs = append(diffs, d)
+	}
+	return diffs, owners
+}
+
+// part gives each file its sections. No content can pass for a header, since git puts a sign before each line of it.
+func part(patch io.Reader, diffs []Diff, owners []int) error {
+	mismatch := errors.New("git's diff does not match its list of changed files")
+	lines := bufio.NewReader(patch)
+	section, kept, atStart := -1, 0, true
+	for {
+		piece, err := lines.ReadSlice('\n')
+		if len(piece) == 0 && err != nil {
+			break
+		}
+		if atStart && bytes.HasPrefix(piece, []byte("diff --git ")) {
+			section++
+		}
+		if atStart = err == nil; section < 0 || section >= len(owners) {
+			return mismatch
+		}
+		d := &diffs[owners[section]]
+		if d.Cut = d.Cut || len(d.Text)+len(piece) > MaxFileDiff || kept+len(piece) > MaxWholeDiff; !d.Cut {
+			d.Text, kept = append(d.Text, piece...), kept+len(piece)
+		}
+	}
+	if section != len(owners)-1 {
+		return mismatch
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package git
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+)
+
+// listUntracked goes by the user's own ignore files and the patterns on its input, and by no .gitignore on disk.
+const listUntracked = `{
+	cat "$(git --git-dir=.git config --path core.excludesFile || echo "$HOME/.config/git/ignore")"; echo
+	cat "$(git --git-dir=.git rev-parse --git-path info/exclude)"; echo
+	cat
+} > "$TMPDIR/review.ignore" 2> /dev/null
+exec git --git-dir=.git "$@" --exclude-from="$TMPDIR/review.ignore"`
+
+// Uncommitted lists the paths that may differ from head, and the untracked ones that the base does not ignore.
+func (sh Shell) Uncommitted(ctx context.Context, head string, base []Blob) (tracked, untracked []string, err error) {
+	ignores := slices.DeleteFunc(slices.Clone(base), func(b Blob) bool { return b.Link || path.Base(b.Path) != ".gitignore" })
+	if err := sh.fill(ctx, ignores); err != nil {
+		return nil, nil, err
+	}
+	others, err := sh.script(listUntracked).feed(ctx, rootedPatterns(ignores), "ls-files", "--others", "-z")
+	if err != nil {
+		return nil, nil, err
+	}
+	tracked, err = sh.script(ownGit).files(ctx, "diff-index", "--name-only", "--no-renames", "--ignore-submodules=dirty", "-z", head, "--")
+	return tracked, split(others, 0), err
+}
+
+// rootedPatterns rewrites ignore files of any depth as one for the root, in which the deeper ones win.
+func rootedPatterns(files []Blob) string {
+	slices.SortStableFunc(files, func(a, b Blob) int { return strings.Count(a.Path, "/") - strings.Count(b.Path, "/") })
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "\n", "?")
+	var all strings.Builder
+	for _, f := range files {
+		dir := "/" + escape.Replace(strings.TrimSuffix(f.Path, ".gitignore"))
+		for line := range strings.Lines(strings.TrimPrefix(f.Text, "\uFEFF")) {
+			pattern, negated := strings.CutPrefix(strings.TrimRight(line, "\r\n"), "!")
+			bare := strings.TrimRight(pattern, " /")
+			if bare == "" || line[0] == '#' {
+				continue
+			}
+			if !strings.Contains(bare, "/") {
+				pattern = "**/" + pattern
+			}
+			if negated {
+				all.WriteString("!")
+			}
+			all.WriteString(dir + strings.TrimPrefix(pattern, "/") + "\n")
+		}
+	}
+	return all.String()
+}
+
+// Snapshot returns the tree of head with some paths as they are on disk. It is stored in scratch.
+func (sh Shell) Snapshot(ctx context.Context, head string, paths []string) (string, error) {
+	if len(paths) == 0 {
+		return head, nil
+	}
+	plain := sh.script(plainGit)
+	if _, err := plain.ask(ctx, "read-tree", head); err != nil {
+		return "", err
+	}
+	if _, err := plain.feed(ctx, strings.Join(paths, "\x00")+"\x00", "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+		return "", err
+	}
+	return plain.ask(ctx, "write-tree", "--missing-ok")
+}
