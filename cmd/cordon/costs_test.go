@@ -53,6 +53,10 @@ func TestTotalsMatchTheServer(t *testing.T) {
 		}
 	}, 0)
 	p.match(progress, `waiting 1(\.\d)?s to retry.*429`, `5000 tokens in, 500 out, \$0\.0336 and 1 run of unknown cost`)
+	p.match(p.output("trace", "cost"), `explore +2 +2 +2000 +800 +200 +\$0\.0168\n`, `odd +1 +1 +1000 +400 +100 +unknown\n`,
+		`TOTAL +4 +5 +5000 +2000 +500 +\$0\.0336 \+ 1 unpriced\n`)
+	p.match(p.output("trace", "cost", "--by", "model", "--json"),
+		`"key":"openai:test".*"input_tokens":4000,.*"reasoning_tokens":240,"cost_usd":0\.033[56]`, `"key":"openai:unlisted".*"cost_usd":null`)
 	for line := range strings.Lines(p.output("runs", "--json")) {
 		var run struct {
 			Agent string

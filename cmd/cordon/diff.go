@@ -48,14 +48,19 @@ func showDiff(c *cli.Context) error {
 	return incomplete
 }
 
+// readablePatch leaves out the bytes of a binary file.
+func readablePatch(f supervisor.FileDiff) string {
+	if header, _, cut := strings.Cut(f.Patch, "\nGIT binary patch\n"); cut && f.Binary {
+		return header + "\nBinary files differ\n"
+	}
+	return f.Patch
+}
+
 // printPatch gives a pipe the exact bytes, which `git apply` needs.
 func printPatch(f supervisor.FileDiff, terminal bool) error {
 	patch := f.Patch
 	if terminal {
-		if header, _, cut := strings.Cut(patch, "\nGIT binary patch\n"); cut && f.Binary {
-			patch = header + "\nBinary files differ\n"
-		}
-		patch = plain.Block(patch)
+		patch = plain.Block(readablePatch(f))
 	}
 	switch {
 	case f.Note != "":

@@ -18,47 +18,38 @@ import (
 func traceCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "trace",
-		Usage:     "read the traces of this project's runs",
+		Usage:     "read and audit traces, offline",
 		UsageText: "cordon trace COMMAND",
 		Action:    helpOrUnknown,
 		Subcommands: []*cli.Command{{
 			Name:        "show",
 			Usage:       "print one run's trace, one session's, or the whole project's",
-			UsageText:   "cordon trace show [--json] [ID]",
-			Description: "ID is a run's or a session's, and may be shortened to a unique prefix.",
-			Flags:       []cli.Flag{jsonFlag("print the stored lines")},
+			UsageText:   "cordon trace show [--json] [ID | FOLDER]",
+			Description: aboutTraceSet,
+			Flags:       []cli.Flag{dirFlag(), jsonFlag("print the stored lines")},
 			Action:      showTraces,
-		}},
+		}, traceVerifyCommand(), traceSecretsCommand(), traceCostCommand(), traceReportCommand(), traceQueryCommand(), tracePruneCommand()},
 	}
 }
 
 func showTraces(c *cli.Context) error {
-	if c.NArg() > 1 {
-		return usage(fmt.Errorf("trace show takes one id, not %d", c.NArg()), "")
-	}
-	project, _, err := findProject()
+	set, err := findTraces(c)
 	if err != nil {
 		return err
 	}
-	runs, problems := traces.List(project.SessionsDir())
-	if c.Args().Present() {
-		if runs, err = selectRuns(runs, c.Args().First()); err != nil {
-			return err
-		}
-		problems = nil // any in the chosen traces are met again below
-	} else if len(runs) == 0 && !c.Bool("json") {
+	if len(set.Runs) == 0 && !c.Bool("json") {
 		warn(noRuns)
 	}
-	for _, run := range runs {
+	for _, run := range set.Runs {
 		damage, err := showTrace(run, c.Bool("json"))
 		if err != nil {
 			return err
 		}
-		if damage != nil && !slices.ContainsFunc(problems, func(p error) bool { return p.Error() == damage.Error() }) {
-			problems = append(problems, damage)
+		if damage != nil {
+			set.damaged(damage)
 		}
 	}
-	return reportDamage(problems)
+	return reportDamage(set.Problems)
 }
 
 // showTrace prints as much of a trace as can be read. Damage is what kept it

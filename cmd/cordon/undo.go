@@ -55,6 +55,11 @@ func sessionForRun(c *cli.Context) (*supervisor.Session, error) {
 	if c.NArg() != 1 {
 		return nil, usage(fmt.Errorf("%s takes one run's id, not %d", c.Command.Name, c.NArg()), "`cordon runs` lists them")
 	}
+	return journalSession(c)
+}
+
+// journalSession is a session with no model, for working on this project's journals.
+func journalSession(c *cli.Context) (*supervisor.Session, error) {
 	project, _, err := findProject()
 	if err != nil {
 		return nil, err

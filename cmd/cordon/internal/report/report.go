@@ -1,0 +1,101 @@
+// Package report turns traces into one HTML page that holds no script and loads nothing.
+// Text from a trace is escaped twice: by package plain for what is invisible, then as HTML.
+package report
+
+import (
+	_ "embed" // for the page
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/cmd/cordon/internal/tally"
+	"github.com/cordon/cordon/traces"
+)
+
+const (
+	// maxText bounds one text on the page. The trace has the rest.
+	maxText = 64 << 10
+	// maxPage bounds all that a page holds, which a browser must still open.
+	maxPage = 64 << 20
+	// rowCost stands for a row's markup.
+	rowCost = 200
+)
+
+// ErrTooLarge means that the traces hold more than one page can.
+var ErrTooLarge = errors.New("these traces need a page of more than 64 MiB")
+
+//go:embed page.html
+var layout string
+
+// Page gathers what a report shows.
+type Page struct {
+	Verification Verification
+	// Unread names the traces that could not be read to their end.
+	Unread []string
+
+	Costs                                   []*tally.Costs
+	Secrets                                 tally.Secrets
+	Approvals, Refusals, Connections, Diffs []row
+
+	runs []*run
+	// calls holds the current run's calls that have no result yet.
+	calls map[string]traces.ToolCall
+	size  int
+}
+
+// row is one thing that a run did.
+type row struct {
+	Run               *run
+	Seq               int
+	Time              time.Time
+	What, Verdict, By string
+	Detail, Patch     string
+}
+
+// New returns an empty page.
+func New() *Page {
+	p := &Page{}
+	for _, by := range tally.Groupings {
+		p.Costs = append(p.Costs, &tally.Costs{By: by})
+	}
+	return p
+}
+
+// keep cuts a text to size, and counts it against the page.
+func (p *Page) keep(text string) string {
+	if len(text) > maxText {
+		text = strings.ToValidUTF8(text[:maxText], "") + fmt.Sprintf("\n[%d more bytes are not shown]", len(text)-maxText)
+	}
+	p.size += len(text)
+	return text
+}
+
+func (p *Page) add(rows *[]row, r row) {
+	r.What, r.Verdict, r.By, r.Detail, r.Patch = p.keep(r.What), p.keep(r.Verdict), p.keep(r.By), p.keep(r.Detail), p.keep(r.Patch)
+	p.size += rowCost
+	*rows = append(*rows, r)
+}
+
+func (p *Page) full() error {
+	if p.size+rowCost*len(p.Secrets.Rows) > maxPage {
+		return ErrTooLarge
+	}
+	return nil
+}
+
+// Write writes the page.
+func (p *Page) Write(w io.Writer) error {
+	page, err := template.New("page").Funcs(template.FuncMap{
+		"line": plain.Line, "text": plain.Block, "brief": plain.Brief, "patch": patchLines,
+		"clock":   func(t time.Time) string { return t.UTC().Format(time.DateTime) },
+		"elapsed": func(ms int64) string { return (time.Duration(ms) * time.Millisecond).String() },
+	}).Parse(layout)
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, p)
+}

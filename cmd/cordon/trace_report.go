@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/console"
+	htmlreport "github.com/cordon/cordon/cmd/cordon/internal/report"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/traces"
+)
+
+func traceReportCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "report",
+		Usage:       "write one self-contained HTML page about the traces",
+		UsageText:   "cordon trace report [--output FILE] [--key FILE] [--patches] [ID | FOLDER]",
+		Description: aboutTraceSet + " A run is shown with the runs that it delegated to.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the page to `FILE`, not to stdout"},
+			&cli.BoolFlag{Name: "patches", Usage: "add the text of commands' changes, from this project's journal", DisableDefaultText: true},
+			dirFlag(), keyFlag(),
+		},
+		Action: writeTraceReport,
+	}
+}
+
+func writeTraceReport(c *cli.Context) error {
+	output := c.String("output")
+	if output == "" && console.IsTerminal(os.Stdout) {
+		return usage(errors.New("the report is a web page, and stdout is a terminal"), "name a file with --output report.html")
+	} else if filepath.Ext(output) == ".jsonl" {
+		return usage(fmt.Errorf("--output: %s is named as a trace is, and could replace one", output), "use a name such as report.html")
+	}
+	set, err := locateTraces(c)
+	if err != nil {
+		return err
+	} else if len(set.Runs)+len(set.Folder.Ledgers)+len(set.Problems) == 0 {
+		return usage(errors.New(noRuns), "")
+	}
+	page, err := buildPage(c, set)
+	if errors.Is(err, htmlreport.ErrTooLarge) {
+		return usage(err, "report on one session or run, by its id")
+	} else if err != nil {
+		return err
+	}
+	var html bytes.Buffer
+	if err := page.Write(&html); err != nil {
+		return err
+	}
+	if output == "" || output == "-" {
+		_, err = html.WriteTo(os.Stdout)
+	} else {
+		err = os.WriteFile(output, html.Bytes(), 0o600) // It holds what the traces hold.
+	}
+	if err != nil {
+		return err
+	}
+	if !page.Verification.Passed {
+		warn("the traces are NOT verified; the page and `cordon trace verify` say why")
+	}
+	return reportDamage(set.Problems)
+}
+
+func buildPage(c *cli.Context, set *traceSet) (*htmlreport.Page, error) {
+	journal, err := journalForReport(c, set)
+	if err != nil {
+		return nil, err
+	}
+	page, runs := htmlreport.New(), withDescendants(set.Runs, set.Folder.Runs)
+	for _, problem := range traces.Summarise(runs) {
+		set.damaged(problem)
+	}
+	for _, run := range runs {
+		if err := addRun(page, set, run, journal); err != nil {
+			return nil, err
+		}
+	}
+	for _, problem := range set.Problems {
+		page.Unread = append(page.Unread, problem.Error())
+	}
+	result, err := set.verify(c)
+	page.Verification = htmlreport.Verified(result)
+	return page, err
+}
+
+func addRun(page *htmlreport.Page, set *traceSet, run traces.Run, journal *supervisor.Session) error {
+	page.Begin(run)
+	changed := false
+	for e, damage := range traces.Read(run.Trace) {
+		if damage != nil {
+			set.damaged(damage)
+		} else if err := page.Add(e); err != nil {
+			return err
+		}
+		_, changes := e.Body.(traces.Changes)
+		changed = changed || changes
+	}
+	if journal == nil || !changed {
+		return nil
+	}
+	diff, incomplete := journal.Diff(run.ID)
+	if incomplete != nil {
+		set.damaged(incomplete)
+	}
+	for _, f := range diff.Files {
+		if err := page.AddPatch(f.Path, f.Action, readablePatch(f), f.Note); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// journalForReport returns nil unless patches were asked for: a journal is masked with the secrets known today, not those of its run.
+func journalForReport(c *cli.Context, set *traceSet) (*supervisor.Session, error) {
+	if !c.Bool("patches") {
+		return nil, nil
+	}
+	if set.Copied {
+		return nil, usage(errors.New("--patches needs this project's journal, which a copied folder lacks"), "")
+	}
+	return journalSession(c)
+}
+
+// withDescendants adds to the chosen runs all that they delegated to.
+func withDescendants(chosen, all []traces.Run) []traces.Run {
+	runs, listed, children := slices.Clone(chosen), map[string]bool{}, map[string][]traces.Run{}
+	for _, run := range chosen {
+		listed[run.Trace] = true
+	}
+	for _, run := range all {
+		if !listed[run.Trace] && run.Parent != "" {
+			children[run.Parent] = append(children[run.Parent], run)
+		}
+	}
+	for i := 0; i < len(runs); i++ {
+		runs = append(runs, children[runs[i].ID]...)
+		delete(children, runs[i].ID)
+	}
+	return runs
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/tally"
+	"github.com/cordon/cordon/cmd/cordon/internal/view"
+)
+
+func traceCostCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "cost",
+		Usage:       "sum tokens and cost by agent, model, session or day",
+		UsageText:   "cordon trace cost [--by GROUP] [--json] [ID | FOLDER]",
+		Description: aboutTraceSet,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "by", Value: "agent", Usage: "sum by `GROUP`: agent, model, session or day (in UTC)"},
+			dirFlag(), jsonFlag("print one JSON object a group"),
+		},
+		Action: sumCosts,
+	}
+}
+
+func traceSecretsCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "secrets",
+		Usage:       "list the secrets that runs saw, were refused or could reach, as fingerprints",
+		UsageText:   "cordon trace secrets [--json] [ID | FOLDER]",
+		Description: aboutTraceSet,
+		Flags:       []cli.Flag{dirFlag(), jsonFlag("print one JSON object a row")},
+		Action:      listSecrets,
+	}
+}
+
+func sumCosts(c *cli.Context) error {
+	costs := &tally.Costs{By: strings.ToLower(c.String("by"))}
+	if !slices.Contains(tally.Groupings, costs.By) {
+		return usage(fmt.Errorf("--by: cannot sum by %q", c.String("by")), "use one of "+strings.Join(tally.Groupings, ", "))
+	}
+	set, err := locateTraces(c)
+	if err != nil {
+		return err
+	}
+	for run, e := range set.events() {
+		costs.Add(run, e)
+	}
+	if costs.Unanswered > 0 {
+		warn(fmt.Sprintf("requests with no recorded reply, which may have been billed too: %d", costs.Unanswered))
+	}
+	return printTally(c, set, costs.Rows(), "no model replies are recorded", func() error { return view.Costs(os.Stdout, costs) })
+}
+
+func listSecrets(c *cli.Context) error {
+	set, err := locateTraces(c)
+	if err != nil {
+		return err
+	}
+	var secrets tally.Secrets
+	for run, e := range set.events() {
+		secrets.Add(run, e)
+	}
+	return printTally(c, set, secrets.Rows, "no secret is recorded as seen, refused or reachable", func() error { return view.Secrets(os.Stdout, secrets.Rows) })
+}
+
+func printTally[Row *tally.Cost | tally.Sighting](c *cli.Context, set *traceSet, rows []Row, none string, table func() error) error {
+	switch {
+	case c.Bool("json"):
+		lines := jsonLines(os.Stdout)
+		for _, row := range rows {
+			if err := lines.Encode(row); err != nil {
+				return err
+			}
+		}
+	case len(rows) == 0:
+		warn(none)
+	default:
+		if err := table(); err != nil {
+			return err
+		}
+	}
+	return reportDamage(set.Problems)
+}
