@@ -38,6 +38,9 @@ func (g *gitCall) transfer(ctx context.Context, push bool) error {
 	if g.broken = g.record(traces.Notice{Text: "git, outside the sandbox: " + t.String()}); g.broken != nil {
 		return g.broken
 	}
+	if g.broken = g.record(traces.Transfer{Call: c.ID, Host: t.Authority, Text: t.String()}); g.broken != nil {
+		return g.broken
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("the transfer took longer than the limit of %v", gitTimeout))
 	defer cancel()
 	return t.Do(ctx)

@@ -109,7 +109,7 @@ func (r *run) createTrace() (err error) {
 			return fmt.Errorf("nothing runs without a trace: %w", err)
 		}
 	}
-	r.trace, err = traces.Create(filepath.Join(dir, r.id+".jsonl"), r.id, traces.Tag(r.agent.Name, r.id, r.parent != ""))
+	r.trace, err = r.openTrace(filepath.Join(dir, r.id+".jsonl"))
 	return err
 }
 

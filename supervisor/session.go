@@ -130,6 +130,9 @@ func NewSession(opts Options) (*Session, error) {
 	if err := opts.Limits.check(); err != nil {
 		return nil, err
 	}
+	if err := checkSealKey(opts.Grants); err != nil {
+		return nil, err
+	}
 	opts.Limits = opts.Limits.withDefaults()
 	if _, err := policy.NewSecrets(opts.Grants.Secrets); err != nil {
 		return nil, usagef("--secret: %w", err)

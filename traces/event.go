@@ -11,6 +11,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -109,11 +111,15 @@ var decoders = map[string]func([]byte) (Body, error){
 	Changes{}.eventType():      decodeBody[Changes],
 	Compaction{}.eventType():   decodeBody[Compaction],
 	Secret{}.eventType():       decodeBody[Secret],
+	Transfer{}.eventType():     decodeBody[Transfer],
 	Opened{}.eventType():       decodeBody[Opened],
 	Pruned{}.eventType():       decodeBody[Pruned],
 	Notice{}.eventType():       decodeBody[Notice],
 	RunEnd{}.eventType():       decodeBody[RunEnd],
 }
+
+// Types lists the event types that this version knows.
+func Types() []string { return slices.Sorted(maps.Keys(decoders)) }
 
 func decodeBody[B Body](line []byte) (Body, error) {
 	var body B

@@ -31,17 +31,14 @@ func Read(path string) iter.Seq2[Event, error] {
 	}
 }
 
-func scan(r io.Reader, path string) iter.Seq2[Event, error] { return scanIf(r, path, nil) }
-
-// scanIf decodes only the lines that wanted accepts, or all if it is nil.
-func scanIf(r io.Reader, path string, wanted func(line []byte) bool) iter.Seq2[Event, error] {
+func scan(r io.Reader, path string) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		number := 0
 		for line, err := range lines(r) {
 			if number++; number == 1 {
 				line = bytes.TrimPrefix(line, []byte(bom))
 			}
-			if err == nil && (len(bytes.TrimSpace(line)) == 0 || wanted != nil && !wanted(line)) {
+			if err == nil && len(bytes.TrimSpace(line)) == 0 {
 				continue
 			}
 			var e Event

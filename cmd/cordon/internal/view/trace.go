@@ -62,6 +62,8 @@ func Event(e traces.Event) string {
 		out.changes(b)
 	case traces.Connection:
 		out.headline(connection(b))
+	case traces.Transfer:
+		out.headline("transfer: " + b.Text)
 	case traces.Compaction:
 		out.headline(compaction(b))
 	case traces.Secret:

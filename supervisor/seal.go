@@ -1,0 +1,125 @@
+package supervisor
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/cordon/cordon/traces"
+)
+
+// sealVariable holds the key that CI supplies. It is no file, since a sandbox might be able to read one.
+const sealVariable = "CORDON_SEAL_KEY"
+
+// checkSealKey refuses, before anything runs, a key that is unusable or that a sandbox would get.
+func checkSealKey(g Grants) error {
+	if slices.Contains(g.Env, sealVariable) {
+		return usagef("%s cannot be passed to a sandbox, which could then forge traces", sealVariable)
+	}
+	_, err := suppliedKey()
+	return err
+}
+
+func suppliedKey() (ed25519.PrivateKey, error) {
+	text := strings.TrimSpace(os.Getenv(sealVariable))
+	if text == "" {
+		return nil, nil
+	}
+	key, err := traces.ParsePrivateKey([]byte(text))
+	if err != nil {
+		return nil, usagef("%s: %w\nhint: it holds the key itself, not a file's name", sealVariable, err)
+	}
+	return key, nil
+}
+
+// sealKey returns CI's key or else the home's own, and sees that the home lists its public half.
+func (p Project) sealKey() (ed25519.PrivateKey, error) {
+	unlock, err := lockFolder(p.Home, syscall.LOCK_EX)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	key, err := suppliedKey()
+	if key == nil && err == nil {
+		key, err = ownKey(filepath.Join(p.Home, "seal.key"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	path, public := filepath.Join(p.Home, traces.PublicKeysName), traces.EncodePublicKeys(key.Public().(ed25519.PublicKey))
+	listed, err := os.ReadFile(path)
+	if bytes.Contains(listed, public) || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	return key, replaceFile(path, append(listed, public...))
+}
+
+func ownKey(path string) (ed25519.PrivateKey, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, key, _ := ed25519.GenerateKey(nil)      // Never fails.
+		der, _ := x509.MarshalPKCS8PrivateKey(key) // Fails only for a type that it does not know.
+		return key, replaceFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	} else if err != nil {
+		return nil, err
+	}
+	key, err := traces.ParsePrivateKey(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\nhint: restore it, or remove it to have a new one made", path, err)
+	}
+	return key, nil
+}
+
+func replaceFile(path string, data []byte) error {
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+func lockFolder(path string, how int) (unlock func(), err error) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+		err = syscall.Flock(int(dir.Fd()), how)
+	}
+	if err != nil {
+		return nil, cmp.Or(fmt.Errorf("locking %s: %w", path, err), dir.Close())
+	}
+	// Unlocked by name, since a child that is being started holds a copy of the descriptor.
+	return func() { _, _ = syscall.Flock(int(dir.Fd()), syscall.LOCK_UN), dir.Close() }, nil
+}
+
+// openTrace starts a run's trace and enters it in the ledger. It waits for a prune to end.
+func (r *run) openTrace(path string) (*traces.Writer, error) {
+	key, err := r.Project.sealKey()
+	if err != nil {
+		return nil, fmt.Errorf("nothing runs without a key to seal its trace: %w", err)
+	}
+	unlock, err := lockFolder(r.Project.SessionsDir(), syscall.LOCK_SH)
+	if err != nil {
+		return nil, fmt.Errorf("nothing runs without a trace: %w", err)
+	}
+	defer unlock()
+	trace, err := traces.Create(path, r.id, traces.Tag(r.agent.Name, r.id, r.parent != ""))
+	if err != nil {
+		return nil, err
+	}
+	trace.SealWith(key)
+	if err := traces.AppendLedger(r.Project.SessionsDir(), key, traces.Opened{Session: r.sessionID, Trace: r.id}); err != nil {
+		return nil, errors.Join(fmt.Errorf("nothing runs without a trace: %w", err), trace.Close(), os.Remove(path))
+	}
+	return trace, nil
+}

@@ -1,0 +1,124 @@
+package traces
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// Filter chooses events. All that is set must hold; of a list, any one entry.
+type Filter struct {
+	Question Question
+	Types    []string
+	// Tools matches every event of such a call.
+	Tools []string
+	// Decisions are allow, ask or deny.
+	Decisions []string
+	// Paths are files, folders or globs: absolute, or relative to the workspace.
+	Paths []string
+	// Hosts are names or globs, with or without a port.
+	Hosts []string
+	// Since is inclusive, and Until is not.
+	Since, Until time.Time
+	// Progress, if set, is told the size of each line that was read.
+	Progress func(bytes int)
+}
+
+// Hit is an event that a Filter chose.
+type Hit struct {
+	// Line is the stored line without its end. It is valid until the next hit.
+	Line []byte
+	// Tool and Subject describe the call that the event belongs to, if any.
+	Tool, Subject string
+	// Paths are those of the event that the filter chose, or else all of them.
+	Paths []string
+}
+
+// Query yields a trace's events that pass f, in order, and decodes no more than it must.
+// Errors are as in Read. It does not check the chain.
+func Query(path string, f Filter) iter.Seq2[Hit, error] {
+	return func(yield func(Hit, error) bool) {
+		file, err := os.Open(path)
+		if err != nil {
+			yield(Hit{}, err)
+			return
+		}
+		defer file.Close()
+		run, number := runState{calls: map[string]*callState{}}, 0
+		for raw, err := range lines(file) {
+			if number++; f.Progress != nil {
+				f.Progress(len(raw))
+			}
+			line := bytes.TrimSpace(bytes.TrimPrefix(raw, []byte(bom)))
+			if err == nil && len(line) == 0 {
+				continue
+			}
+			var e fields
+			if err == nil {
+				e, err = skim(line, bytes.HasSuffix(raw, []byte("\n")))
+			}
+			if err != nil {
+				yield(Hit{}, fmt.Errorf("%s:%d: %w", path, number, err))
+				return
+			}
+			run.join(&e)
+			if paths, ok := f.passes(&e, run.workspace); ok && !yield(Hit{line, e.of.tool, e.of.subject, paths}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// maxNesting keeps a hostile line from exhausting the stack of gjson, which has no limit of its own.
+const maxNesting = 5000
+
+// skim leaves whatever is unusual to the full decoder, which names the cause.
+func skim(line []byte, whole bool) (fields, error) {
+	if !whole {
+		return fields{}, ErrTorn
+	}
+	if bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) < maxNesting && gjson.ValidBytes(line) {
+		if e := fieldsOf(line); e.v.Raw == "1" && e.kind != "" {
+			return e, nil
+		}
+	}
+	if err := new(Event).UnmarshalJSON(line); err != nil {
+		return fields{}, err
+	}
+	if e := fieldsOf(line); e.kind != "" {
+		return e, nil
+	}
+	return fields{}, errors.New(`not a trace event: no "type"`)
+}
+
+func (f Filter) passes(e *fields, workspace string) (paths []string, ok bool) {
+	_, known := decoders[e.kind]
+	if !known || !among(f.Types, e.kind) || !among(f.Tools, e.of.tool) || !among(f.Decisions, e.verdict()) ||
+		!f.Question.asks(e) || !f.during(e.time.Str) || len(f.Hosts) > 0 && !matchHosts(f.Hosts, e.hosts()) {
+		return nil, false
+	}
+	paths = e.paths(f.Question)
+	if len(f.Paths) == 0 {
+		return paths, true
+	}
+	paths = slices.DeleteFunc(paths, func(p string) bool { return !matchPath(f.Paths, p, workspace) })
+	return paths, len(paths) > 0
+}
+
+func among(wanted []string, value string) bool {
+	return len(wanted) == 0 || slices.Contains(wanted, value)
+}
+
+func (f Filter) during(stamp string) bool {
+	if f.Since.IsZero() && f.Until.IsZero() {
+		return true
+	}
+	at, err := time.Parse(time.RFC3339Nano, stamp)
+	return err == nil && !at.Before(f.Since) && (f.Until.IsZero() || at.Before(f.Until))
+}

@@ -1,0 +1,52 @@
+package traces
+
+import (
+	"cmp"
+	"strings"
+)
+
+// maxSubject bounds what is remembered of a call's arguments.
+const maxSubject = 500
+
+// callState is what later events of a call do not repeat.
+type callState struct {
+	tool, subject, path string
+	background          bool
+	// listed says that a changes event has named the call's paths.
+	listed bool
+}
+
+// runState holds the calls under way, and no others.
+type runState struct {
+	workspace string
+	calls     map[string]*callState
+}
+
+// join tells an event of its call.
+func (r *runState) join(e *fields) {
+	switch e.kind {
+	case RunStart{}.eventType():
+		r.workspace = strings.Clone(e.workspace.Str)
+	case ToolCall{}.eventType():
+		path := e.arguments.Get("path").Str
+		subject := cmp.Or(e.arguments.Get("command").Str, path, e.arguments.Raw)
+		if len(subject) > maxSubject {
+			subject = strings.ToValidUTF8(subject[:maxSubject], "") + "…"
+		}
+		// Cloned, so that the line itself can be freed.
+		r.calls[strings.Clone(e.call.Str)] = &callState{
+			tool: strings.Clone(e.tool.Str), subject: strings.Clone(subject), path: strings.Clone(path),
+			background: e.tool.Str == "shell" && e.arguments.Get("background").Bool(),
+		}
+	}
+	call, open := r.calls[e.call.Str]
+	if !open {
+		e.of.tool = e.tool.Str
+		return
+	}
+	call.listed = call.listed || e.kind == Changes{}.eventType()
+	e.of = *call
+	if e.kind == (JobEnd{}).eventType() || e.kind == (ToolResult{}).eventType() && !call.background {
+		delete(r.calls, e.call.Str)
+	}
+}
