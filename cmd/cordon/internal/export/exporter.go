@@ -1,0 +1,75 @@
+package export
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+
+	"github.com/cordon/cordon/traces"
+)
+
+const (
+	// batchBytes is the size at which spans are sent, well under what receivers accept.
+	batchBytes = 1 << 20
+
+	requestStart = `{"resourceSpans":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"cordon"}}]},` +
+		`"scopeSpans":[{"scope":{"name":"cordon"},"spans":[`
+	requestEnd = "]}]}]}\n"
+)
+
+// Exporter turns runs into spans under the GenAI conventions.
+type Exporter struct {
+	// Send gets each batch as one OTLP request on one line. Its first error ends the export.
+	Send func(request []byte) error
+	// Contents adds tasks, replies, arguments, outputs and reasons.
+	Contents bool
+	// Sent counts the spans that Send has accepted.
+	Sent int
+
+	batch      [][]byte
+	size       int
+	err        error
+	dispatcher map[string]string // a child run's id to the span that started it
+}
+
+// Add exports as much of a run as can be read. Parents must come before their children.
+// Damage is what kept it from the rest; err is a failure to send.
+func (x *Exporter) Add(run traces.Run, events iter.Seq2[traces.Event, error]) (damage, err error) {
+	if x.dispatcher == nil {
+		x.dispatcher = map[string]string{}
+	}
+	r := runSpans{Exporter: x, run: run, calls: map[string]*span{}}
+	for e, err := range events {
+		if damage = err; damage != nil || x.err != nil {
+			break
+		}
+		r.apply(e)
+	}
+	r.abandon()
+	return damage, x.err
+}
+
+// Flush sends the spans that are still held.
+func (x *Exporter) Flush() error {
+	if x.err != nil || len(x.batch) == 0 {
+		return x.err
+	}
+	request := append([]byte(requestStart), bytes.Join(x.batch, []byte(","))...)
+	if x.err = x.Send(append(request, requestEnd...)); x.err == nil {
+		x.Sent += len(x.batch)
+	}
+	x.batch, x.size = nil, 0
+	return x.err
+}
+
+func (x *Exporter) emit(s *span) {
+	if x.err != nil {
+		return
+	}
+	var encoded []byte
+	encoded, x.err = json.Marshal(s)
+	x.batch, x.size = append(x.batch, encoded), x.size+len(encoded)
+	if x.size >= batchBytes {
+		x.err = x.Flush()
+	}
+}
