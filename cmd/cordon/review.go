@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/config"
+	"github.com/cordon/cordon/cmd/cordon/internal/review"
+	"github.com/cordon/cordon/cmd/cordon/internal/review/format"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/traces"
+)
+
+// reviewSettings leaves out what a read-only tree has no use for, and --agent, which is a list here.
+func reviewSettings() []config.Setting {
+	return slices.DeleteFunc(slices.Clone(config.Settings), func(s config.Setting) bool {
+		return slices.Contains([]string{"agent", "mode", "allow-write", "allow-host", "max-undo-store", "unstorable"}, s.Name)
+	})
+}
+
+func reviewCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "review",
+		Usage:       "review a change, read-only: the report on stdout, progress on stderr",
+		UsageText:   "cordon review --base REF [FLAGS]",
+		Description: "Instructions, agents and the project's configuration come from REF, never from the change.",
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "base", Usage: "review what has changed since the merge base with `REF`"},
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "the report's `FORMAT`: " + format.Names},
+			&cli.StringFlag{Name: "fail-on", Usage: "exit with 1 for a finding of `SEVERITY` or above: low, medium, high or critical"},
+			&cli.StringSliceFlag{Name: "agent", Usage: "also run the base's agent `NAME`, beside reviewer"},
+			&cli.BoolFlag{Name: "uncommitted", Value: !inCI(), DefaultText: "true, unless $CI is set", Usage: "include uncommitted work"},
+		}, settingFlags(reviewSettings())...),
+		Action: runReview,
+	}
+}
+
+func inCI() bool {
+	return !slices.Contains([]string{"", "0", "false"}, strings.ToLower(os.Getenv("CI")))
+}
+
+func runReview(c *cli.Context) error {
+	failOn := review.Severity(strings.ToLower(strings.TrimSpace(c.String("fail-on"))))
+	write, err := format.Lookup(c.String("format"))
+	switch {
+	case err != nil:
+		return usage(err, "")
+	case c.Args().Present():
+		return usage(fmt.Errorf("review takes no argument, and got %.80q", c.Args().First()), seeHelp(c))
+	case strings.TrimSpace(c.String("base")) == "":
+		return usage(errors.New("a review needs --base"), "name the branch that the change is for, as in --base origin/main")
+	case c.IsSet("fail-on") && failOn.Rank() == 0:
+		return usage(fmt.Errorf("--fail-on: unknown severity %.40q", failOn), "use low, medium, high or critical")
+	}
+	project, _, err := findProject()
+	if err != nil {
+		return err
+	}
+	baseDir, err := emptyFolder()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(baseDir)
+	job := reviewJob{c: c, project: project, baseDir: baseDir, interrupt: watchSignals(c.Context)}
+	result, err := job.do(supervisor.ProposalQuery{
+		Base: strings.TrimSpace(c.String("base")), Uncommitted: c.Bool("uncommitted"), Outputs: ownOutputs(), FromBase: review.Steers,
+	})
+	if result.Status != "" {
+		err = errors.Join(err, write(job.interrupt.guard(os.Stdout), result))
+	}
+	if err := cmp.Or(job.interrupt.err(), err); err != nil {
+		return err
+	}
+	return reviewStatus(result, failOn)
+}
+
+// ownOutputs keeps a report that is being written into the workspace out of the change.
+func ownOutputs() (files []fs.FileInfo) {
+	for _, f := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := f.Stat(); err == nil {
+			files = append(files, info)
+		}
+	}
+	return files
+}
+
+func reviewStatus(r review.Report, failOn review.Severity) error {
+	switch {
+	case len(r.Runs) > 0 && !slices.ContainsFunc(r.Runs, func(run review.Run) bool { return run.Status != string(traces.Failed) }):
+		return exitStatus(statusFailed)
+	case r.Status == review.Incomplete:
+		return exitStatus(statusIncomplete)
+	case failOn != "" && slices.ContainsFunc(r.Findings, func(f review.Finding) bool { return f.Severity.Rank() >= failOn.Rank() }):
+		return exitStatus(statusFindings)
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/cmd/cordon/internal/config"
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/cmd/cordon/internal/review"
+	"github.com/cordon/cordon/cmd/cordon/internal/view"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
+)
+
+// reviewJob is one review on its way from a command line to a report.
+type reviewJob struct {
+	c       *cli.Context
+	project supervisor.Project
+	// baseDir stands in for the workspace wherever configuration or definitions are read.
+	baseDir   string
+	interrupt interruption
+}
+
+func emptyFolder() (string, error) {
+	dir, err := os.MkdirTemp("", "cordon-base-")
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+// do returns a report with no Status if the review never began.
+func (j reviewJob) do(query supervisor.ProposalQuery) (r review.Report, err error) {
+	// baseDir is still empty, so these are the user's settings alone.
+	settings, err := j.settings()
+	if err != nil {
+		return r, err
+	}
+	reader, err := supervisor.NewSession(settings.Options)
+	if err != nil {
+		return r, err
+	}
+	proposal, err := reader.ReadProposal(j.interrupt.ctx, query)
+	if err != nil {
+		return r, err
+	}
+	base, err := review.LayOut(j.baseDir, proposal.BaseFiles)
+	if err != nil {
+		return r, err
+	}
+	reviewers, err := base.Reviewers(strings.FieldsFunc(strings.Join(j.c.StringSlice("agent"), ","), func(r rune) bool { return r == ',' }))
+	if err != nil {
+		return r, usage(errors.New(j.inBase(err.Error())), "")
+	}
+	session, err := j.session(reviewers, len(proposal.Files) > 0)
+	if err != nil {
+		return r, err
+	}
+	files, err := session.Admit(proposal)
+	if err != nil {
+		return r, err
+	}
+	plan := review.NewPlan(files, proposal.MergeBase, base, reviewers, leastContext(session, reviewers))
+	var verdicts []supervisor.Verdict
+	if len(plan.Assignments) > 0 {
+		verdicts, err = session.Review(j.interrupt.ctx, "review the change since "+query.Base, plan.Assignments)
+	}
+	r = plan.Gather(verdicts)
+	r.Base, r.MergeBase, r.Head, r.Session = query.Base, proposal.MergeBase, proposal.Head, session.ID()
+	r.Notices = review.Notices(files, proposal.BaseFiles)
+	return r, err
+}
+
+func (j reviewJob) settings() (config.Config, error) {
+	stand := j.project
+	stand.Root = j.baseDir
+	s, err := config.Load(stand, invocation(j.c, reviewSettings()))
+	if err != nil {
+		return s, usage(errors.New(j.inBase(err.Error())), "")
+	}
+	for _, warning := range s.Warnings {
+		warn(j.inBase(warning))
+	}
+	s.Project, s.Mode = j.project, policy.ModeAsk // Nothing pauses in a read-only run.
+	err = settleBackend(j.c, &s.Sandbox)
+	return s, err
+}
+
+// inBase names files of the base commit as git does.
+func (j reviewJob) inBase(text string) string {
+	return plain.Line(strings.ReplaceAll(text, j.baseDir+"/", j.c.String("base")+":"))
+}
+
+// session settles the reviewers' models in place. An empty change needs none.
+func (j reviewJob) session(reviewers []agents.Definition, changed bool) (*supervisor.Session, error) {
+	s, err := j.settings()
+	if err == nil && changed {
+		err = chooseModel(&s)
+		warnOfNames("the session's model stands in for that of: %s", resolveAliases(reviewers, "", s.ModelName, keyedProviders(os.Getenv)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if changed && strings.HasPrefix(s.ModelName, "script:") {
+		warn("the model is scripted (" + plain.Line(s.ModelName) + "); the tools and the sandbox are real")
+	}
+	s.OnEvent = view.NewProgress(jobLog{os.Stderr}).Show
+	return supervisor.NewSession(s.Options)
+}
+
+func leastContext(session *supervisor.Session, reviewers []agents.Definition) (least int64) {
+	for _, def := range reviewers {
+		if size := session.ContextSize(def); size > 0 {
+			least = min(cmp.Or(least, size), size)
+		}
+	}
+	return least
+}
+
+// jobLog breaks the marks by which CI runners take commands from a log. Each Write must be whole lines.
+type jobLog struct{ to io.Writer }
+
+func (l jobLog) Write(p []byte) (int, error) {
+	_, err := strings.NewReplacer("##[", "## [", "##vso[", "## vso[", "::", ": :").WriteString(l.to, string(p))
+	return len(p), err
+}
