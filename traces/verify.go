@@ -73,6 +73,8 @@ type verifier struct {
 	parents    map[string]mention // by child
 	opened     map[string]mention
 	pruned     map[string]bool
+	// partLedger says that damage, already reported, hid some of a ledger.
+	partLedger bool
 }
 
 // Verify checks each trace's chain and seal, the links between parents and children, and that no trace
@@ -157,7 +159,7 @@ func (v *verifier) checkListed(hasLedger bool) {
 		case !hasLedger:
 			v.Notes = append(v.Notes, "there is no "+LedgerName+", so a run that was removed with all its subagents would not show")
 			return
-		case v.opened[id].file == "":
+		case v.opened[id].file == "" && !v.partLedger:
 			v.report("unlinked", mention{run: id, file: path}, "the ledger does not list this run: it was cut short or replaced, or the trace is from elsewhere")
 		}
 	}

@@ -111,7 +111,7 @@ func (v *verifier) checkTrace(run Run) {
 // checkLedger believes no removal that a trusted key did not seal.
 func (v *verifier) checkLedger(path string) {
 	broken := false
-	v.walkChain(mention{file: path}, func(e Event, line []byte, at mention) {
+	whole := v.walkChain(mention{file: path}, func(e Event, line []byte, at mention) {
 		switch b := e.Body.(type) {
 		case Opened:
 			if !v.covers(b.Session) {
@@ -133,4 +133,5 @@ func (v *verifier) checkLedger(path string) {
 			}
 		}
 	})
+	v.partLedger = v.partLedger || !whole
 }

@@ -37,6 +37,7 @@ func TestScripts(t *testing.T) {
 					ts.Fatalf("exit status %d, want %s", got, args[0])
 				}
 			},
+			"conforms": conforms,
 			// await N PATTERN waits until the traces match a pattern N times.
 			"await": func(ts *testscript.TestScript, _ bool, args []string) {
 				n, err := strconv.Atoi(args[0])
