@@ -58,7 +58,8 @@ func locateTraces(c *cli.Context) (set *traceSet, err error) {
 	set = &traceSet{Dir: c.String("dir")}
 	ids := c.Args().Slice()
 	if i := slices.IndexFunc(ids, namesPath); i >= 0 && set.Dir == "" {
-		set.Dir, ids = ids[i], slices.Delete(ids, i, i+1)
+		set.Dir = ids[i]
+		ids = slices.Delete(ids, i, i+1)
 	}
 	if len(ids) > 1 {
 		return nil, usage(fmt.Errorf("trace %s takes one id, not %d", c.Command.Name, len(ids)), "")
