@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -59,8 +57,11 @@ type ProposedFile struct {
 }
 
 // ReadProposal reads the change since the merge base, as a traced read-only run. Git runs only in its sandbox.
+// At the time limit, the error matches context.DeadlineExceeded.
 func (s *Session) ReadProposal(ctx context.Context, query ProposalQuery) (Proposal, error) {
 	defer s.shared.events.flush(context.WithoutCancel(ctx))
+	ctx, cancel := s.shared.Limits.bound(ctx)
+	defer cancel()
 	r := s.shared.newRoot(agents.Definition{Name: "review-diff"}, "read the change since "+query.Base)
 	r.modelName, r.rights = "", policy.Rights{Tools: policy.Tools{"git_diff"}, Rules: s.shared.Rules}
 	p := Proposal{session: r.sessionID}
@@ -79,7 +80,7 @@ func (s *Session) ReadProposal(ctx context.Context, query ProposalQuery) (Propos
 		return r.conclude(c, traces.ToolResult{Output: fmt.Sprintf("base %s, merge base %s, head %s, changed files: %d", p.Base, p.MergeBase, p.Head, len(p.Files))})
 	})
 	if err == nil && outcome.Status != traces.Done {
-		err = errors.New(outcome.Reason)
+		err = fmt.Errorf("%s: %w", outcome.Reason, ctx.Err())
 	}
 	return p, err
 }
@@ -110,17 +111,11 @@ func (r *run) readProposal(ctx context.Context, query ProposalQuery, p *Proposal
 	for _, b := range blobs {
 		p.BaseFiles = append(p.BaseFiles, BaseFile{Path: b.Path, Text: b.Text, Link: b.Link})
 	}
-	var onDisk []string
+	snapshot := span.Head
 	if query.Uncommitted {
-		tracked, untracked, err := sh.Uncommitted(ctx, span.Head, tree)
-		if err != nil {
+		if snapshot, p.Files, err = r.snapshot(ctx, span.Head, tree, query.Outputs); err != nil {
 			return err
 		}
-		onDisk, p.Files = r.sortOut(tracked, untracked, query.Outputs)
-	}
-	snapshot, err := sh.Snapshot(ctx, span.Head, onDisk)
-	if err != nil {
-		return err
 	}
 	diffs, err := sh.Diffs(ctx, span.MergeBase, snapshot)
 	for _, d := range diffs {
@@ -133,23 +128,6 @@ func (r *run) readProposal(ctx context.Context, query ProposalQuery, p *Proposal
 	slices.SortStableFunc(p.Files, func(a, b ProposedFile) int { return strings.Compare(a.Path, b.Path) })
 	p.Files = slices.CompactFunc(p.Files, func(a, b ProposedFile) bool { return a.Path == b.Path })
 	return err
-}
-
-// sortOut parts uncommitted paths into those that git can read in the sandbox and those that it cannot.
-func (r *run) sortOut(tracked, untracked []string, outputs []fs.FileInfo) (readable []string, withheld []ProposedFile) {
-	for i, name := range slices.Concat(tracked, untracked) {
-		info, err := os.Lstat(filepath.Join(r.Project.Root, name))
-		switch {
-		case i >= len(tracked) && slices.ContainsFunc(outputs, func(out fs.FileInfo) bool { return err == nil && os.SameFile(info, out) }):
-		case strings.HasSuffix(name, "/"):
-			withheld = append(withheld, ProposedFile{Path: strings.TrimSuffix(name, "/"), Withheld: "it is another git repository"})
-		case err == nil && (&gitCall{run: r}).hidden(name):
-			withheld = append(withheld, ProposedFile{Path: name, Withheld: closedFile})
-		default:
-			readable = append(readable, name)
-		}
-	}
-	return readable, withheld
 }
 
 func (r *run) gitScript(ctx context.Context, c git.Command) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -74,6 +75,10 @@ func runReview(c *cli.Context) error {
 	})
 	if result.Status != "" {
 		err = errors.Join(err, write(job.interrupt.guard(os.Stdout), result))
+	}
+	if result.Status == "" && errors.Is(err, context.DeadlineExceeded) {
+		warn("incomplete: " + err.Error())
+		err = exitStatus(statusIncomplete)
 	}
 	if err := cmp.Or(job.interrupt.err(), err); err != nil {
 		return err

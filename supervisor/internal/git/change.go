@@ -70,7 +70,9 @@ func (sh Shell) FindSpan(ctx context.Context, ref string) (s Span, err error) {
 	return s, err
 }
 
-func commitID(text string) bool { return len(text) >= 40 && strings.Trim(text, "0123456789abcdef") == "" }
+func commitID(text string) bool {
+	return len(text) >= 40 && strings.Trim(text, "0123456789abcdef") == ""
+}
 
 // explain gives the command that fetches what is missing.
 func (sh Shell) explain(ctx context.Context, ref string, known bool) error {

@@ -2,6 +2,9 @@ package git
 
 import (
 	"context"
+	"crypto/sha1" //nolint:gosec // Git's own hash.
+	"crypto/sha256"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -54,17 +57,27 @@ func rootedPatterns(files []Blob) string {
 	return all.String()
 }
 
-// Snapshot returns the tree of head with some paths as they are on disk. It is stored in scratch.
-func (sh Shell) Snapshot(ctx context.Context, head string, paths []string) (string, error) {
-	if len(paths) == 0 {
+// Snapshot returns the tree of head without some paths, and with others as they are on disk. It is stored in scratch.
+func (sh Shell) Snapshot(ctx context.Context, head string, gone, present []string) (string, error) {
+	if len(gone)+len(present) == 0 {
 		return head, nil
 	}
 	plain := sh.script(plainGit)
 	if _, err := plain.ask(ctx, "read-tree", head); err != nil {
 		return "", err
 	}
-	if _, err := plain.feed(ctx, strings.Join(paths, "\x00")+"\x00", "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+	if _, err := plain.feed(ctx, strings.Join(gone, "\x00"), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+		return "", err
+	}
+	if _, err := plain.feed(ctx, strings.Join(present, "\x00"), "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
 		return "", err
 	}
 	return plain.ask(ctx, "write-tree", "--missing-ok")
+}
+
+// Holds reports whether a commit has exactly that content at a path, without showing the content to git.
+func (sh Shell) Holds(ctx context.Context, commit, name string, content []byte) bool {
+	id, err := sh.script(plainGit).find(ctx, "rev-parse", "--quiet", "--verify", commit+":"+name)
+	blob := append(fmt.Appendf(nil, "blob %d\x00", len(content)), content...)
+	return err == nil && (id == fmt.Sprintf("%x", sha256.Sum256(blob)) || id == fmt.Sprintf("%x", sha1.Sum(blob))) //nolint:gosec // Git's own hash.
 }
