@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"html"
@@ -15,6 +16,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/cordon/cordon/traces"
 )
@@ -27,10 +29,12 @@ func rendered(t *testing.T, page string) string {
 		t.Skip(err)
 	}
 	must(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute) // A dialog would hold the page for ever.
+	defer cancel()
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "page.html"), []byte(page), 0o600))
 	// Chromium's own sandbox does not start as root. No name resolves, so it reaches the test's server only.
-	cmd := exec.CommandContext(t.Context(), browser, "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
+	cmd := exec.CommandContext(ctx, browser, "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
 		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 		"--user-data-dir="+dir+"/profile", "--dump-dom", "file://"+dir+"/page.html")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "HOME="+dir), new(strings.Builder)
@@ -90,8 +94,8 @@ func TestHostileTextStaysTextInChromium(t *testing.T) {
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
 	defer server.Close()
-	attack := fmt.Sprintf(`"'><i>`+"\u202e\x1b"+`</pre></style></title><script>document.title="ran"+1</script><img src=%s onerror=alert(1)>`+
-		`<a href="javascript:alert(1)">{{.}}</a><!--`, server.URL)
+	attack := fmt.Sprintf(`"'><i>`+"\u202e\x1b"+`</pre></style></title><script>document.title="ran"+1</script><img src=%s onerror=this.remove()>`+
+		`<a href="javascript:void(0)">{{.}}</a><!--`, server.URL)
 
 	if control := rendered(t, attack); !strings.Contains(control, "<title>ran1") || requests.Swap(0) == 0 {
 		t.Fatalf("unescaped, the text should run and fetch: %s", control)
