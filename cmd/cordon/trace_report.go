@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -21,7 +20,7 @@ func traceReportCommand() *cli.Command {
 		Name:        "report",
 		Usage:       "write one self-contained HTML page about the traces",
 		UsageText:   "cordon trace report [--output FILE] [--key FILE] [--patches] [ID | FOLDER]",
-		Description: aboutTraceSet + " A run is shown with the runs that it delegated to.",
+		Description: aboutTraceTrees,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the page to `FILE`, not to stdout"},
 			&cli.BoolFlag{Name: "patches", Usage: "add the text of commands' changes, from this project's journal", DisableDefaultText: true},
@@ -38,7 +37,7 @@ func writeTraceReport(c *cli.Context) error {
 	} else if filepath.Ext(output) == ".jsonl" {
 		return usage(fmt.Errorf("--output: %s is named as a trace is, and could replace one", output), "use a name such as report.html")
 	}
-	set, err := locateTraces(c)
+	set, err := locateTrees(c)
 	if err != nil {
 		return err
 	} else if len(set.Runs)+len(set.Folder.Ledgers)+len(set.Problems) == 0 {
@@ -73,11 +72,11 @@ func buildPage(c *cli.Context, set *traceSet) (*htmlreport.Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	page, runs := htmlreport.New(), withDescendants(set.Runs, set.Folder.Runs)
-	for _, problem := range traces.Summarise(runs) {
+	page := htmlreport.New()
+	for _, problem := range traces.Summarise(set.Runs) {
 		set.damaged(problem)
 	}
-	for _, run := range runs {
+	for _, run := range set.Runs {
 		if err := addRun(page, set, run, journal); err != nil {
 			return nil, err
 		}
@@ -107,7 +106,8 @@ func addRun(page *htmlreport.Page, set *traceSet, run traces.Run, journal *super
 	}
 	diff, incomplete := journal.Diff(run.ID)
 	if incomplete != nil {
-		set.damaged(incomplete)
+		warn(incomplete.Error())
+		diff.Files = append(diff.Files, supervisor.FileDiff{Action: "some patches are missing", Note: incomplete.Error()})
 	}
 	for _, f := range diff.Files {
 		if err := page.AddPatch(f.Path, f.Action, readablePatch(f), f.Note); err != nil {
@@ -126,22 +126,4 @@ func journalForReport(c *cli.Context, set *traceSet) (*supervisor.Session, error
 		return nil, usage(errors.New("--patches needs this project's journal, which a copied folder lacks"), "")
 	}
 	return journalSession(c)
-}
-
-// withDescendants adds to the chosen runs all that they delegated to.
-func withDescendants(chosen, all []traces.Run) []traces.Run {
-	runs, listed, children := slices.Clone(chosen), map[string]bool{}, map[string][]traces.Run{}
-	for _, run := range chosen {
-		listed[run.Trace] = true
-	}
-	for _, run := range all {
-		if !listed[run.Trace] && run.Parent != "" {
-			children[run.Parent] = append(children[run.Parent], run)
-		}
-	}
-	for i := 0; i < len(runs); i++ {
-		runs = append(runs, children[runs[i].ID]...)
-		delete(children, runs[i].ID)
-	}
-	return runs
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cordon/cordon/cmd/cordon/internal/tally"
 	"github.com/cordon/cordon/cmd/cordon/internal/view"
+	"github.com/cordon/cordon/traces"
 )
 
 func traceCostCommand() *cli.Command {
@@ -17,7 +18,7 @@ func traceCostCommand() *cli.Command {
 		Name:        "cost",
 		Usage:       "sum tokens and cost by agent, model, session or day",
 		UsageText:   "cordon trace cost [--by GROUP] [--json] [ID | FOLDER]",
-		Description: aboutTraceSet,
+		Description: aboutTraceTrees,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "by", Value: "agent", Usage: "sum by `GROUP`: agent, model, session or day (in UTC)"},
 			dirFlag(), jsonFlag("print one JSON object a group"),
@@ -31,7 +32,7 @@ func traceSecretsCommand() *cli.Command {
 		Name:        "secrets",
 		Usage:       "list the secrets that runs saw, were refused or could reach, as fingerprints",
 		UsageText:   "cordon trace secrets [--json] [ID | FOLDER]",
-		Description: aboutTraceSet,
+		Description: aboutTraceTrees,
 		Flags:       []cli.Flag{dirFlag(), jsonFlag("print one JSON object a row")},
 		Action:      listSecrets,
 	}
@@ -42,7 +43,7 @@ func sumCosts(c *cli.Context) error {
 	if !slices.Contains(tally.Groupings, costs.By) {
 		return usage(fmt.Errorf("--by: cannot sum by %q", c.String("by")), "use one of "+strings.Join(tally.Groupings, ", "))
 	}
-	set, err := locateTraces(c)
+	set, err := locateTrees(c)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func sumCosts(c *cli.Context) error {
 }
 
 func listSecrets(c *cli.Context) error {
-	set, err := locateTraces(c)
+	set, err := locateTrees(c)
 	if err != nil {
 		return err
 	}
@@ -84,4 +85,32 @@ func printTally[Row *tally.Cost | tally.Sighting](c *cli.Context, set *traceSet,
 		}
 	}
 	return reportDamage(set.Problems)
+}
+
+const aboutTraceTrees = aboutTraceSet + " A run is taken with the runs that it delegated to."
+
+func locateTrees(c *cli.Context) (*traceSet, error) {
+	set, err := locateTraces(c)
+	if err == nil {
+		set.Runs = withDescendants(set.Runs, set.Folder.Runs)
+	}
+	return set, err
+}
+
+// withDescendants adds to the chosen runs all that they delegated to.
+func withDescendants(chosen, all []traces.Run) []traces.Run {
+	runs, listed, children := slices.Clone(chosen), map[string]bool{}, map[string][]traces.Run{}
+	for _, run := range chosen {
+		listed[run.Trace] = true
+	}
+	for _, run := range all {
+		if !listed[run.Trace] && run.Parent != "" {
+			children[run.Parent] = append(children[run.Parent], run)
+		}
+	}
+	for i := 0; i < len(runs); i++ {
+		runs = append(runs, children[runs[i].ID]...)
+		delete(children, runs[i].ID)
+	}
+	return runs
 }
