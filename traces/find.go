@@ -52,8 +52,8 @@ func Find(path string) (found Folder, problems []error) {
 // head leaves damage to whoever reads the trace.
 func head(path string) Run {
 	run := Run{ID: strings.TrimSuffix(filepath.Base(path), ".jsonl"), Session: filepath.Base(filepath.Dir(path)), Trace: path}
-	for e := range Read(path) {
-		if start, ok := e.Body.(RunStart); ok {
+	for e, err := range Read(path) {
+		if start, ok := e.Body.(RunStart); ok && err == nil {
 			run.Session, run.Parent, run.Agent, run.Started = cmp.Or(start.Session, run.Session), start.Parent, start.Agent, e.Time
 		}
 		break
