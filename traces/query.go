@@ -51,6 +51,7 @@ func Query(path string, f Filter) iter.Seq2[Hit, error] {
 		}
 		defer file.Close()
 		run, number := runState{calls: map[string]*callState{}}, 0
+		var e fields
 		for raw, err := range lines(file) {
 			if number++; f.Progress != nil {
 				f.Progress(len(raw))
@@ -59,9 +60,8 @@ func Query(path string, f Filter) iter.Seq2[Hit, error] {
 			if err == nil && len(line) == 0 {
 				continue
 			}
-			var e fields
 			if err == nil {
-				e, err = skim(line, bytes.HasSuffix(raw, []byte("\n")))
+				err = e.skim(line, bytes.HasSuffix(raw, []byte("\n")))
 			}
 			if err != nil {
 				yield(Hit{}, fmt.Errorf("%s:%d: %w", path, number, err))
@@ -79,22 +79,22 @@ func Query(path string, f Filter) iter.Seq2[Hit, error] {
 const maxNesting = 5000
 
 // skim leaves whatever is unusual to the full decoder, which names the cause.
-func skim(line []byte, whole bool) (fields, error) {
+func (e *fields) skim(line []byte, whole bool) error {
 	if !whole {
-		return fields{}, ErrTorn
+		return ErrTorn
 	}
 	if bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) < maxNesting && gjson.ValidBytes(line) {
-		if e := fieldsOf(line); e.v.Raw == "1" && e.kind != "" {
-			return e, nil
+		if e.read(line); e.v.Raw == "1" && e.kind != "" {
+			return nil
 		}
 	}
 	if err := new(Event).UnmarshalJSON(line); err != nil {
-		return fields{}, err
+		return err
 	}
-	if e := fieldsOf(line); e.kind != "" {
-		return e, nil
+	if e.read(line); e.kind != "" {
+		return nil
 	}
-	return fields{}, errors.New(`not a trace event: no "type"`)
+	return errors.New(`not a trace event: no "type"`)
 }
 
 func (f Filter) passes(e *fields, workspace string) (paths []string, ok bool) {

@@ -26,16 +26,16 @@ type runState struct {
 func (r *runState) join(e *fields) {
 	switch e.kind {
 	case RunStart{}.eventType():
-		r.workspace = strings.Clone(e.workspace.Str)
+		r.workspace = e.workspace.Str
 	case ToolCall{}.eventType():
 		path := e.arguments.Get("path").Str
 		subject := cmp.Or(e.arguments.Get("command").Str, path, e.arguments.Raw)
 		if len(subject) > maxSubject {
 			subject = strings.ToValidUTF8(subject[:maxSubject], "") + "…"
 		}
-		// Cloned, so that the line itself can be freed.
-		r.calls[strings.Clone(e.call.Str)] = &callState{
-			tool: strings.Clone(e.tool.Str), subject: strings.Clone(subject), path: strings.Clone(path),
+		// Cloned, so that long arguments can be freed.
+		r.calls[e.call.Str] = &callState{
+			tool: e.tool.Str, subject: strings.Clone(subject), path: strings.Clone(path),
 			background: e.tool.Str == "shell" && e.arguments.Get("background").Bool(),
 		}
 	}

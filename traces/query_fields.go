@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/buger/jsonparser"
 	"github.com/tidwall/gjson"
 )
 
@@ -21,16 +22,21 @@ type fields struct {
 	of callState
 }
 
-func fieldsOf(line []byte) (e fields) {
-	gjson.ParseBytes(line).ForEach(func(key, value gjson.Result) bool {
-		if key.Str == "type" {
-			e.kind = value.Str
-		} else if field := e.named(key.Str); field != nil && value.Type != gjson.Null && value.Raw != "[]" {
-			*field = value
+// read takes a line of valid JSON. It steps over long texts, which gjson's own walk would copy and unescape.
+func (e *fields) read(line []byte) {
+	*e = fields{}
+	_ = jsonparser.ObjectEach(line, func(key, value []byte, kind jsonparser.ValueType, end int) error {
+		switch field := e.named(string(key)); {
+		case string(key) == "type" && kind == jsonparser.String:
+			e.kind = string(value)
+		case field == nil, kind == jsonparser.Null, kind == jsonparser.Array && len(value) == len("[]"):
+		case kind == jsonparser.String:
+			*field = gjson.ParseBytes(line[end-len(value)-len(`""`) : end])
+		default:
+			*field = gjson.ParseBytes(value)
 		}
-		return true
-	})
-	return e
+		return nil
+	}) // What is no object has no type, and is refused for that.
 }
 
 func (e *fields) named(name string) *gjson.Result {
