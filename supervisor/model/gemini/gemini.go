@@ -28,10 +28,7 @@ type client struct {
 
 // New returns the named model. It makes no request, so an error means that the configuration is wrong.
 func New(name string, getenv func(string) string) (model.Model, error) {
-	e, err := transport.Service{
-		Provider: provider, URL: "https://generativelanguage.googleapis.com",
-		URLVar: "GOOGLE_GEMINI_BASE_URL", KeyVar: "GEMINI_API_KEY",
-	}.Open(name, getenv)
+	e, err := transport.Find(provider, name, getenv)
 	if err != nil {
 		return nil, err
 	}
