@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,12 +20,9 @@ var spellings = map[string]string{
 	"shell_bg":   "startprocess",
 	"shell_read": "bashoutput checkprocess",
 	"shell_kill": "killshell killbash stopprocess",
-	"web_search": "googlewebsearch",
+	"web_search": "googlewebsearch searchweb",
 	"web_fetch":  "fetch",
 }
-
-// webTools are names that a definition may use. Those that no tier holds fall away.
-const webTools = "web_search web_fetch vector_search ingest_docs embedding"
 
 // foreignTools have no counterpart, so leaving one out, or denying it, changes nothing here.
 const foreignTools = "task agent runagent waitagent stopagent subagent todo todowrite todoread writetodos skill " +
@@ -44,13 +42,26 @@ func among(words, word string) bool {
 // toolNames maps every folded name to Cordon's.
 var toolNames = func() map[string]string {
 	names := map[string]string{}
-	for _, tool := range append(policy.TierTools(policy.Full), strings.Fields(webTools)...) {
+	for _, tool := range slices.DeleteFunc(policy.TierTools(policy.Full), policy.IsMCP) {
 		for _, name := range append(strings.Fields(spellings[tool]), fold(tool)) {
 			names[name] = tool
 		}
 	}
 	return names
 }()
+
+var mcpName = regexp.MustCompile(`^mcp__([\w.-]+\*?|\*)$`)
+
+// mcpTool returns the entry for an MCP tool's name, or "". A server's name alone means all of its tools.
+func mcpTool(name string) string {
+	switch {
+	case !mcpName.MatchString(name):
+		return ""
+	case strings.Count(name, "__") == 1 && !strings.HasSuffix(name, "*"):
+		return name + "__*"
+	}
+	return name
+}
 
 func tierNamed(name string) (policy.Tools, bool) {
 	switch name = fold(name); {

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,7 +90,7 @@ func (p *reading) listed(f field, v value) policy.Tools {
 		name, limited := scoped(m.name)
 		tier, isTier := tierNamed(name)
 		switch tool := toolNames[fold(name)]; {
-		case m.off && byName && tool == "" && toolsLike(name) == nil, m.off && m.name == "*": // not listed, so not given
+		case m.off && byName && tool == "" && toolsLike(name) == nil && mcpTool(name) == "", m.off && m.name == "*": // not listed, so not given
 		case m.off:
 			p.deny(f, m.name)
 		case limited && (tool != "" || isTier):
@@ -98,6 +99,8 @@ func (p *reading) listed(f field, v value) policy.Tools {
 			tools = append(tools, tier...)
 		case policy.TierTools(policy.Full).Has(tool):
 			tools = append(tools, tool)
+		case mcpTool(m.name) != "":
+			tools = append(tools, mcpTool(m.name))
 		case len(all) == 1 && !f.doubtful && (oneSlip(fold(name), "readonly") || oneSlip(fold(name), "full")):
 			p.reject(f, toolsFix, "unknown tier %q", name)
 		case tool == "" && !isForeign(name) && len(toolsLike(name)) > 0:
@@ -118,6 +121,9 @@ func (p *reading) listed(f field, v value) policy.Tools {
 // deny takes away a tool, and the tools that would get round the loss.
 func (p *reading) deny(f field, item string) {
 	name, limited := scoped(item)
+	if strings.HasPrefix(fold(name), "mcp") || strings.Contains(name, "__") || name == "*" {
+		p.denied[cmp.Or(mcpTool(name), "mcp__*")] = true
+	}
 	tools, known := tierNamed(name)
 	if tool := toolNames[fold(name)]; tool != "" {
 		tools, known = policy.Tools{tool}, true
@@ -170,6 +176,16 @@ func (p *reading) tools() policy.Tools {
 	if p.denied["write_file"] && p.denied["edit_file"] {
 		p.keep(policy.TierTools(policy.ReadOnly))
 	}
-	tools := slices.DeleteFunc(p.ceiling, func(tool string) bool { return p.denied[tool] })
-	return tools.Intersect(policy.TierTools(tools.Tier()))
+	tools := slices.DeleteFunc(p.ceiling, p.denies)
+	return tools.Intersect(append(policy.TierTools(tools.Tier()), policy.IngestDocs, policy.Embedding))
+}
+
+// denies reports whether a denial touches a tool. An entry for many MCP tools goes whole if one of them is denied.
+func (p *reading) denies(tool string) bool {
+	for name := range p.denied {
+		if (policy.Tools{name}).Has(tool) || (policy.Tools{tool}).Has(name) {
+			return true
+		}
+	}
+	return false
 }

@@ -82,6 +82,9 @@ func Decide(r Rights, c Call) Decision {
 	if !r.Tools.Has(c.Tool) || !append(TierTools(Full), delegation()...).Has(c.Tool) {
 		return Decision{Reason: fmt.Sprintf("%q is not one of this run's tools (%s)", c.Tool, strings.Join(r.Tools, ", "))}
 	}
+	if IsMCP(c.Tool) {
+		c.Command = c.Tool // so that a command rule can name the tool
+	}
 	rule, ruled := c.strictest(r.Rules)
 	effect := c.effect()
 	switch {
@@ -115,7 +118,7 @@ func (c Call) effect() Class {
 		return c.Class
 	case c.Tool == "git_branch" && c.Command == "git branch --list":
 		return Read
-	case editsFiles(c.Tool), changesGit(c.Tool):
+	case editsFiles(c.Tool), changesGit(c.Tool), IsMCP(c.Tool):
 		return Write
 	}
 	return Read

@@ -30,32 +30,53 @@ const (
 
 func delegation() Tools { return Tools{RunAgent, WaitAgent, StopAgent} }
 
-// Tools is a set of tool names. Sets made by this package are in one canonical order.
+// The tools that reach the web, and those of the document index.
+const (
+	WebSearch    = "web_search"
+	WebFetch     = "web_fetch"
+	VectorSearch = "vector_search"
+	IngestDocs   = "ingest_docs"
+	Embedding    = "embedding"
+)
+
+// Tools is a set of tool names, in which mcp__server__* stands for all of one MCP server's
+// tools and mcp__* for every server's. Sets made by this package are in one canonical order.
 type Tools []string
 
 // TierTools returns the tools of a tier.
 func TierTools(t Tier) Tools {
-	tools := Tools{"read_file", "list_dir", "list_tree", "glob", "grep", "shell", "git_status", "git_diff", "git_log"}
+	tools := Tools{"read_file", "list_dir", "list_tree", "glob", "grep", "shell", "git_status", "git_diff", "git_log",
+		WebSearch, WebFetch, VectorSearch}
 	if t == Full {
 		tools = append(tools, "write_file", "edit_file", "shell_bg", "shell_read", "shell_kill",
-			"git_commit", "git_branch", "git_fetch", "git_push")
+			"git_commit", "git_branch", "git_fetch", "git_push", IngestDocs, Embedding, mcpPrefix+"*")
 	}
 	return tools
 }
 
 // Has reports whether the set holds name.
-func (t Tools) Has(name string) bool { return slices.Contains(t, name) }
+func (t Tools) Has(name string) bool {
+	return slices.ContainsFunc(t, func(held string) bool { return held == name || coversMCP(held, name) })
+}
+
+// Offline returns the set without the web tools.
+func (t Tools) Offline() Tools {
+	return slices.DeleteFunc(slices.Clone(t), func(name string) bool { return name == WebSearch || name == WebFetch })
+}
 
 // Intersect returns the known tools that are in both sets. It is never nil.
 func (t Tools) Intersect(other Tools) Tools {
-	return slices.DeleteFunc(append(TierTools(Full), delegation()...), func(name string) bool {
-		return !t.Has(name) || !other.Has(name)
+	known := slices.Concat(slices.DeleteFunc(TierTools(Full), IsMCP), mcpNames(slices.Concat(t, other)), delegation())
+	both := slices.DeleteFunc(known, func(name string) bool { return !t.Has(name) || !other.Has(name) })
+	return slices.DeleteFunc(slices.Clone(both), func(name string) bool {
+		return slices.ContainsFunc(both, func(wider string) bool { return wider != name && coversMCP(wider, name) })
 	})
 }
 
-// Tier is Full if the set holds a tool that is there to make changes. A shell alone is read-only.
+// Tier is Full if the set holds a tool that is there to make changes. A shell alone is read-only,
+// and so are the tools that change only the index.
 func (t Tools) Tier() Tier {
-	if slices.ContainsFunc(t, func(tool string) bool { return editsFiles(tool) || changesGit(tool) || tool == "shell_bg" }) {
+	if slices.ContainsFunc(t, func(tool string) bool { return editsFiles(tool) || changesGit(tool) || tool == "shell_bg" || IsMCP(tool) }) {
 		return Full
 	}
 	return ReadOnly

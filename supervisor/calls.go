@@ -61,6 +61,8 @@ func (r *run) examine(asked model.Call, position int) call {
 		c.deny(reason + "; make this call in a later turn")
 	} else if !r.rights.Tools.Has(c.Name) {
 		c.deny(fmt.Sprintf("%.80q is not one of this run's tools, which are %s", c.Name, strings.Join(r.rights.Tools, ", ")))
+	} else if policy.IsMCP(c.Name) {
+		c.decision = r.decide(&c, false) // Its server checks the arguments.
 	} else if c.args, err = tools.Decode(c.Name, c.Arguments); err != nil {
 		c.deny(err.Error())
 	} else if c.Name == tools.ReportFindings {
@@ -97,6 +99,12 @@ func (r *run) begin(ctx context.Context, c *call, spawn func(func() error)) erro
 		return r.reportFindings(ctx, c)
 	case c.Name == tools.Shell:
 		return r.shell(ctx, c)
+	case c.Name == policy.WebSearch, c.Name == policy.WebFetch:
+		return r.web(ctx, c)
+	case c.Name == policy.VectorSearch, c.Name == policy.IngestDocs, c.Name == policy.Embedding:
+		return r.index(ctx, c)
+	case policy.IsMCP(c.Name):
+		return r.mcp(ctx, c)
 	case strings.HasPrefix(c.Name, "git_"):
 		return r.git(ctx, c)
 	case strings.HasPrefix(c.Name, "shell_"), c.Name == policy.WaitAgent, c.Name == policy.StopAgent:

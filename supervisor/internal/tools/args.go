@@ -27,6 +27,9 @@ type Args struct {
 	Background bool   `json:"background"`
 	ID         string `json:"id"`
 	Wait       whole  `json:"wait"`
+	Query      string `json:"query"`
+	URL        string `json:"url"`
+	Page       whole  `json:"page"`
 	GitArgs
 
 	Findings []Finding `json:"findings"`

@@ -18,7 +18,7 @@ const (
 
 var filePath = param{name: "path", kind: text, required: true, about: "The file, relative to the workspace or absolute."}
 
-var catalog = merge(basicCatalog, backgroundCatalog, gitCatalog, reviewCatalog)
+var catalog = merge(basicCatalog, backgroundCatalog, gitCatalog, reviewCatalog, webCatalog, indexCatalog)
 
 func merge(parts ...map[string]tool) map[string]tool {
 	all := map[string]tool{}

@@ -58,14 +58,17 @@ type schema struct {
 // Offer describes a run's tools to its model. The agents are those that run_agent can start.
 func Offer(names policy.Tools, agents []string) []model.Tool {
 	writes := names.Tier() == policy.Full
-	offered := make([]model.Tool, len(names))
-	for i, name := range names {
-		t := catalog[name]
+	offered := make([]model.Tool, 0, len(names))
+	for _, name := range names {
+		t, known := catalog[name]
+		if !known { // An MCP tool is described by its server.
+			continue
+		}
 		ending := t.readOnly
 		if writes {
 			ending = t.writing
 		}
-		offered[i] = model.Tool{Name: name, Description: t.about + ending, Schema: t.schema(writes, agents)}
+		offered = append(offered, model.Tool{Name: name, Description: t.about + ending, Schema: t.schema(writes, agents)})
 	}
 	return offered
 }

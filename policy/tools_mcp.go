@@ -1,0 +1,22 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+const mcpPrefix = "mcp__"
+
+// IsMCP reports whether name is that of an MCP server's tool, mcp__server__tool, or stands for several.
+func IsMCP(name string) bool { return strings.HasPrefix(name, mcpPrefix) }
+
+func coversMCP(pattern, name string) bool {
+	start, wild := strings.CutSuffix(pattern, "*")
+	return wild && IsMCP(start) && strings.HasPrefix(name, start)
+}
+
+func mcpNames(t Tools) Tools {
+	names := slices.DeleteFunc(t, func(name string) bool { return !IsMCP(name) })
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,3 @@
+package tools
+
+var indexCatalog = map[string]tool{}
