@@ -81,7 +81,7 @@ func TestAKeyGoesOnlyToItsProvider(t *testing.T) {
 		}
 	}
 	e, err := findEndpoint("openrouter", "m", os.Getenv)
-	if err != nil || e.Base.String() != openRouterURL || e.Key != "two" {
+	if err != nil || e.Base.String() != "https://openrouter.ai/api/v1" || e.Key != "two" {
 		t.Errorf("openrouter: got %+v, %v", e, err)
 	}
 }
