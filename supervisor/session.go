@@ -19,6 +19,7 @@ import (
 	"github.com/cordon/cordon/supervisor/internal/mask"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/supervisor/model/catalogue"
+	"github.com/cordon/cordon/supervisor/model/embed"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -56,6 +57,8 @@ type Options struct {
 	Agents []agents.Definition
 	// OpenModel opens the model that a definition names. If it is nil, Model serves that agent too.
 	OpenModel func(name string) (model.Model, error)
+	// Embedder adds meaning to the document index. If it is nil, the index ranks by words alone.
+	Embedder *embed.Client
 	// Prices, by PROVIDER:MODEL, come before the catalogue's.
 	Prices  map[string]catalogue.Price
 	Limits  Limits

@@ -9,6 +9,7 @@ import (
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/supervisor/model/anthropic"
 	"github.com/cordon/cordon/supervisor/model/chat"
+	"github.com/cordon/cordon/supervisor/model/embed"
 	"github.com/cordon/cordon/supervisor/model/gemini"
 	"github.com/cordon/cordon/supervisor/model/responses"
 	"github.com/cordon/cordon/supervisor/model/script"
@@ -26,8 +27,21 @@ func chooseModel(s *config.Config) (err error) {
 	s.ModelName = fullName(s.ModelName, append(keyed, "anthropic", "openai", "gemini"))
 	api := s.OpenAIAPI
 	s.OpenModel = func(spec string) (model.Model, error) { return openModel(spec, api) }
-	s.Model, err = s.OpenModel(s.ModelName)
-	return err
+	if s.Model, err = s.OpenModel(s.ModelName); err != nil {
+		return err
+	}
+	return chooseEmbedder(s)
+}
+
+// chooseEmbedder opens the embedding model, if one is named. A key alone chooses none, because the model is sent whole documents.
+func chooseEmbedder(s *config.Config) (err error) {
+	if s.EmbeddingModel == "" || strings.EqualFold(s.EmbeddingModel, "none") {
+		return nil
+	}
+	if s.Embedder, err = embed.New(s.EmbeddingModel, os.Getenv); err != nil {
+		return usage(err, "")
+	}
+	return nil
 }
 
 // openModel turns PROVIDER:MODEL into a model. It sends no request.

@@ -21,6 +21,8 @@ type Config struct {
 	Agent string
 	// OpenAIAPI is the protocol of openai: models: auto, chat or responses.
 	OpenAIAPI string
+	// EmbeddingModel is the PROVIDER:MODEL of Options.Embedder; empty or none means no model.
+	EmbeddingModel string
 	// Warnings name what the project's file asked for and did not get.
 	Warnings []string
 }
@@ -43,6 +45,8 @@ var Settings = []Setting{
 		choice(func(c *Config) *string { return &c.ModelName }, parseModel)},
 	{"openai-api", "auto", "the `API` of openai: models: chat, responses, or auto for chat only with OPENAI_BASE_URL", false,
 		choice(func(c *Config) *string { return &c.OpenAIAPI }, anyCase(parseOpenAIAPI))},
+	{"embedding-model", "", "search documents by meaning too, with `PROVIDER:MODEL` of openai, gemini, ollama or openrouter; or none", false,
+		choice(func(c *Config) *string { return &c.EmbeddingModel }, verbatim)},
 	{"price", "", "a model's dollars for a million tokens, as `PROVIDER:MODEL=INPUT/OUTPUT[/CACHED[/WRITTEN]]`", false,
 		kind{shape: nameList, set: addPrice}},
 	{"mode", "ask", "the approval `MODE`: ask, accept-edits, auto or plan", false,
