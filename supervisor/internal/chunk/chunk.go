@@ -1,8 +1,23 @@
 // Package chunk cuts documents into passages and text into searchable words.
+//
+// It finds declarations by layout, not by parsing, so it works on any language
+// and on broken code, and it may misplace a cut. No line with a word in it is
+// dropped, except HTML's markup. Time and memory are linear in the file.
 package chunk
+
+import (
+	"path"
+	"strings"
+)
 
 // Version changes whenever the same file would give other chunks or words, so that an index knows to read it again.
 const Version = 1
+
+const (
+	// maxBytes is about the 256 tokens that small embedding models were trained on.
+	maxBytes      = 1200
+	maxTitleBytes = 200
+)
 
 // A Chunk is one passage of a document.
 type Chunk struct {
@@ -13,21 +28,65 @@ type Chunk struct {
 	Text  string
 }
 
-// A FormatError names a format that Split cannot read.
-type FormatError struct{ Format string }
+// A line keeps its number, which for HTML is not its position.
+type line struct {
+	number int
+	text   string
+}
 
-func (e *FormatError) Error() string { return "cannot read this format: " + e.Format }
+// A section is a declaration, or what stands under a heading.
+type section struct {
+	title string
+	lines []line
+}
 
 // Split cuts a file by the format that its name and content show. Give a fetched page's Markdown a name that ends in .md.
 // Its only error is a *FormatError.
-func Split(name string, data []byte) ([]Chunk, error) { return nil, &FormatError{name} }
+func Split(name string, data []byte) ([]Chunk, error) {
+	ext := strings.ToLower(path.Ext(name))
+	text, err := decode(ext, data)
+	if err != nil {
+		return nil, err
+	}
+	var sections []section
+	switch ext {
+	case ".html", ".htm", ".xhtml":
+		sections = htmlSections(text)
+	case ".md", ".markdown", ".mdx", ".txt", ".text", ".rst", "":
+		sections = proseSections(numbered(text))
+	default:
+		sections = codeSections(numbered(text))
+	}
+	var chunks []Chunk
+	for _, s := range sections {
+		chunks = s.appendChunks(chunks)
+	}
+	return chunks, nil
+}
 
-// Passage is what an embedding model should read for the chunk.
-func (c Chunk) Passage(source string) string { return c.Text }
+// Passage is what an embedding model should read for the chunk: its text, after where it is from.
+func (c Chunk) Passage(source string) string {
+	place := path.Base(path.Dir(source)) + " " + strings.TrimSuffix(path.Base(source), path.Ext(source))
+	var words []string
+	for _, identifier := range identifiers(place + " " + c.Title) {
+		words = append(words, parts(identifier)...)
+	}
+	words = append(words, "\n")
+	for word := range strings.FieldsSeq(c.Text) {
+		// Comment marks and braces spend a small model's few tokens on nothing.
+		if hasWord(word) {
+			words = append(words, word)
+		}
+	}
+	return strings.Join(words, " ")
+}
 
-// Words returns text's words in lower case with spaces between, each identifier both whole and in parts.
-// It is meant for FTS5 columns with tokenize='porter unicode61': one for source and Title, weighted about 4, and one for Text.
-func Words(text string) string { return text }
+func numbered(text string) []line {
+	lines := make([]line, 0, strings.Count(text, "\n")+1)
+	for text := range strings.SplitSeq(text, "\n") {
+		lines = append(lines, line{len(lines) + 1, text})
+	}
+	return lines
+}
 
-// Match turns a question into an FTS5 MATCH expression over Words. It is empty if the question has no word.
-func Match(question string) string { return "" }
+func (l line) blank() bool { return strings.TrimSpace(l.text) == "" }

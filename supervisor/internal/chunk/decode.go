@@ -1,0 +1,81 @@
+package chunk
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A FormatError names a format that Split cannot read.
+type FormatError struct{ Format string }
+
+func (e *FormatError) Error() string { return "cannot read this format: " + e.Format }
+
+// officeFormat names the formats whose content says only "zip" or "binary".
+func officeFormat(ext string) string {
+	switch ext {
+	case ".doc", ".docx":
+		return "Word document"
+	case ".xls", ".xlsx":
+		return "Excel workbook"
+	case ".ppt", ".pptx":
+		return "PowerPoint presentation"
+	case ".odt", ".ods", ".odp":
+		return "OpenDocument file"
+	case ".epub":
+		return "EPUB book"
+	}
+	return ""
+}
+
+// decode returns valid UTF-8 with no byte order mark, and with lines that end in \n alone.
+func decode(ext string, data []byte) (string, error) {
+	switch {
+	case bytes.HasPrefix(data, []byte("%PDF-")):
+		return "", &FormatError{"PDF"}
+	case bytes.HasPrefix(data, []byte(`{\rtf`)):
+		return "", &FormatError{"RTF"}
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || isBinary(data) {
+		sniffed := http.DetectContentType(data)
+		if sniffed == "application/octet-stream" || strings.HasPrefix(sniffed, "text/") {
+			sniffed = "binary data"
+		}
+		return "", &FormatError{cmp.Or(officeFormat(ext), sniffed)}
+	}
+	var text strings.Builder
+	text.Grow(len(data))
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		if r == utf8.RuneError && size == 1 {
+			r = charmap.Windows1252.DecodeByte(data[0]) // the commonest encoding that is not UTF-8
+		}
+		text.WriteRune(r)
+		data = data[size:]
+	}
+	if !strings.Contains(text.String(), "\n") {
+		return strings.ReplaceAll(text.String(), "\r", "\n"), nil
+	}
+	return strings.ReplaceAll(text.String(), "\r\n", "\n"), nil
+}
+
+// isBinary allows a few control characters, as a log with a bell or a backspace has.
+func isBinary(data []byte) bool {
+	controls := 0
+	for _, b := range data {
+		if b == 0 {
+			return true
+		}
+		if b < '\t' || b > '\r' && b < ' ' && b != '\x1b' {
+			controls++
+		}
+	}
+	return controls > 1+len(data)/20
+}
