@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// Batch is the most texts in one request, which is under every provider's limit.
-	Batch = 32
+	// batchSize is the most texts in one request, which is under every provider's limit.
+	batchSize = 32
 	// maxTextBytes keeps a text under OpenAI's 8,192 tokens even at one token a byte.
 	maxTextBytes = 8000
 	maxAttempts  = 6
@@ -75,7 +75,7 @@ func (c *Client) embed(ctx context.Context, texts []string, query bool) (vectors
 			return nil, fmt.Errorf("text %d is empty, and has no embedding", i+1)
 		}
 	}
-	for batch := range slices.Chunk(inputs, Batch) {
+	for batch := range slices.Chunk(inputs, batchSize) {
 		got, err := c.fitting(ctx, batch, query)
 		if err != nil {
 			return nil, err
