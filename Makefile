@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test kills soak lint demo macos live clean
+.PHONY: build test kills soak lint demo macos live recall clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -18,8 +18,8 @@ soak:
 	$(GO) test -count=1 -timeout 30m -v ./testdata/soak
 
 lint: bin/golangci-lint
-	$(GO) vet ./... ./testdata/live ./testdata/soak
-	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./testdata/soak
+	$(GO) vet ./... ./testdata/live ./testdata/recall ./testdata/soak
+	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./testdata/recall ./testdata/soak
 
 demo: build
 	testdata/demo/run.sh bin/cordon $(SANDBOX)
@@ -37,6 +37,10 @@ LIVE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cordon-live
 live: build
 	testdata/live/fetch.sh "$(LIVE_CACHE)"
 	$(GO) test -count=1 -timeout 20m -v ./testdata/live -args -cordon "$(CURDIR)/bin/cordon" -cache "$(abspath $(LIVE_CACHE))"
+
+recall: build
+	testdata/live/fetch.sh "$(LIVE_CACHE)" embedding
+	$(GO) test -count=1 -timeout 30m -v ./testdata/recall -args -cordon "$(CURDIR)/bin/cordon" -cache "$(abspath $(LIVE_CACHE))" -goroot "$$($(GO) env GOROOT)"
 
 clean:
 	rm -rf bin

@@ -1,17 +1,24 @@
 #!/bin/sh
-# Usage: fetch.sh DIR
-# Fills DIR with what `make live` needs, skipping what is there already:
+# Usage: fetch.sh DIR [embedding]
+# Fills DIR with what `make live` or `make recall` needs, skipping what is there already:
 #   server/bin/llama-server   llama.cpp, from conda-forge
 #   model.gguf                SmolLM2-135M-Instruct, from Hugging Face
+#   embedding.gguf            or all-MiniLM-L6-v2
 set -eu
 
 cache=$1
-repo=HuggingFaceTB/SmolLM2-135M-Instruct
+name=${2:-model}
+files='config.json tokenizer.json tokenizer_config.json special_tokens_map.json model.safetensors'
+if [ "$name" = embedding ]; then
+	repo=sentence-transformers/all-MiniLM-L6-v2 weights=F32 files="$files modules.json 1_Pooling/config.json"
+else
+	repo=HuggingFaceTB/SmolLM2-135M-Instruct weights=Q8_0
+fi
 hub=${HF_ENDPOINT:-https://huggingface.co}
 
 need() {
 	command -v "$1" >/dev/null || {
-		echo "make live needs $1 on PATH: see docs/development.md" >&2
+		echo "this target needs $1 on PATH: see docs/development.md" >&2
 		exit 1
 	}
 }
@@ -34,7 +41,7 @@ convert() {
 	trap '[ -z "$daemon" ] || kill "$daemon"; rm -rf "$work"' EXIT
 	trap 'exit 1' INT TERM
 	echo "downloading $repo"
-	for file in config.json tokenizer.json tokenizer_config.json special_tokens_map.json model.safetensors; do
+	for file in $files; do
 		curl -fsSL --retry 3 --create-dirs -o "$work/weights/$file" "$hub/$repo/resolve/main/$file"
 	done
 
@@ -45,15 +52,21 @@ convert() {
 		kill -0 "$daemon" 2>/dev/null || { daemon=; cat "$work/log" >&2; exit 1; }
 		sleep 1
 	done
-	echo "FROM $work/weights" >"$work/Modelfile"
 	export OLLAMA_HOST="${host##* }"
-	HOME=$work "$ollama" create live -f "$work/Modelfile" 2>"$work/create" || { cat "$work/create" >&2; exit 1; }
+	# `ollama create` fails on a model with a second config.json in a folder; its API does not.
+	list=
+	for file in $files; do
+		digest=sha256:$(sha256sum <"$work/weights/$file" | cut -d' ' -f1)
+		curl -fsS --noproxy '*' -X POST -T "$work/weights/$file" "http://$OLLAMA_HOST/api/blobs/$digest"
+		list="$list,\"$file\":\"$digest\""
+	done
+	curl -fsS --noproxy '*' -o /dev/null -d "{\"model\":\"live\",\"stream\":false,\"files\":{${list#,}}}" "http://$OLLAMA_HOST/api/create" || { cat "$work/log" >&2; exit 1; }
 	converted=$(HOME=$work "$ollama" show --modelfile live | sed -n 's/^FROM //p')
 	# This build of llama.cpp is several times slower on 16-bit weights.
-	"$cache/server/bin/llama-quantize" "$converted" "$work/model.gguf" Q8_0 >"$work/quantize" 2>&1 || { cat "$work/quantize" >&2; exit 1; }
-	mv "$work/model.gguf" "$cache/model.gguf"
+	"$cache/server/bin/llama-quantize" "$converted" "$work/model.gguf" "$weights" >"$work/quantize" 2>&1 || { cat "$work/quantize" >&2; exit 1; }
+	mv "$work/model.gguf" "$cache/$name.gguf"
 }
 
 mkdir -p "$cache"
 conda server llama-server 'llama.cpp=9222=cpu*'
-[ -f "$cache/model.gguf" ] || convert
+[ -f "$cache/$name.gguf" ] || convert
