@@ -23,7 +23,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 		return Result{}, errors.New("a read-only sandbox cannot run a writing command")
 	}
 	j := &job{call: c.ID, writer: c.Write, stdin: c.Stdin, outputs: [3]io.Writer{1: c.Stdout, 2: cmp.Or(c.Stderr, c.Stdout)}}
-	if problem := checkArgs(append([]string{c.Dir}, c.Args...)); problem != "" {
+	if problem := checkArgs(slices.Concat([]string{c.Dir}, c.Args, c.Env)); problem != "" {
 		_, _ = io.WriteString(cmp.Or(j.outputs[2], io.Discard), "cordon: cannot run the command: "+problem+"\n")
 		return Result{ExitCode: 126}, nil
 	}
@@ -34,7 +34,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 		c.Dir = filepath.Join(b.spec.Workspace.root, c.Dir)
 	}
 	done, err := b.do(ctx, j, wire.Request{Exec: &wire.Exec{
-		Args: c.Args, Dir: c.Dir, Env: []string{"PWD=" + c.Dir},
+		Args: c.Args, Dir: c.Dir, Env: append([]string{"PWD=" + c.Dir}, c.Env...),
 		Write: c.Write, Approved: c.Approved, Input: c.Stdin != nil, Joined: c.Stderr == nil, Timeout: c.Timeout,
 	}})
 	if err != nil {

@@ -110,6 +110,8 @@ type Command struct {
 	Args []string
 	// Dir is the working directory; empty means the workspace.
 	Dir string
+	// Env sets variables, as NAME=VALUE, over those of the box.
+	Env []string
 	// Write lets the command change the workspace. It needs Spec.Write.
 	Write bool
 	// Approved lets it change paths under an ask rule.

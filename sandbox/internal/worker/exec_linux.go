@@ -85,7 +85,11 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, s *stre
 
 func (j *job) start(l *launcher.Launcher, e *wire.Exec, tier *wire.Tier, s *streams) (listener int, err error) {
 	defer s.closeTheirs()
-	env := slices.Concat(e.Env, tier.Env)
+	// Programs disagree on which of two values for one name counts.
+	env := slices.Concat(e.Env, slices.DeleteFunc(slices.Clone(tier.Env), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.ContainsFunc(e.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
+	}))
 	program := lookPath(e.Args[0], e.Dir, env)
 	c := launcher.Command{Path: program, Dir: e.Dir, Args: e.Args, Env: env, Stdio: s.theirs}
 	// Landlock cannot hide secrets from a writer, nor anything where it is missing.
