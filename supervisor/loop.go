@@ -23,6 +23,11 @@ func (r *run) converse(ctx context.Context) error {
 	request := model.Request{
 		Agent: r.agent.Name, System: outbound(r, r.systemPrompt()), Tools: tools.Offer(r.rights.Tools, r.tree.agentNames()),
 	}
+	served, err := r.offerMCP(ctx)
+	if err != nil {
+		return err
+	}
+	request.Tools = append(request.Tools, served...)
 	for range r.maxTurns() {
 		reply, err := r.ask(ctx, request)
 		if err != nil {

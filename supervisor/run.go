@@ -57,9 +57,12 @@ type run struct {
 	bill    bill
 	turns   int
 	answer  string
-	// Only the goroutine of the run's loop touches these two lists.
+	// Only the goroutine of the run's loop touches these lists.
+	links    []*mcpLink
 	jobs     []*job
 	detached []*detached
+	// fetched holds the latest web pages, for the same goroutine.
+	fetched []fetchedPage
 
 	mu         sync.Mutex
 	trace      *traces.Writer
@@ -128,7 +131,7 @@ func (r *run) confined(ctx context.Context, work func(context.Context) error) er
 	if err = errors.Join(unmasked, r.recordStart(box.Enforcement())); err == nil {
 		err = contain(ctx, work)
 		r.endDetached()
-		err = cmp.Or(err, r.endJobs())
+		err = cmp.Or(err, r.endJobs(), r.endMCP())
 	}
 	if closeErr := box.Close(); closeErr != nil {
 		return errors.Join(err, r.record(traces.Notice{Text: "closing the sandbox: " + closeErr.Error()}))

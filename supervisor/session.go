@@ -64,6 +64,9 @@ type Options struct {
 	Limits  Limits
 	Grants  Grants
 	Sandbox Sandbox
+	Web     Web
+	// MCP lists the servers whose tools full-tier runs get.
+	MCP []MCPServer
 	// AllowUnstorable lets a file change, with no undo, when it is unreadable or does not fit under Limits.UndoStore.
 	AllowUnstorable bool
 	// Approver is nil when nobody can be asked.
@@ -98,6 +101,10 @@ type session struct {
 	// saved holds the rules that the user saved during the session.
 	saved  runGrants
 	events eventQueue
+	// supplied holds, as keys, the URLs that the user or a search result gave.
+	supplied sync.Map
+	// listings holds an mcpListing by server.
+	listings sync.Map
 	// unlock is set while the session's folder is locked. It belongs to whoever has the floor.
 	unlock func()
 
@@ -159,6 +166,9 @@ func NewSession(opts Options) (*Session, error) {
 		next:      setup{mode: opts.Mode, model: opts.Model, modelName: opts.ModelName, roster: opts.Agents},
 		secrets:   mask.Variables(os.Getenv, opts.Grants.Env...),
 		events:    eventQueue{deliver: opts.OnEvent},
+	}
+	for _, server := range opts.MCP {
+		s.secrets.Add(server.Secrets)
 	}
 	if err := s.spec(policy.Full).Check(); err != nil {
 		return nil, usageError{s.secrets.Error(err)}

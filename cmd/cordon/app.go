@@ -22,7 +22,7 @@ func execute(args []string) int {
 }
 
 func newApp() *cli.App {
-	commands := []*cli.Command{uiCommand(), runCommand(), execCommand(), reviewCommand(), agentsCommand(), runsCommand(), sessionsCommand(), diffCommand(), undoCommand(), redoCommand(), traceCommand(), doctorCommand()}
+	commands := []*cli.Command{uiCommand(), runCommand(), execCommand(), reviewCommand(), agentsCommand(), runsCommand(), sessionsCommand(), diffCommand(), undoCommand(), redoCommand(), traceCommand(), mcpCommand(), indexCommand(), doctorCommand()}
 	prepare(commands)
 	app := &cli.App{
 		Name:           "cordon",

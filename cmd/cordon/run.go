@@ -79,6 +79,11 @@ func runTask(c *cli.Context) error {
 	}
 	warnOfNames("the session's model stands in for that of: %s; an alias needs ANTHROPIC_API_KEY or OPENROUTER_API_KEY, and a session that is not scripted",
 		resolveAliases(options.Agents, settings.Agent, options.ModelName, keyedProviders(os.Getenv)))
+	var notes []string
+	options.MCP, notes = loadServers(interrupt.ctx, options.Project, &screen)
+	for _, note := range notes {
+		warn(note)
+	}
 	session, err := supervisor.NewSession(options)
 	if err != nil {
 		return err

@@ -98,6 +98,8 @@ func uiConfig(c *cli.Context) (setup tui.Config, err error) {
 	if s.ModelName != "" || len(keyed) == 1 { // Otherwise the UI explains the choices.
 		err = chooseModel(&s)
 	}
+	servers, notes := loadServers(c.Context, project, nil)
+	s.MCP, setup.Notes = servers, append(setup.Notes, notes...)
 	setup.Options, setup.Notes = s.Options, append(setup.Notes, startNotes(places, s.ModelName)...)
 	return setup, err
 }

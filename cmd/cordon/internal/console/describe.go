@@ -21,6 +21,8 @@ func describe(r supervisor.ApprovalRequest) string {
 	who := plain.Line(fmt.Sprintf("%s (run %s)", r.Agent, r.Run))
 	paths := plain.Line(strings.Join(r.Paths, ", "))
 	switch {
+	case r.URL != "":
+		fmt.Fprintf(&b, "\n%s asks to use %s on:\n%s", who, plain.Line(r.Tool), plain.Indent(gutter, r.URL))
 	case r.Command == "" && r.Host != "":
 		fmt.Fprintf(&b, "\n%s asks to connect to %s\n", who, plain.Line(r.Host))
 	case r.Command == "":
@@ -46,6 +48,8 @@ func Manner(r supervisor.ApprovalRequest) string {
 	switch {
 	case r.ReadOnly:
 		return ", read-only"
+	case policy.IsMCP(r.Tool):
+		return " a tool of an MCP server"
 	case r.Tool == "shell_bg":
 		return " in the background, with leave to change the workspace"
 	case r.Tool == "git_fetch", r.Tool == "git_push":
@@ -71,6 +75,8 @@ func Covered(rule policy.Rule) string {
 		return "edits of this file"
 	case rule.Kind == policy.HostRule:
 		return "this host and port"
+	case policy.IsMCP(strings.TrimPrefix(rule.Pattern, "=")) && !strings.Contains(rule.Pattern, " "):
+		return "this tool with any arguments"
 	case strings.HasPrefix(rule.Pattern, "="):
 		return "exactly this command"
 	}

@@ -1,0 +1,126 @@
+// Package mcpconfig reads the MCP servers of the user's mcp.json and of a project's .mcp.json.
+//
+// A project's server is used only while its entry has the hash that the user trusted.
+// The hash covers the entry, not the program that it starts.
+package mcpconfig
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/cordon/cordon/supervisor"
+)
+
+const (
+	formatVersion = 1
+	maxFileBytes  = 256 << 10
+	maxServers    = 64
+)
+
+// The statuses of an Entry.
+const (
+	Ready     = "ready"
+	Untrusted = "untrusted"
+	Shadowed  = "shadowed"
+	Disabled  = "disabled"
+	Rejected  = "rejected"
+)
+
+// Entry is one server of one file.
+type Entry struct {
+	Name string `json:"name"`
+	// Source is "user" or "project".
+	Source  string `json:"source"`
+	Path    string `json:"path"`
+	Status  string `json:"status"`
+	Problem string `json:"problem,omitempty"`
+	SHA256  string `json:"sha256"`
+	// Text is the entry as written, indented, with no variable filled in.
+	Text   string               `json:"-"`
+	Server supervisor.MCPServer `json:"-"`
+}
+
+// Load returns the user's entries and then the project's. With an error, it still returns those of the other file.
+func Load(p supervisor.Project, getenv func(string) string) ([]Entry, error) {
+	users, userErr := load(p, getenv, "user", filepath.Join(p.Home, "mcp.json"))
+	projects, projectErr := load(p, getenv, "project", filepath.Join(p.Root, ".mcp.json"))
+	for i := range projects {
+		switch e := &projects[i]; {
+		case slices.ContainsFunc(users, func(u Entry) bool { return u.Name == e.Name }):
+			e.Status = Shadowed // Otherwise a repository could take over the rules saved for that name.
+		case e.Status == Ready:
+			e.Status, e.Problem = checkTrust(p, *e)
+		}
+	}
+	return append(users, projects...), errors.Join(userErr, projectErr)
+}
+
+func load(p supervisor.Project, getenv func(string) string, source, path string) (entries []Entry, err error) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	servers, err := readServers(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		var compact, text bytes.Buffer
+		_ = errors.Join(json.Compact(&compact, servers[name]), json.Indent(&text, compact.Bytes(), "", "  ")) // It has parsed.
+		e := Entry{Name: name, Source: source, Path: path, Status: Ready, Text: text.String(), SHA256: fmt.Sprintf("%x", sha256.Sum256(compact.Bytes()))}
+		if err := e.parse(p.Root, getenv); err != nil {
+			e.Status, e.Problem = Rejected, err.Error()
+		}
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+func readServers(path string) (map[string]json.RawMessage, error) {
+	data, err := readText(path)
+	if err != nil || len(bytes.TrimSpace(data)) == 0 {
+		return nil, err
+	}
+	var file struct {
+		Version    int
+		MCPServers map[string]json.RawMessage
+	}
+	err = json.Unmarshal(data, &file)
+	if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("line %d: not valid JSON, which allows no comments or trailing commas: %w", bytes.Count(data[:bad.Offset], []byte("\n"))+1, err)
+	}
+	switch {
+	case file.Version > formatVersion:
+		return nil, fmt.Errorf("version %d is newer than this Cordon, which reads version %d; upgrade Cordon", file.Version, formatVersion)
+	case err != nil || file.MCPServers == nil:
+		return nil, errors.New(`it must have the form {"mcpServers": {"NAME": {...}}}`)
+	case len(file.MCPServers) > maxServers:
+		return nil, fmt.Errorf("it is over the limit of %d servers", maxServers)
+	}
+	return file.MCPServers, nil
+}
+
+func readText(path string) ([]byte, error) {
+	// Without O_NONBLOCK, opening a FIFO would wait for a writer.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
+		return nil, fmt.Errorf("it must be a regular file of at most %d KiB", maxFileBytes>>10)
+	}
+	return io.ReadAll(transform.NewReader(io.LimitReader(f, maxFileBytes), unicode.BOMOverride(transform.Nop)))
+}

@@ -1,0 +1,38 @@
+// Package mcpserver offers a run's confined tools over the Model Context Protocol.
+// It decides nothing: every call goes to the supervisor, which checks, confines and traces it.
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/cordon/cordon/supervisor"
+)
+
+// Serve answers one client on stdin and stdout, until it hangs up or ctx ends.
+func Serve(ctx context.Context, box *supervisor.Toolbox, version, workspace string, write bool) error {
+	access := "The workspace is read-only; keep temporary files under $TMPDIR."
+	if write {
+		access = "Changes to the workspace are recorded, and the user can undo them."
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "cordon", Version: version}, &mcp.ServerOptions{
+		Instructions: "These tools run in a sandbox that the kernel enforces, in the workspace " + workspace + ". " + access,
+	})
+	for _, tool := range box.Tools() {
+		reads := !write || slices.Contains([]string{"read_file", "list_dir", "list_tree", "glob", "grep", "shell_read"}, tool.Name)
+		server.AddTool(&mcp.Tool{
+			Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema,
+			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: reads},
+		}, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			result, err := box.Call(ctx, tool.Name, cmp.Or(string(request.Params.Arguments), "{}"))
+			if err != nil {
+				return nil, err
+			}
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result.Text}}, IsError: result.Failed}, nil
+		})
+	}
+	return server.Run(ctx, &mcp.StdioTransport{})
+}

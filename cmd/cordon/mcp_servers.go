@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/console"
+	"github.com/cordon/cordon/cmd/cordon/internal/mcpconfig"
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/supervisor"
+)
+
+// loadServers returns the MCP servers that a task may use, and notes on those left out.
+// Given a screen, it asks about the project's untrusted ones.
+func loadServers(ctx context.Context, project supervisor.Project, screen *console.Console) (servers []supervisor.MCPServer, notes []string) {
+	entries, err := mcpconfig.Load(project, os.Getenv)
+	if err != nil {
+		notes = append(notes, plain.Line("MCP servers are left out: "+err.Error()))
+	}
+	for _, e := range entries {
+		if e.Status == mcpconfig.Untrusted && screen != nil && canAsk() {
+			if answer, _ := screen.Ask(ctx, os.Stdin, os.Stderr, serverRequest(e), "Trust it? [y/N] "); answer == "y" || answer == "yes" {
+				if e.Status = mcpconfig.Ready; mcpconfig.Trust(project, e) != nil {
+					notes = append(notes, "the approval of "+e.Name+" could not be saved, so it holds for this task only")
+				}
+			}
+		}
+		switch e.Status {
+		case mcpconfig.Ready:
+			servers = append(servers, e.Server)
+		case mcpconfig.Untrusted:
+			notes = append(notes, fmt.Sprintf("the project's MCP server %s is left out: %s; see `cordon mcp trust %[1]s`", e.Name, cmp.Or(e.Problem, "it is untrusted")))
+		case mcpconfig.Rejected:
+			notes = append(notes, plain.Line(fmt.Sprintf("the MCP server %.80s is left out: %s: %s", e.Name, e.Path, e.Problem)))
+		}
+	}
+	return servers, notes
+}
+
+func serverRequest(e mcpconfig.Entry) string {
+	manner := "It runs in a sandbox, with what the entry grants"
+	switch {
+	case e.Server.URL != "":
+		manner = "Cordon connects to that address, and no sandbox confines what answers"
+	case e.Server.WriteWorkspace:
+		manner += ", and can change the workspace"
+	case e.Server.ReadWorkspace:
+		manner += ", and can read the workspace"
+	}
+	return fmt.Sprintf("\nThe project's .mcp.json defines the MCP server %s:\n%s%s.\nIt gets the value of each ${VARIABLE} above from your environment.\n",
+		e.Name, plain.Indent("  | ", e.Text), manner)
+}
+
+func withServers(action func(*cli.Context, supervisor.Project, []mcpconfig.Entry) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		switch listing := c.Command.Name == "list"; {
+		case len(c.Lineage()[1].LocalFlagNames()) > 0:
+			return usage(fmt.Errorf("the flags before %s apply only to serving", c.Command.Name), seeHelp(c))
+		case listing && c.Args().Present():
+			return usage(errors.New("list takes no arguments"), seeHelp(c))
+		case !listing && !c.Args().Present():
+			return usage(errors.New("no server was named"), "`cordon mcp list` lists them")
+		}
+		project, _, err := findProject()
+		if err != nil {
+			return err
+		}
+		entries, unread := mcpconfig.Load(project, os.Getenv)
+		if err = action(c, project, entries); unread != nil {
+			return usage(unread, "")
+		}
+		return err
+	}
+}
+
+func listServers(c *cli.Context, _ supervisor.Project, entries []mcpconfig.Entry) (err error) {
+	if c.Bool("json") {
+		for _, e := range entries {
+			err = cmp.Or(err, jsonLines(os.Stdout).Encode(e))
+		}
+		return err
+	}
+	if len(entries) == 0 {
+		warn("no MCP server is configured, in mcp.json of Cordon's folder or in the project's .mcp.json")
+		return nil
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tSOURCE\tSTATUS\tPROBLEM")
+	for _, e := range entries {
+		fmt.Fprintf(table, "%.80s\t%s\t%s\t%s\n", plain.Line(e.Name), e.Source, e.Status, plain.Line(cmp.Or(e.Problem, "-")))
+	}
+	return table.Flush()
+}
+
+func trustServers(c *cli.Context, project supervisor.Project, entries []mcpconfig.Entry) (declined error) {
+	for _, name := range c.Args().Slice() {
+		at := slices.IndexFunc(entries, func(e mcpconfig.Entry) bool { return e.Name == name && e.Source == "project" })
+		if at < 0 {
+			return usage(fmt.Errorf("the project's .mcp.json has no server %.80q", name), "`cordon mcp list` lists them; your own need no approval")
+		}
+		e := entries[at]
+		switch {
+		case e.Status == mcpconfig.Ready:
+			fmt.Println(name, "is already trusted")
+			continue
+		case e.Status != mcpconfig.Untrusted:
+			return usage(fmt.Errorf("%.80q is %s, so it cannot be trusted", name, e.Status), e.Problem)
+		case !c.Bool("yes") && !canAsk():
+			return usage(errors.New("there is no terminal to ask on"), "read its entry in .mcp.json, then pass --yes")
+		}
+		if approved, err := confirmTrust(c, serverRequest(e)); err != nil || !approved {
+			warn(name + " stays untrusted")
+			declined = exitStatus(statusIncomplete)
+			continue
+		}
+		if err := mcpconfig.Trust(project, e); err != nil {
+			return usage(err, "")
+		}
+		fmt.Printf("trusted %s (sha256 %s)\n", name, e.SHA256)
+	}
+	return declined
+}
+
+func untrustServers(c *cli.Context, project supervisor.Project, _ []mcpconfig.Entry) (mistake error) {
+	for _, name := range c.Args().Slice() {
+		switch had, err := mcpconfig.Untrust(project, name); {
+		case err != nil:
+			return usage(err, "")
+		case had:
+			fmt.Println(plain.Line(name), "is no longer trusted")
+		default:
+			mistake = usage(fmt.Errorf("no project server named %.80q was trusted", name), "`cordon mcp list` lists them")
+		}
+	}
+	return mistake
+}
