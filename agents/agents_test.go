@@ -12,7 +12,10 @@ import (
 )
 
 func TestBuiltin(t *testing.T) {
-	want := map[string]policy.Tier{"coder": policy.Full, "explore": policy.ReadOnly, "general": policy.Full, "reviewer": policy.ReadOnly}
+	readOnly, full := policy.TierTools(policy.ReadOnly), policy.TierTools(policy.Full)
+	search := policy.Tools{"web_search", "web_fetch", "vector_search", "ingest_docs", "embedding"}
+	coder := slices.DeleteFunc(slices.Clone(full), func(tool string) bool { return search.Has(tool) || policy.IsMCP(tool) })
+	want := map[string]policy.Tools{"coder": coder, "explore": readOnly, "general": full, "reviewer": readOnly.Offline(), "search": search}
 	defs := Builtin()
 	if len(defs) != len(want) {
 		t.Fatalf("got %d built-ins, want %d", len(defs), len(want))
@@ -25,7 +28,7 @@ func TestBuiltin(t *testing.T) {
 		if def.SHA256 != fmt.Sprintf("%x", sha256.Sum256(file)) {
 			t.Errorf("%s: the hash is not that of its file", def.Name)
 		}
-		if !slices.Equal(def.Tools, policy.TierTools(want[def.Name])) {
+		if !slices.Equal(def.Tools, want[def.Name]) {
 			t.Errorf("%s has the tools %v", def.Name, def.Tools)
 		}
 		if def.Description == "" || strings.Contains(def.Description, "\n") || !strings.HasPrefix(def.Prompt, "You ") {

@@ -24,7 +24,11 @@ func TestTools(t *testing.T) {
 			"description: \"a\ntools: full\nb\"", "description: |\n  tools: full", "tools: full\ndisalowedTools: [Write, Edit]",
 			"description: x: y\n<example>\ntools: full\n</example>", "tools: full\ndisallowedTools: Edit(docs/**)",
 		},
-		full: {"tools: full", "tools: *", `tools: ["*"]`, "tools:\n  - '*'", "tools: All tools", "tools: full\ndisallowedTools: Task, mcp__x__*"},
+		full:                                {"tools: full", "tools: *", `tools: ["*"]`, "tools:\n  - '*'", "tools: All tools", "tools: full\ndisallowedTools: Task"},
+		strings.TrimSuffix(full, " mcp__*"): {"tools: full\ndisallowedTools: mcp__x__*", "tools: full\ndisallowedTools: mcp__x__drop", "tools: full\ndisallowedTools: MCP"},
+		"web_search web_fetch":              {"tools: WebFetch, WebSearch", "tools: [google_web_search, web_fetch]", "tools: WebFetch, WebSearch, WebFetch(domain:go.dev)"},
+		"read_file mcp__a__b":               {"tools: Read, mcp__a__b", "tools: Read, mcp__a__b, mcp__c\ndisallowedTools: mcp__c__drop", "tools: full\ntools: Read, mcp__a__b"},
+		"mcp__a__*":                         {"tools: mcp__a", "tools: [mcp__a__b, mcp__a__*]"},
 		noShell: {
 			"disallowedTools: Bash", "permission:\nbash: deny", "disallowedTools: Bash(rm:*)", "tools: full\ndisallowedTools: Wrte", "x: &a [Write]\ntools: full\ndeny-tools: [Frob]",
 			"permission:\n  bash:\n    '*': deny\n    'git log *': allow", "tools: full\nallowed_paths: [docs]",
@@ -34,7 +38,7 @@ func TestTools(t *testing.T) {
 		"read_file grep": {
 			"tools: Read, Grep", "tools: Read Grep", "capabilities:\n  allowed_tools: [Read, Grep, Write]", "tools: [Read, Grep] # two", "tools:\n- Read\n- Grep", "tools:\n\t- Read\n\t- Grep",
 			"tools: {read: true, grep: true, write: false}", "tools: [read_file,\ngrep_search]", "allowed-tools: Read, Grep",
-			"tools: Read, Grep, Bash(git diff:*, git log:*), Task, WebFetch, mcp__a__b", "tool: Read, Grep, Write", "tools:Read,Grep",
+			"tools: Read, Grep, Bash(git diff:*, git log:*), Task", "tool: Read, Grep, Write", "tools:Read,Grep",
 			"  name: a\n  tools: Read, Grep", "tools: >\n  Read,\n  Grep", "tools: Read, Grep, Write tests", "tools: Read, Grep # , Write",
 			"tools: full\npermission:\n  '*': deny\n  read: allow\n  grep: allow", "tools: full\ntools: Read, Grep",
 			"tools: Read, Grep\nNever use these, Write, Edit", "tools: Read, Grep\n  hint: skip, Write",

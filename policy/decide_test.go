@@ -40,9 +40,10 @@ const (
 func TestEveryModeAndTool(t *testing.T) {
 	want := map[policy.Call]string{{Tool: "git_branch", Command: "git branch --list"}: reads}
 	for verdicts, tools := range map[string]string{
-		reads:   "read_file list_dir list_tree glob grep git_status git_diff git_log shell_read shell_kill run_agent wait_agent stop_agent",
+		reads: "read_file list_dir list_tree glob grep git_status git_diff git_log shell_read shell_kill run_agent wait_agent stop_agent " +
+			"web_search web_fetch vector_search ingest_docs embedding",
 		edits:   "write_file edit_file",
-		changes: "git_commit git_branch git_fetch git_push",
+		changes: "git_commit git_branch git_fetch git_push mcp__* mcp__server__tool",
 		tries:   "shell shell_bg",
 	} {
 		for tool := range strings.FieldsSeq(tools) {

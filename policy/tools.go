@@ -76,7 +76,9 @@ func (t Tools) Intersect(other Tools) Tools {
 // Tier is Full if the set holds a tool that is there to make changes. A shell alone is read-only,
 // and so are the tools that change only the index.
 func (t Tools) Tier() Tier {
-	if slices.ContainsFunc(t, func(tool string) bool { return editsFiles(tool) || changesGit(tool) || tool == "shell_bg" || IsMCP(tool) }) {
+	if slices.ContainsFunc(t, func(tool string) bool {
+		return editsFiles(tool) || changesGit(tool) || tool == "shell_bg" || IsMCP(tool)
+	}) {
 		return Full
 	}
 	return ReadOnly

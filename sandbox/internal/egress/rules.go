@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // Rules lists what may be reached. The zero value allows nothing.
@@ -58,30 +60,5 @@ func (rs Rules) allows(t target) bool {
 // admits judges an address that an allowed name resolved to.
 func (rs Rules) admits(to netip.AddrPort) bool {
 	addr := to.Addr().Unmap()
-	return public(addr) || rs.allows(target{host: addr.String(), port: int(to.Port())})
-}
-
-var (
-	nat64         = netip.MustParsePrefix("64:ff9b::/96")
-	globalUnicast = netip.MustParsePrefix("2000::/3")
-	reserved      = prefixes(`0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12
-		192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24
-		224.0.0.0/3 2001::/23 2001:db8::/32 2002::/16 3fff::/20` +
-		" 168.63.129.16/32") // Azure's host services, at an address that looks public
-)
-
-func prefixes(text string) (list []netip.Prefix) {
-	for field := range strings.FieldsSeq(text) {
-		list = append(list, netip.MustParsePrefix(field))
-	}
-	return list
-}
-
-// public reports whether an address belongs to the internet at large.
-func public(addr netip.Addr) bool {
-	if nat64.Contains(addr) {
-		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
-	}
-	return (addr.Is4() || globalUnicast.Contains(addr)) &&
-		!slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(addr) })
+	return policy.PublicAddress(addr) || rs.allows(target{host: addr.String(), port: int(to.Port())})
 }

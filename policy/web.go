@@ -1,0 +1,77 @@
+package policy
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// DecideFetch says whether a URL at HOST:PORT may be requested. A URL can carry data out, so unasked it
+// must be on an allowed host, or be supplied: written by the user or a search result, and not by a model.
+func DecideFetch(r Rights, authority string, supplied bool) Decision {
+	d := DecideHost(r, authority)
+	_, allowed := MatchHost(slices.Concat(r.Rules, r.Granted), authority)
+	switch {
+	case d.Verdict == Ask && slices.Contains(r.Granted, d.Grant):
+		return Decision{Verdict: Allow, Reason: "the user allowed this host for the run"}
+	case d.Verdict != Allow:
+		return d
+	case supplied:
+		return Decision{Verdict: Allow, Reason: "the address was not written by a model"}
+	case allowed:
+		return Decision{Verdict: Allow, Reason: "the host is allowed"}
+	}
+	reason := fmt.Sprintf("neither the user nor a search result gave this exact URL, and its host is not allowed; "+
+		"--allow-host %s would allow it", authority)
+	if !r.Pauses() {
+		return Decision{Reason: reason}
+	}
+	return Decision{Verdict: Ask, Reason: reason, Grant: Rule{Allow, HostRule, authority}}
+}
+
+// DecideAddress judges an address that the host of an admitted URL has. One that is not public must be allowed itself.
+func DecideAddress(rules []Rule, host string, to netip.AddrPort) Decision {
+	addr := to.Addr().Unmap()
+	authority := netip.AddrPortFrom(addr, to.Port()).String()
+	rule, ruled := MatchHost(rules, authority)
+	// An ask rule on the URL's own host has had its answer, but it opens nothing.
+	if ruled && (rule.Verdict == Deny || rule.Verdict == Ask && host != addr.String()) {
+		return Decision{Reason: fmt.Sprintf("the %s rule %q covers its address", rule.Verdict, rule)}
+	}
+	allows := func(authority string) bool {
+		return slices.ContainsFunc(rules, func(r Rule) bool {
+			_, found := MatchHost([]Rule{r}, authority)
+			return found && r.Verdict == Allow
+		})
+	}
+	if PublicAddress(addr) || allows(authority) || host == "localhost" && addr.IsLoopback() && allows(fmt.Sprint("localhost:", to.Port())) {
+		return Decision{Verdict: Allow}
+	}
+	return Decision{Reason: fmt.Sprintf("%s is a loopback, private, link-local or reserved address; --allow-host %s would allow it", addr, authority)}
+}
+
+var (
+	nat64         = netip.MustParsePrefix("64:ff9b::/96")
+	globalUnicast = netip.MustParsePrefix("2000::/3")
+	reserved      = prefixes(`0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12
+		192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24
+		224.0.0.0/3 2001::/23 2001:db8::/32 2002::/16 3fff::/20` +
+		" 168.63.129.16/32") // Azure's host services, at an address that looks public
+)
+
+func prefixes(text string) (list []netip.Prefix) {
+	for field := range strings.FieldsSeq(text) {
+		list = append(list, netip.MustParsePrefix(field))
+	}
+	return list
+}
+
+// PublicAddress reports whether an address belongs to the internet at large.
+func PublicAddress(addr netip.Addr) bool {
+	if addr = addr.Unmap(); nat64.Contains(addr) {
+		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
+	}
+	return (addr.Is4() || globalUnicast.Contains(addr)) &&
+		!slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(addr) })
+}
