@@ -23,6 +23,8 @@ type ApprovalRequest struct {
 	Paths []string
 	// Host is set for a connection, as HOST:PORT.
 	Host string
+	// URL is set, with Host, for a request of a web tool.
+	URL string
 	// ReadOnly marks a command that cannot change the workspace even when it is allowed.
 	ReadOnly bool
 	// Why is set when an ask rule is the cause.

@@ -89,6 +89,9 @@ func (r *run) begin(ctx context.Context, c *call, spawn func(func() error)) erro
 	if c.Name == policy.RunAgent && c.decision.Verdict != policy.Deny {
 		return r.dispatch(ctx, c, spawn)
 	}
+	if (c.Name == policy.WebSearch || c.Name == policy.WebFetch) && c.decision.Verdict != policy.Deny {
+		return r.web(ctx, c)
+	}
 	if err := r.announce(c); err != nil {
 		return err
 	}
@@ -99,8 +102,6 @@ func (r *run) begin(ctx context.Context, c *call, spawn func(func() error)) erro
 		return r.reportFindings(ctx, c)
 	case c.Name == tools.Shell:
 		return r.shell(ctx, c)
-	case c.Name == policy.WebSearch, c.Name == policy.WebFetch:
-		return r.web(ctx, c)
 	case c.Name == policy.VectorSearch, c.Name == policy.IngestDocs, c.Name == policy.Embedding:
 		return r.index(ctx, c)
 	case policy.IsMCP(c.Name):

@@ -23,6 +23,9 @@ func (r *run) openHistory() error {
 		c.Messages = append(c.Messages, model.Message{Role: model.Assistant, Text: unfinished})
 	}
 	c.Tasks = append(c.Tasks, r.task)
+	if r.parent == "" { // A subagent's task is a model's writing.
+		r.supplyFrom(c.Tasks)
+	}
 	c.Messages = append(c.Messages, model.Message{Role: model.User, Text: r.task})
 	return r.withNotices(&c.Messages[len(c.Messages)-1], r.createHistory)
 }

@@ -12,6 +12,9 @@ import (
 
 // rootRights are those of a task's first run: its definition's, capped by the profile and the mode.
 func (s *session) rootRights(def agents.Definition, mode policy.Mode) policy.Rights {
+	if s.Web.Off {
+		def.Tools = def.Tools.Offline()
+	}
 	return policy.Rights{Tools: def.Tools, Mode: mode, Rules: slices.Concat(s.Rules, s.saved.list())}.Under(s.Profile)
 }
 

@@ -156,8 +156,14 @@ type Refusal struct {
 	Reason string `json:"reason"`
 }
 
-// Connection is written before the proxy makes a connection, and when it refuses one.
+// Connection is written before the proxy or a web tool makes a connection, and when one is refused.
 type Connection struct {
+	// Call, Tool and URL are set for a web tool, and Query for a search.
+	Call  string `json:"call,omitempty"`
+	Tool  string `json:"tool,omitempty"`
+	URL   string `json:"url,omitempty"`
+	Query string `json:"query,omitempty"`
+
 	Host    string `json:"host"`
 	Port    int    `json:"port"`
 	Address string `json:"address,omitempty"`

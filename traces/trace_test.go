@@ -30,7 +30,7 @@ func everyBody() []Body {
 		Approval{"c1", true, "user", "fine", []string{"a"}, "", "", nil},
 		Dispatch{"c2", "r2", "explore", "look", false},
 		ToolResult{"c1", "shell", "out", true, new(2), []string{"a"}, []Refusal{{"protected", "open", ".git/config", "protected"}}, "time", 9},
-		Connection{"example.com", 443, "192.0.2.1", true, ""},
+		Connection{Host: "example.com", Port: 443, Address: "192.0.2.1", Allowed: true, Reason: ""},
 		Notice{"careful"},
 		RunEnd{Incomplete, "time", "partly", 1, 10, 5, nil, 20},
 	}

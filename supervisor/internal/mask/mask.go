@@ -20,6 +20,7 @@ const (
 var providerVariables = []string{
 	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CORDON_SEAL_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY",
 	"OLLAMA_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY",
+	"BRAVE_API_KEY", "BRAVE_SEARCH_API_KEY", "TAVILY_API_KEY",
 }
 
 // Set holds secrets, and never forgets one. It is safe for concurrent use.

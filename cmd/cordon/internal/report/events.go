@@ -46,7 +46,7 @@ func (p *Page) Add(e traces.Event) error {
 	case traces.JobEnd:
 		p.refused(at, b.Refused)
 	case traces.Connection:
-		at.What, at.Verdict, at.Detail = net.JoinHostPort(b.Host, strconv.Itoa(b.Port)), verdict(b.Allowed), cmp.Or(b.Reason, b.Address)
+		at.What, at.Verdict, at.Detail = net.JoinHostPort(b.Host, strconv.Itoa(b.Port)), verdict(b.Allowed), joined(b.URL, b.Query, cmp.Or(b.Reason, b.Address))
 		p.add(&p.Connections, at)
 	case traces.Notice:
 		at.What, at.Verdict = b.Text, "notice"

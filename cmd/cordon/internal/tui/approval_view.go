@@ -57,6 +57,9 @@ func (u *ui) request(q *Question, width int) []string {
 		if paths != "" {
 			say("Run read-only, it failed after trying to change: " + paths)
 		}
+	case q.URL != "":
+		say("asks to use " + q.Tool + " on:")
+		quote(render.Paint(t.Bold, render.Verbatim(q.URL, width-2)))
 	case q.Host != "":
 		say("asks to connect to " + q.Host)
 	default:
@@ -75,6 +78,8 @@ func (u *ui) reach(q *Question) string {
 	switch {
 	case q.Tool == "git_fetch", q.Tool == "git_push":
 		return "Sandbox: this transfer may reach its remote."
+	case q.URL != "":
+		return "Sandbox: all of this URL leaves the machine."
 	case q.Command == "" && q.Host != "":
 		return "Sandbox: the proxy connects to this host and port."
 	case q.Command == "":

@@ -96,14 +96,14 @@ func resultSteps(b traces.ToolResult) (lines []string) {
 
 // Subject picks the argument that says most about a call.
 func Subject(arguments json.RawMessage) string {
-	var a struct{ Command, Agent, Task, Pattern, Path, ID, Message, Name, Remote string }
+	var a struct{ Command, Agent, Task, Pattern, Path, ID, Message, Name, Remote, URL, Query string }
 	if json.Unmarshal(arguments, &a) != nil {
 		return string(arguments)
 	}
 	if a.Pattern != "" {
 		return a.Pattern + after(" in ", a.Path)
 	}
-	return cmp.Or(a.Command, a.Path, a.ID, a.Message, a.Name, a.Remote, a.Agent+after(": ", a.Task))
+	return cmp.Or(a.Command, a.Path, a.ID, a.Message, a.Name, a.Remote, a.URL, a.Query, a.Agent+after(": ", a.Task))
 }
 
 func refusal(r traces.Refusal) string {

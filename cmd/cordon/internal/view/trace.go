@@ -64,6 +64,8 @@ func Event(e traces.Event) string {
 		out.headline(connection(b))
 	case traces.Transfer:
 		out.headline("transfer: " + b.Text)
+	case traces.Embedding:
+		out.headline(fmt.Sprintf("embedding: %s of %d bytes in all, to %s at %s", counted(b.Texts, "text"), b.Bytes, b.Model, b.Host))
 	case traces.Compaction:
 		out.headline(compaction(b))
 	case traces.Secret:
@@ -176,7 +178,8 @@ func connection(b traces.Connection) string {
 	if b.Allowed {
 		verdict = "allowed"
 	}
-	return fmt.Sprintf("connection to %s port %d%s: %s%s", b.Host, b.Port, after(" at ", b.Address), verdict, after(": ", b.Reason))
+	return fmt.Sprintf("connection to %s port %d%s: %s%s%s%s", b.Host, b.Port, after(" at ", b.Address), verdict,
+		after(", url ", b.URL), after(", query ", b.Query), after(": ", b.Reason))
 }
 
 func tokens(in, out int64) string { return fmt.Sprintf("%d tokens in, %d out", in, out) }
