@@ -79,6 +79,10 @@ func (c *call) run(ctx context.Context) (res Result, err error) {
 		res.Text, err = c.glob(ctx)
 	case "grep":
 		res.Text, err = c.grep(ctx)
+	case wire.ListDocuments:
+		res.Text, err = c.listDocuments(ctx)
+	case wire.ReadDocument:
+		res.Text, err = c.readDocument()
 	case "write_file", "edit_file":
 		return c.change(ctx)
 	default:
