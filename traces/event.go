@@ -112,6 +112,7 @@ var decoders = map[string]func([]byte) (Body, error){
 	Compaction{}.eventType():   decodeBody[Compaction],
 	Secret{}.eventType():       decodeBody[Secret],
 	Transfer{}.eventType():     decodeBody[Transfer],
+	Embedding{}.eventType():    decodeBody[Embedding],
 	Opened{}.eventType():       decodeBody[Opened],
 	Pruned{}.eventType():       decodeBody[Pruned],
 	Notice{}.eventType():       decodeBody[Notice],

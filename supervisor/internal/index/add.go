@@ -26,17 +26,6 @@ type Listing struct {
 // File is a document's name and the hash of its contents.
 type File struct{ Name, SHA256 string }
 
-// Skip names a file that was left out, and why.
-type Skip struct{ Name, Reason string }
-
-func (s Skip) Error() string { return s.Name + ": " + s.Reason }
-
-// Report counts documents by what became of them, and the chunks that were written.
-type Report struct {
-	Added, Changed, Unchanged, Removed, Chunks int
-	Skipped                                    []Skip
-}
-
 // Add makes the index agree with a listing, reading only what changed, and adds what it did to report.
 func (x *Index) Add(ctx context.Context, l Listing, report *Report) error {
 	known, err := x.known(ctx, l.Root)
@@ -77,14 +66,6 @@ func (x *Index) Add(ctx context.Context, l Listing, report *Report) error {
 		}
 	}
 	return nil
-}
-
-func (r *Report) count(name, problem string, counter *int) {
-	if problem != "" {
-		r.Skipped = append(r.Skipped, Skip{name, problem})
-	} else {
-		*counter++
-	}
 }
 
 func (l Listing) load(ctx context.Context, f File) (document, error) {

@@ -89,3 +89,6 @@ func dot(vector []float32, encoded []byte) float64 {
 	}
 	return float64(sum)
 }
+
+// Similarity is the cosine of the angle between two vectors of one model.
+func Similarity(a, b []float32) float64 { return dot(a, encode(b)) }

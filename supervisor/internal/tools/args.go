@@ -10,26 +10,28 @@ import (
 
 // Args holds the checked arguments of a call. Only the fields of its tool are set.
 type Args struct {
-	Path       string `json:"path"`
-	Pattern    string `json:"pattern"`
-	Offset     whole  `json:"offset"`
-	Limit      whole  `json:"limit"`
-	Depth      whole  `json:"depth"`
-	Content    string `json:"content"`
-	Old        string `json:"old"`
-	New        string `json:"new"`
-	ReplaceAll bool   `json:"replace_all"`
-	Command    string `json:"command"`
-	Seconds    whole  `json:"timeout"`
-	Write      bool   `json:"write"`
-	Agent      string `json:"agent"`
-	Task       string `json:"task"`
-	Background bool   `json:"background"`
-	ID         string `json:"id"`
-	Wait       whole  `json:"wait"`
-	Query      string `json:"query"`
-	URL        string `json:"url"`
-	Page       whole  `json:"page"`
+	Path       string   `json:"path"`
+	Pattern    string   `json:"pattern"`
+	Offset     whole    `json:"offset"`
+	Limit      whole    `json:"limit"`
+	Depth      whole    `json:"depth"`
+	Content    string   `json:"content"`
+	Old        string   `json:"old"`
+	New        string   `json:"new"`
+	ReplaceAll bool     `json:"replace_all"`
+	Command    string   `json:"command"`
+	Seconds    whole    `json:"timeout"`
+	Write      bool     `json:"write"`
+	Agent      string   `json:"agent"`
+	Task       string   `json:"task"`
+	Background bool     `json:"background"`
+	ID         string   `json:"id"`
+	Wait       whole    `json:"wait"`
+	Query      string   `json:"query"`
+	URL        string   `json:"url"`
+	Page       whole    `json:"page"`
+	Text       string   `json:"text"`
+	Compare    []string `json:"compare"`
 	GitArgs
 
 	Findings []Finding `json:"findings"`

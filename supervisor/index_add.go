@@ -1,0 +1,142 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/internal/index"
+)
+
+var privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----\s+[A-Za-z0-9+/]`)
+
+// ingestion is one call that adds documents to the index.
+type ingestion struct {
+	*run
+	call     *call
+	store    *index.Index
+	progress func(line string)
+	report   index.Report
+	// cleared holds the documents that this call found fit to leave the machine.
+	cleared map[string]bool
+}
+
+// ingest adds what it can. Its error names each source that it could not add.
+func (r *run) ingest(ctx context.Context, c *call, sources []string, progress func(string)) (string, error) {
+	if len(sources) == 0 {
+		return "", usagef("name a file, a folder or a URL")
+	}
+	store, err := index.Open(ctx, r.Project.indexFile())
+	if err != nil {
+		return "", err
+	}
+	defer store.Close()
+	in := ingestion{run: r, call: c, store: store, progress: progress, cleared: map[string]bool{}}
+	var failures []error
+	for _, source := range sources {
+		err := in.add(ctx, source)
+		if ctx.Err() != nil || endsRun(err) {
+			return in.report.String(), errors.Join(err, ctx.Err())
+		}
+		failures = append(failures, err)
+	}
+	meaning, err := in.embed(ctx)
+	return in.report.String() + meaning, errors.Join(append(failures, err)...)
+}
+
+func (in *ingestion) add(ctx context.Context, source string) error {
+	list := in.listFiles
+	if index.IsPage(source) {
+		list = in.listPage
+	}
+	listing, refusal := list(ctx, source)
+	if listing.Root == "" {
+		return refusal
+	}
+	listing.Mask, listing.Progress = in.secrets.Text, in.counter("read %d of %d files")
+	removed := in.report.Removed
+	if err := in.store.Add(ctx, listing, &in.report); err != nil {
+		return err
+	}
+	for _, f := range listing.Files {
+		in.cleared[f.Name] = true
+	}
+	if in.report.Removed > removed {
+		return nil // Naming what is gone is a way to drop it.
+	}
+	return refusal
+}
+
+// listFiles returns an empty listing with its error if the path's old documents should go.
+func (in *ingestion) listFiles(ctx context.Context, path string) (index.Listing, error) {
+	withheld, err := in.withheld()
+	if err != nil {
+		return index.Listing{}, err
+	}
+	found, err := in.box.Documents(ctx, path)
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		return index.Listing{}, err
+	} else if err != nil {
+		return index.Listing{}, usageError{err}
+	}
+	listing := index.Listing{Root: found.Root, Read: in.read}
+	for _, f := range found.Files {
+		switch {
+		case filepath.IsAbs(f.Path) && withheld(f.Path):
+			found.Secrets++
+		case f.Problem != "":
+			in.report.Skipped = append(in.report.Skipped, index.Skip{Name: f.Path, Reason: f.Problem})
+		default:
+			listing.Files = append(listing.Files, index.File{Name: f.Path, SHA256: f.SHA256})
+		}
+	}
+	in.report.Ignored += found.Ignored
+	in.report.Secret += found.Secrets
+	switch {
+	case found.Missing:
+		err = usagef("%s does not exist", path)
+	case len(listing.Files) == 0 && found.Ignored+found.Secrets > 0:
+		err = usagef("%s is ignored or secret, or all in it is, and such files never enter the index", path)
+	}
+	return listing, err
+}
+
+func (in *ingestion) read(ctx context.Context, path string) ([]byte, error) {
+	data, err := in.box.ReadDocument(ctx, path)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, sandbox.ErrUnavailable) {
+		return nil, index.Skip{Name: path, Reason: err.Error()}
+	}
+	// The sandbox looks for keys only in the workspace.
+	if filepath.IsAbs(path) && privateKey.Match(data) {
+		return nil, index.Skip{Name: path, Reason: "it holds a private key"}
+	}
+	return data, err
+}
+
+func (in *ingestion) embed(ctx context.Context) (string, error) {
+	e := in.embedder(in.call)
+	if e == nil {
+		return "No embedding model is set (--embedding-model), so the index is searched by words alone.\n", nil
+	}
+	did, err := in.store.Embed(ctx, e, in.cleared, in.counter("embedded %d of %d passages"))
+	var text strings.Builder
+	if did.Replaced != "" {
+		fmt.Fprintf(&text, "The embedding model changed, so all vectors of the earlier %s were dropped. Other documents get new ones when they are added again.\n", did.Replaced)
+	}
+	fmt.Fprintf(&text, "Passages embedded with %s: %d.\n", e.Name(), did.Vectors)
+	if err != nil {
+		err = fmt.Errorf("embedding stopped; the documents can be searched by words, and adding them again goes on from here: %w", err)
+	}
+	return text.String(), err
+}
+
+func (in *ingestion) counter(format string) func(done, total int) {
+	if in.progress == nil {
+		return nil
+	}
+	return func(done, total int) { in.progress(fmt.Sprintf(format, done, total)) }
+}
