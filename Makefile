@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test kills soak lint demo macos live recall clean
+.PHONY: build test peers kills soak lint demo macos live recall clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -10,6 +10,10 @@ build:
 test:
 	$(GO) test -timeout 45m ./...
 	@[ -n "$$DOCKER_HOST" ] || echo "The container tests were skipped: DOCKER_HOST names no engine. See docs/development.md."
+
+# The MCP implementations that the tests talk to.
+peers:
+	cd testdata/mcp && npm ci --ignore-scripts --no-audit --no-fund
 
 kills:
 	$(GO) test -count=1 -timeout 0 -v -run '^TestUndoSurvivesKills$$' ./cmd/cordon -args -kills 10000
