@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // callsMCP scripts one turn of calls, each "SERVER__TOOL ARGUMENTS", and an answer that holds the results.
@@ -93,6 +96,22 @@ func TestABrokenMCPServerFailsOnlyItsOwnCalls(t *testing.T) {
 	p.match(p.says(p.command("run", "--mode", "auto", "go"), 0), `mute failed: no answer within 200ms`, `gone failed.*status 127`, `noise failed`,
 		`wide failed.*overlaps the workspace`, `status 7.*\s+out of cheese`, `Echo: hi`, `bytes of image/png left out`, `env gave unset`)
 	p.output("trace", "verify")
+}
+
+func TestAnMCPCallThatHangsFailsAlone(t *testing.T) {
+	p := newProject(t, "")
+	server := mcp.NewServer(&mcp.Implementation{Name: "slow"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "work"}, func(_ context.Context, _ *mcp.CallToolRequest, in struct{ Hang bool }) (*mcp.CallToolResult, struct{ Done bool }, error) {
+		if in.Hang {
+			<-t.Context().Done()
+		}
+		return nil, struct{ Done bool }{true}, nil
+	})
+	site := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	t.Cleanup(site.Close)
+	p.save(p.home, "mcp.json", `{"mcpServers": {"slow": {"timeout": "5s", "url": "`+site.URL+`"}}}`)
+	p.callsMCP("slow__work {Hang: true}", "slow__work {Hang: false}")
+	p.match(p.says(p.command("run", "--mode", "auto", "go"), 0), `no answer within 5s`, `"Done":true`)
 }
 
 func TestAnMCPServerOverHTTP(t *testing.T) {

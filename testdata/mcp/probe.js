@@ -11,7 +11,6 @@ const tools = {
   write: ({ path }) => (writeFileSync(path, "by the server\n"), "written"),
   env: ({ name }) => process.env[name] ?? "unset",
   get: ({ url }) => execFileSync("python3", ["-c", get, url], { encoding: "utf8", stdio: "pipe" }),
-  hang: () => { for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); },
   die: () => { console.error("out of cheese"); process.exit(7); },
 };
 try {

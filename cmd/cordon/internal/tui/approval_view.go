@@ -8,6 +8,7 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/render"
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor"
 )
 
@@ -78,6 +79,8 @@ func (u *ui) reach(q *Question) string {
 	switch {
 	case q.Tool == "git_fetch", q.Tool == "git_push":
 		return "Sandbox: this transfer may reach its remote."
+	case policy.IsMCP(q.Tool):
+		return "Sandbox: a stdio server has the grants of its entry; an HTTP server is not confined."
 	case q.URL != "":
 		return "Sandbox: all of this URL leaves the machine."
 	case q.Command == "" && q.Host != "":

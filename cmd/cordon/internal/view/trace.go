@@ -54,7 +54,10 @@ func Event(e traces.Event) string {
 	case traces.Delivery:
 		out.headline(fmt.Sprintf("delivery: the result of run %s, by %s", b.Child, b.Via))
 	case traces.JobEnd:
-		out.headline(fmt.Sprintf("job %s of call %s: %s", b.Job, b.Call, jobEnding(b)))
+		if b.Call != "" { // An MCP server has none.
+			b.Job += " of call " + b.Call
+		}
+		out.headline(fmt.Sprintf("job %s: %s", b.Job, jobEnding(b)))
 		out.effects(b.Limit, b.Changed, b.Refused)
 	case traces.ToolResult:
 		out.result(b)
