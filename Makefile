@@ -22,8 +22,8 @@ soak:
 	$(GO) test -count=1 -timeout 30m -v ./testdata/soak
 
 lint: bin/golangci-lint
-	$(GO) vet ./... ./testdata/live ./testdata/recall ./testdata/soak
-	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./testdata/recall ./testdata/soak
+	$(GO) vet ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak
+	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak
 
 demo: build
 	testdata/demo/run.sh bin/cordon $(SANDBOX)
@@ -44,7 +44,7 @@ live: build
 
 recall: build
 	testdata/live/fetch.sh "$(LIVE_CACHE)" embedding
-	$(GO) test -count=1 -timeout 30m -v ./testdata/recall -args -cordon "$(CURDIR)/bin/cordon" -cache "$(abspath $(LIVE_CACHE))" -goroot "$$($(GO) env GOROOT)"
+	$(GO) test -count=1 -timeout 30m -v ./supervisor/testdata/recall -args -cordon "$(CURDIR)/bin/cordon" -cache "$(abspath $(LIVE_CACHE))" -goroot "$$($(GO) env GOROOT)"
 
 clean:
 	rm -rf bin

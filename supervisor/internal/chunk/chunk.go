@@ -81,6 +81,19 @@ func (c Chunk) Passage(source string) string {
 	return strings.Join(words, " ")
 }
 
+// Subject is what a search by words should weigh most: the source, the title and the first sentence of an opening comment.
+func (c Chunk) Subject(source string) string {
+	var comment string
+	for text := range strings.Lines(c.Text) {
+		if text = strings.TrimSpace(text); strings.IndexAny(text, "/#*") != 0 {
+			break
+		}
+		comment += text + " "
+	}
+	sentence, _, _ := strings.Cut(comment, ". ")
+	return source + " " + c.Title + " " + prefix(sentence, maxTitleBytes)
+}
+
 func numbered(text string) []line {
 	lines := make([]line, 0, strings.Count(text, "\n")+1)
 	for text := range strings.SplitSeq(text, "\n") {

@@ -104,6 +104,16 @@ func TestLosesNoLetterAndKeepsLines(t *testing.T) {
 	}
 }
 
+func TestSubjectAndPassage(t *testing.T) {
+	c := split(t, "a.go", "// Waits until\n// done. Never fails.\nfunc waitAll() {\n}\n")[0]
+	if got := Words(c.Subject("x/a.go")); got != "x a go wait all waitall waits until done" {
+		t.Errorf("subject %q", got)
+	}
+	if got := c.Passage("x/a.go"); got != "x a wait all \n Waits until done. Never fails. func waitAll()" {
+		t.Errorf("passage %q", got)
+	}
+}
+
 func TestWords(t *testing.T) {
 	for text, want := range map[string]string{
 		"parseHTTPHeader2()": "parse http header 2 parsehttpheader2",

@@ -88,7 +88,7 @@ func (l Listing) load(ctx context.Context, f File) (document, error) {
 	for i, c := range doc.chunks {
 		c.Title, c.Text = l.mask(c.Title), l.mask(c.Text)
 		doc.chunks[i] = c
-		doc.words = append(doc.words, [2]string{chunk.Words(f.Name + " " + c.Title), chunk.Words(c.Text)})
+		doc.words = append(doc.words, [2]string{chunk.Words(c.Subject(f.Name)), chunk.Words(c.Text)})
 	}
 	return doc, nil
 }
