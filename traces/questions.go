@@ -20,6 +20,7 @@ var egress = map[string]func(*fields) bool{
 	ModelRequest{}.eventType(): func(e *fields) bool { return !strings.HasPrefix(e.model.Str, "script:") },
 	Connection{}.eventType():   func(e *fields) bool { return e.allowed.Bool() },
 	Transfer{}.eventType():     func(e *fields) bool { return e.host.Str != "" },
+	Embedding{}.eventType():    func(*fields) bool { return true },
 }
 
 func (q Question) asks(e *fields) bool {

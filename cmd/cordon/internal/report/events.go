@@ -48,6 +48,9 @@ func (p *Page) Add(e traces.Event) error {
 	case traces.Connection:
 		at.What, at.Verdict, at.Detail = net.JoinHostPort(b.Host, strconv.Itoa(b.Port)), verdict(b.Allowed), joined(b.URL, b.Query, cmp.Or(b.Reason, b.Address))
 		p.add(&p.Connections, at)
+	case traces.Embedding:
+		at.What, at.Verdict, at.Detail = b.Host, verdict(true), strconv.Itoa(b.Bytes)+" bytes to embed with "+b.Model
+		p.add(&p.Connections, at)
 	case traces.Notice:
 		at.What, at.Verdict = b.Text, "notice"
 		p.add(&r.Steps, at)

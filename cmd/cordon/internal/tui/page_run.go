@@ -75,7 +75,7 @@ func (p *runPage) add(u *ui, e traces.Event) {
 		use.entry, p.uses[b.Call] = history.add(func(width int) []string { return u.drawUse(use, width) }), use
 		use.entry.tight = true
 		p.tabs[toolsTab].add(func(width int) []string { return u.drawLogged(e, width) }).tight = true
-	case traces.ToolResult, traces.Approval, traces.JobEnd, traces.Connection:
+	case traces.ToolResult, traces.Approval, traces.JobEnd, traces.Connection, traces.Embedding:
 		if result, ok := b.(traces.ToolResult); ok && p.uses[result.Call] != nil {
 			p.uses[result.Call].result = &result
 			p.uses[result.Call].entry.touch()
