@@ -44,6 +44,9 @@ func (r *run) ingest(ctx context.Context, c *call, sources []string, progress fu
 		}
 		failures = append(failures, err)
 	}
+	if did := in.report; did.Added+did.Changed+did.Unchanged+did.Removed == 0 && errors.Join(failures...) == nil {
+		return did.String(), usagef("found no document that the index can read; it takes source code, Markdown, text and HTML")
+	}
 	meaning, err := in.embed(ctx)
 	return in.report.String() + meaning, errors.Join(append(failures, err)...)
 }

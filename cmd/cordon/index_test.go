@@ -79,11 +79,11 @@ func TestIndexSendsNoSecretToTheEmbeddingModel(t *testing.T) {
   {tool: embedding, arguments: {text: puppy, compare: [dog, hunter2hunter2hunter2]}}]}, {text: "{{results}}"}]}]}`)
 	s := newEmbeddingServer(t, -1)
 	p.writeDocuments(map[string]string{
-		".gitignore": "*.log\n", "a.log": "IGNORED", ".env": "SECRET_NAME=hunter2hunter2hunter2\n",
+		".gitignore": "*.log\n*.yaml\n", "a.log": "IGNORED", ".env": "SECRET_NAME=hunter2hunter2hunter2\n",
 		"docs/pets.md": "A dog knows hunter2hunter2hunter2.", "docs/later.txt": "DENIED",
 	})
 	p.output("index", "add", ".")
-	p.match(p.says(s.serve(p.command("index", "add", "--secret", "later.txt", ".")), 0), `1 removed`, `embedded with openai:small: 3`)
+	p.match(p.says(s.serve(p.command("index", "add", "--secret", "later.txt", ".")), 0), `1 removed`, `embedded with openai:small: 2`)
 	p.match(p.says(s.serve(p.command("index", "search", "--limit", "1", "puppy", "hunter2hunter2hunter2")), 0), `^docs/pets.md:1-1`)
 	p.match(p.says(s.serve(p.command("run", "--agent", "search", "compare")), 0), `1.000 "dog"`)
 	p.match(p.output("trace", "query", "--egress"), `embedding.*openai:small`)

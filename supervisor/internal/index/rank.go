@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"database/sql"
+	"maps"
 	"slices"
 
 	"github.com/cordon/cordon/supervisor/internal/chunk"
@@ -11,10 +12,10 @@ import (
 const (
 	// MaxHits is how deep each ranking goes.
 	MaxHits = 100
-	// titleWeight is what a word in a path, heading or declared name counts for, against one in the text.
-	titleWeight = 4.0
+	// titleWeight is what a word in a passage's subject counts for, against one in the text.
+	titleWeight = 2.0
 	// wordsShare is the part of a fused score that comes from words.
-	wordsShare = 0.5
+	wordsShare = 0.4
 )
 
 type scored struct {
@@ -49,13 +50,19 @@ func rankVectors(tx *sql.Tx, question []float32) (list []scored, err error) {
 // fuse adds scaled scores, not ranks, so that a ranking that is sure of its first hit counts for more than one that is not.
 func fuse(byWords, byVectors []scored) (fused []scored) {
 	share := wordsShare
-	if len(byVectors) == 0 {
-		share = 1
-	} else if len(byWords) == 0 {
+	if len(byWords) == 0 {
 		share = 0
 	}
 	sums := map[int64]float64{}
 	addScaled(sums, byWords, share)
+	// A passage that has no vector is not marked down for it: its words count in full.
+	bare := maps.Clone(sums)
+	for _, s := range byVectors {
+		delete(bare, s.id)
+	}
+	for id := range bare {
+		sums[id] /= share
+	}
 	addScaled(sums, byVectors, 1-share)
 	for id, sum := range sums {
 		fused = append(fused, scored{id, sum})

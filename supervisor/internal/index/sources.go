@@ -67,12 +67,16 @@ func (x *Index) known(ctx context.Context, root string) (map[string]stamp, error
 	known := map[string]stamp{}
 	var name string
 	var s stamp
+	from, to := root, root+"0" // '0' follows '/'
+	if root == "." || root == "/" {
+		from, to = "", "\xff"
+	}
 	return known, x.read(ctx, func(tx *sql.Tx) error {
 		return each(tx, []any{&name, &s.sha256, &s.chunker, &s.problem}, func() {
 			if covers(root, name) {
 				known[name] = s
 			}
-		}, "SELECT name, sha256, chunker, problem FROM sources WHERE ?1 = '.' OR name >= ?1 AND name < ?1 || '0'", root) // '0' follows '/'
+		}, "SELECT name, sha256, chunker, problem FROM sources WHERE name >= ? AND name < ?", from, to)
 	})
 }
 
