@@ -17,13 +17,12 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
-	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 )
 
-// maxArticleElements is the largest page in which the article is looked for. A larger one is given whole.
-const maxArticleElements = 30_000
+// maxArticleWeight bounds, as tame weighs them, the pages in which the article is looked for. A larger one is given whole.
+const maxArticleWeight = 500_000
 
 // extractWithin stops waiting at the limit, since the libraries cannot be interrupted.
 func extractWithin(ctx context.Context, limit time.Duration, u *url.URL, contentType string, body []byte) (string, error) {
@@ -97,12 +96,13 @@ func markdown(u *url.URL, source string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("its HTML cannot be read: %w", err)
 	}
-	dropBulk(doc)
-	parser := readability.NewParser()
-	parser.MaxElemsToParse, parser.KeepClasses = maxArticleElements, true // A class names a code block's language.
 	var title string
-	if article, err := parser.ParseDocument(doc, u); err == nil && article.Node != nil {
-		doc, title = article.Node, oneLine(article.Title(), maxTitle)
+	if tame(doc, 0, 0) <= maxArticleWeight {
+		parser := readability.NewParser()
+		parser.KeepClasses = true // A class names a code block's language.
+		if article, err := parser.ParseDocument(doc, u); err == nil && article.Node != nil {
+			doc, title = article.Node, oneLine(article.Title(), maxTitle)
+		}
 	}
 	plugins := converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
 		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)))
@@ -111,18 +111,4 @@ func markdown(u *url.URL, source string) (string, error) {
 		return "# " + title + "\n\n" + string(text), err
 	}
 	return string(text), err
-}
-
-// dropBulk removes embedded images, and the spans with which a few bytes could make a vast table.
-func dropBulk(doc *html.Node) {
-	for node := range doc.Descendants() {
-		for _, span := range []string{"colspan", "rowspan"} {
-			if len(dom.GetAttribute(node, span)) > 1 {
-				dom.RemoveAttribute(node, span)
-			}
-		}
-		if strings.HasPrefix(dom.GetAttribute(node, "src"), "data:") {
-			dom.RemoveAttribute(node, "src")
-		}
-	}
 }

@@ -131,3 +131,16 @@ func TestSplitLosesNothing(t *testing.T) {
 		t.Errorf("got %q", pieces)
 	}
 }
+
+func TestMarkdownDoesNotDwarfItsPage(t *testing.T) {
+	for _, page := range []string{
+		strings.Repeat("<blockquote>", 200) + strings.Repeat("<p>some words", 200),
+		strings.Repeat("<ul><li>", 200) + strings.Repeat("<p>some words", 200),
+		"<table><tr>" + strings.Repeat("<th>a", 300) + strings.Repeat("<tr><td>some words", 200),
+	} {
+		got := fetchFrom(t, Timeout, sends(200, page, "Content-Type", "text/html"))
+		if len(got) > 8*len(page) || strings.Count(got, "some words") != 200 {
+			t.Errorf("%.20s: %d bytes became %d: %.100q", page, len(page), len(got), got)
+		}
+	}
+}
