@@ -12,8 +12,8 @@ import (
 const maxTerms = 64
 
 // fillers are the words of a question that say nothing of its subject.
-const fillers = " a an and are as at be been by can could did do does for from has have how i if in into is it its me my " +
-	"of on or our s should so t that the their them there these they this to was we were what when where which who why will with would you your "
+const fillers = " a an and are as at be been by can could did do does for from has have how i if in into is it its may me might must my " +
+	"of on or our s shall should so t that the their them there these they this to was we were what when where which who why will with would you your "
 
 // Words returns text's words in lower case with spaces between, each identifier both whole and in parts.
 // It is meant for FTS5 columns with tokenize='porter unicode61'.
