@@ -68,6 +68,10 @@ func (in *ingestion) add(ctx context.Context, source string) error {
 	for _, f := range listing.Files {
 		in.cleared[f.Name] = true
 	}
+	// The workspace's files have relative names, which a folder above it does not cover.
+	if filepath.IsAbs(listing.Root) && holds(listing.Root, in.workspace.Root()) {
+		return in.add(ctx, ".")
+	}
 	if in.report.Removed > removed {
 		return nil // Naming what is gone is a way to drop it.
 	}
@@ -89,6 +93,7 @@ func (in *ingestion) listFiles(ctx context.Context, path string) (index.Listing,
 	listing := index.Listing{Root: found.Root, Read: in.read}
 	for _, f := range found.Files {
 		switch {
+		case filepath.IsAbs(found.Root) && !filepath.IsAbs(f.Path): // add lists the workspace by itself
 		case filepath.IsAbs(f.Path) && withheld(f.Path):
 			found.Secrets++
 		case f.Problem != "":

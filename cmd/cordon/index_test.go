@@ -115,7 +115,9 @@ func TestIndexSurvivesAKillAndIsSearchedMeanwhile(t *testing.T) {
 	}
 	p.match(p.says(s.serve(p.command("index", "search", "note 77")), 0), `68 of 100 passages have no vector`, `docs/77.txt`)
 	p.check(cmd.Process.Kill())
-	<-ended
+	if <-ended == nil {
+		t.Fatal("it finished before the kill")
+	}
 	p.match(p.says(s.serve(p.command("index", "add", "docs")), 0), `100 unchanged`, `openai:small: 68\.`)
 }
 
@@ -131,6 +133,22 @@ func TestIndexTakesPagesUnderTheRulesOfTheWeb(t *testing.T) {
 	p.match(p.output("index", "add", allow, page), `1 added`)
 	p.match(p.output("index", "search", "tusks"), `/walrus:1-\d`, `two tusks`)
 	p.match(p.output("index", "remove", page), `1 removed`)
+}
+
+func TestIngestDocsFetchesNoURLThatAModelMadeUp(t *testing.T) {
+	site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the page was fetched") }))
+	t.Cleanup(site.Close)
+	p := newProject(t, `{version: 1, runs: [{turns: [{calls: [{tool: ingest_docs, arguments: {paths: "`+site.URL+`/x"}}]}, {text: "{{results}}"}]}]}`)
+	out, _ := p.command("run", "--agent", "search", "index it").Output() // The status is the approval's business.
+	p.match(string(out), `0 added`, `Failed: http://`)
+}
+
+func TestIndexTakesAFolderAboveTheWorkspace(t *testing.T) {
+	p := newProject(t, "")
+	p.writeDocuments(map[string]string{"inner/a.txt": "inside"})
+	p.dir = filepath.Join(p.dir, "inner")
+	p.match(p.output("index", "add", ".."), `2 added`)
+	p.match(p.output("index", "add", ".."), `0 added, 0 changed, 2 unchanged`)
 }
 
 func TestIndexReadsThroughAContainer(t *testing.T) {
