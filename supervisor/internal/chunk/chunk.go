@@ -7,6 +7,7 @@ package chunk
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -49,10 +50,10 @@ func Split(name string, data []byte) ([]Chunk, error) {
 		return nil, err
 	}
 	var sections []section
-	switch ext {
-	case ".html", ".htm", ".xhtml":
+	switch {
+	case isHTML(ext):
 		sections = htmlSections(text)
-	case ".md", ".markdown", ".mdx", ".txt", ".text", ".rst", "":
+	case isProse(ext):
 		sections = proseSections(numbered(text))
 	default:
 		sections = codeSections(numbered(text))
@@ -64,34 +65,10 @@ func Split(name string, data []byte) ([]Chunk, error) {
 	return chunks, nil
 }
 
-// Passage is what an embedding model should read for the chunk: its text, after where it is from.
-func (c Chunk) Passage(source string) string {
-	place := path.Base(path.Dir(source)) + " " + strings.TrimSuffix(path.Base(source), path.Ext(source))
-	var words []string
-	for _, identifier := range identifiers(place + " " + c.Title) {
-		words = append(words, parts(identifier)...)
-	}
-	words = append(words, "\n")
-	for word := range strings.FieldsSeq(c.Text) {
-		// Comment marks and braces spend a small model's few tokens on nothing.
-		if hasWord(word) {
-			words = append(words, word)
-		}
-	}
-	return strings.Join(words, " ")
-}
+func isHTML(ext string) bool { return ext == ".html" || ext == ".htm" || ext == ".xhtml" }
 
-// Subject is what a search by words should weigh most: the source, the title and the first sentence of an opening comment.
-func (c Chunk) Subject(source string) string {
-	var comment string
-	for text := range strings.Lines(c.Text) {
-		if text = strings.TrimSpace(text); strings.IndexAny(text, "/#*") != 0 {
-			break
-		}
-		comment += text + " "
-	}
-	sentence, _, _ := strings.Cut(comment, ". ")
-	return source + " " + c.Title + " " + prefix(sentence, maxTitleBytes)
+func isProse(ext string) bool {
+	return slices.Contains([]string{".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ""}, ext)
 }
 
 func numbered(text string) []line {

@@ -114,6 +114,23 @@ func TestSubjectAndPassage(t *testing.T) {
 	}
 }
 
+func TestExplained(t *testing.T) {
+	for _, c := range []struct {
+		source, text string
+		want         bool
+	}{
+		{"a.MD", "text", true},
+		{"https://example.com/a.php", "text", true},
+		{"a.go", "// F waits.\nfunc F() {}", true},
+		{"a.py", "def f():\n    '''Waits.'''", true},
+		{"a.go", "func F() {\n\t// later\n}", false},
+	} {
+		if got := (Chunk{Text: c.text}).Explained(c.source); got != c.want {
+			t.Errorf("%s %q: got %t", c.source, c.text, got)
+		}
+	}
+}
+
 func TestWords(t *testing.T) {
 	for text, want := range map[string]string{
 		"parseHTTPHeader2()": "parse http header 2 parsehttpheader2",

@@ -1,12 +1,17 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 
 	"github.com/cordon/cordon/supervisor/internal/chunk"
 )
+
+// bareCode scales the score of code that no comment explains, which is less often the answer to a question in words.
+const bareCode = 0.8
 
 // Query is one search.
 type Query struct {
@@ -104,15 +109,21 @@ func (x *Index) understand(ctx context.Context, q Query, kept model) (m meaning,
 
 func (q Query) hits(tx *sql.Tx, ranked []scored) (hits []Hit, err error) {
 	for _, s := range ranked {
-		if len(hits) >= q.Limit {
+		// A score can only fall here, so nothing further down could enter.
+		if len(hits) >= q.Limit && (q.Limit <= 0 || s.score <= hits[q.Limit-1].Score) {
 			break
 		}
 		source, c, err := loadChunk(tx, s.id)
 		if err != nil {
 			return nil, err
 		}
+		if !c.Explained(source) {
+			s.score *= bareCode
+		}
 		if q.Hide == nil || !q.Hide(source) {
 			hits = append(hits, Hit{source, c, s.score})
+			slices.SortStableFunc(hits, func(a, b Hit) int { return cmp.Compare(b.Score, a.Score) })
+			hits = hits[:min(len(hits), q.Limit)]
 		}
 	}
 	return hits, nil
