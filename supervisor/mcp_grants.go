@@ -31,9 +31,13 @@ func (r *run) mcpSpec(ctx context.Context, server MCPServer, empty string) (sand
 		return spec, errors.New(strings.NewReplacer("--allow-host", "sandbox.hosts", "--allow-", "sandbox.").Replace(err.Error()))
 	}
 	if !server.ReadWorkspace && !server.WriteWorkspace {
-		spec.Workspace, err = sandbox.OpenWorkspace(empty)
+		standIn, err := sandbox.OpenWorkspace(empty)
+		if err != nil {
+			return spec, err
+		}
+		spec.Workspace = standIn.WithRules(r.Rules)
 	}
-	return spec, err
+	return spec, nil
 }
 
 // checkOverlap refuses a path that would open the workspace without its secrets hidden, its protections and its journal.

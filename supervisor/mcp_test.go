@@ -1,0 +1,22 @@
+package supervisor
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/traces"
+)
+
+func TestDenyRulesReachAnMCPServerWithNoWorkspace(t *testing.T) {
+	b := newBench(t, plays{"main": {calls(use("list_dir", "path", ".")), echo}})
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	b.Rules = []policy.Rule{{Verdict: policy.Deny, Kind: policy.PathRule, Pattern: dir + "/denied"}}
+	b.MCP = []MCPServer{{Name: "notes", Command: []string{"touch", dir + "/denied", dir + "/open"}, Write: []string{dir}}}
+	b.run(traces.Done)
+	if made, _ := os.ReadDir(dir); len(made) != 1 || made[0].Name() != "open" {
+		t.Errorf("the server made %v, want only open", made)
+	}
+}
