@@ -20,6 +20,9 @@ func (in *ingestion) listPage(ctx context.Context, address string) (index.Listin
 	if err != nil {
 		return index.Listing{}, usagef("%s: %w", address, err)
 	}
+	if in.holdsSecret(address) { // As written, since a host's letter case is gone by now.
+		return index.Listing{}, usagef("%s: %s", address, holdsSecret)
+	}
 	page, err := in.fetch(ctx, in.call, in.decideURL(u, false), u)
 	if err != nil {
 		return index.Listing{}, fmt.Errorf("%s: %w", address, err)

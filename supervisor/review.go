@@ -78,7 +78,9 @@ func (s *Session) Review(ctx context.Context, title string, work []Assignment) (
 	defer s.shared.events.flush(context.WithoutCancel(ctx))
 	ctx, cancel := s.shared.Limits.bound(ctx)
 	defer cancel()
-	r := s.shared.newRoot(agents.Definition{Name: "review", Tools: append(policy.TierTools(policy.ReadOnly).Offline(), policy.RunAgent)}, title)
+	// The index asks an embedding service, and holds pages and files from outside the repository.
+	offline := slices.DeleteFunc(policy.TierTools(policy.ReadOnly).Offline(), func(tool string) bool { return tool == policy.VectorSearch })
+	r := s.shared.newRoot(agents.Definition{Name: "review", Tools: append(offline, policy.RunAgent)}, title)
 	verdicts := make([]Verdict, len(work))
 	outcome, err := r.perform(ctx, func(ctx context.Context) error { return r.assign(ctx, work, verdicts) })
 	for i := range verdicts {
