@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
@@ -54,8 +55,8 @@ func serverRequest(e mcpconfig.Entry) string {
 	case e.Server.ReadWorkspace:
 		manner += ", and can read the workspace"
 	}
-	return fmt.Sprintf("\nThe project's .mcp.json defines the MCP server %s:\n%s%s.\nIt gets the value of each ${VARIABLE} above from your environment.\n",
-		e.Name, plain.Indent("  | ", e.Text), manner)
+	return fmt.Sprintf("\nThe project's .mcp.json defines the MCP server %s:\n%s%s.\nVariables that it gets from your environment: %s.\n",
+		e.Name, plain.Indent("  | ", e.Text), manner, cmp.Or(strings.Join(e.Variables, ", "), "none by name"))
 }
 
 func withServers(action func(*cli.Context, supervisor.Project, []mcpconfig.Entry) error) cli.ActionFunc {

@@ -51,7 +51,7 @@ func (e *Entry) parse(root string, getenv func(string) string) (err error) {
 	default:
 		err = errors.New(`give either "command", of type "stdio", or "url", of type "http"`)
 	}
-	s.Secrets = x.secrets
+	s.Secrets, e.Variables = x.secrets, slices.Compact(slices.Sorted(slices.Values(x.taken)))
 	return cmp.Or(x.err, err, w.timeout(s))
 }
 

@@ -15,6 +15,7 @@ type expander struct {
 	root    string
 	getenv  func(string) string
 	secrets []string
+	taken   []string
 	err     error
 }
 
@@ -30,7 +31,10 @@ func (x *expander) text(s string) string {
 		switch value := x.getenv(name); {
 		case name == "workspaceFolder":
 			return x.root
+		case name == "CORDON_SEAL_KEY":
+			x.err = fmt.Errorf("%s cannot be passed to a server, which could then forge traces", name)
 		case value != "":
+			x.taken = append(x.taken, name)
 			if !slices.Contains([]string{"HOME", "PWD", "USER", "PATH", "TMPDIR"}, name) {
 				x.note(value)
 			}

@@ -51,6 +51,8 @@ type Entry struct {
 	// Text is the entry as written, indented, with no variable filled in.
 	Text   string               `json:"-"`
 	Server supervisor.MCPServer `json:"-"`
+	// Variables names those whose values the server gets. JSON's escapes can hide them in Text.
+	Variables []string `json:"-"`
 }
 
 // Load returns the user's entries and then the project's. With an error, it still returns those of the other file.

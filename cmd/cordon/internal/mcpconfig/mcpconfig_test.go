@@ -62,6 +62,7 @@ func TestMistakesAreNamedAndGrantNothing(t *testing.T) {
 		entry(`{"command": ["a"]}`):                            "command: expected a string",
 		entry(`{"command": "${UNSET}"}`):                       "UNSET is not set",
 		entry(`{"url": "file:///a"}`):                          "starts with https",
+		entry(`{"command": "${CORDON_SEAL_KEY:-a}"}`):          "forge traces",
 		entry(`{"type": "sse"}`):                               "not supported",
 		entry(`{"command": "a", "timeout": "soon"}`):           "a duration",
 		entry(`{"command": "a", "sandbox": {"reads": []}}`):    `unknown field "reads"`,
@@ -91,4 +92,11 @@ func TestTrustCanBeTakenBackAndNeverBeatsTheUsersServer(t *testing.T) {
 	expect(Untrusted, err)
 	save(t, p.Home+"/mcp.json", text)
 	expect(Shadowed, Trust(p, e))
+}
+
+func TestVariablesAreNamedHoweverTheyAreSpelt(t *testing.T) {
+	got, err := Load(project(t, `{"mcpServers": {"a": {"url": "https://example.com/\u0024{\u0054OKEN}/${HOME}/${UNSET:-b}"}}}`), getenv)
+	if err != nil || len(got) != 1 || !reflect.DeepEqual(got[0].Variables, []string{"HOME", "TOKEN"}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
 }
