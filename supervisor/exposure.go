@@ -70,6 +70,16 @@ func (r *run) traceSecret(event traces.Secret, source string, values []string) (
 	return r.write(event)
 }
 
+// traceGiven records the secrets that a process is about to be handed.
+func (r *run) traceGiven(source string, values []string) error {
+	if len(values) == 0 {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.traceSecret(traces.Secret{State: "reachable"}, source, values)
+}
+
 // newlyReachable returns what the run's commands could read and its trace does not yet name.
 func (r *run) newlyReachable(variables []string) map[string][]string {
 	open := mask.VariableValues(os.Getenv, variables)

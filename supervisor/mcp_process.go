@@ -79,6 +79,9 @@ func (r *run) startMCPBox(ctx context.Context, l *mcpLink, p *mcpProcess, empty 
 	if err := r.record(traces.Notice{Text: "starting the MCP server " + l.Name + ": " + commandLine(l.Command) + " (" + l.describeGrants() + ")"}); err != nil {
 		return nil, false, err
 	}
+	if err := r.traceGiven(p.id, l.Secrets); err != nil {
+		return nil, false, err
+	}
 	box, err := sandbox.Start(ctx, spec)
 	return box, spec.Write, err
 }

@@ -20,3 +20,15 @@ func TestDenyRulesReachAnMCPServerWithNoWorkspace(t *testing.T) {
 		t.Errorf("the server made %v, want only open", made)
 	}
 }
+
+func TestTheSecretsOfAnMCPServerAreTracedAsReachable(t *testing.T) {
+	b := newBench(t, plays{"main": {calls(use("list_dir", "path", ".")), echo}})
+	b.MCP = []MCPServer{
+		{Name: "bare", Command: []string{"true"}},
+		{Name: "notes", Command: []string{"true"}, Env: []string{"TOKEN=its-own-token"}, Secrets: []string{"its-own-token"}},
+	}
+	b.run(traces.Done)
+	if got := bodies[traces.Secret](b); len(got) != 1 || got[0].State != "reachable" || got[0].Source != "mcp/notes" || len(got[0].Fingerprints) != 1 {
+		t.Errorf("traced %+v", got)
+	}
+}

@@ -3,7 +3,7 @@ package traces
 // Secret says how close a run came to a secret. It never holds a value.
 type Secret struct {
 	State string `json:"state"` // seen, refused or reachable
-	// Source is a file's path, or "$" and a variable's name.
+	// Source is a file's path, "$" and a variable's name, or "mcp/" and the name of the server that was given it.
 	Source string `json:"source"`
 	// Fingerprints are keyed hashes of the values. A file whose values are unknown has none.
 	Fingerprints []string `json:"fingerprints,omitempty"`
