@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cordon/cordon/supervisor/internal/chunk"
 )
@@ -117,7 +118,8 @@ func (q Query) hits(tx *sql.Tx, ranked []scored) (hits []Hit, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if !c.Explained(source) {
+		// One word is more likely a name, whose declaration may well have no comment.
+		if len(strings.Fields(q.Text)) > 1 && !c.Explained(source) {
 			s.score *= bareCode
 		}
 		if q.Hide == nil || !q.Hide(source) {
