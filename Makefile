@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test peers kills soak lint demo macos live recall clean
+.PHONY: build test peers kills soak lint demo install uninstall dist live recall clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -28,12 +28,23 @@ lint: bin/golangci-lint
 demo: build
 	testdata/demo/run.sh bin/cordon $(SANDBOX)
 
-# A container on a Mac runs Linux, so the package holds a build for that too.
-MAC_ARCH ?= arm64
+PREFIX ?= /usr/local
+# Not every shell expands the ~ of PREFIX=~/.local.
+root = $(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
+arch = $(shell $(GO) env GOARCH)
 
-macos:
-	GOOS=darwin GOARCH=$(MAC_ARCH) $(GO) build -o bin/macos/cordon ./cmd/cordon
-	GOOS=linux GOARCH=$(MAC_ARCH) $(GO) build -o bin/macos/cordon-linux-$(MAC_ARCH) ./cmd/cordon
+# A container on a Mac runs Linux, so a Mac gets a build for that too.
+install:
+	umask 022 && mkdir -p "$(root)/bin" && $(GO) build -o "$(root)/bin/cordon" ./cmd/cordon
+	@[ "$$($(GO) env GOOS)" = linux ] || GOOS=linux $(GO) build -o "$(root)/bin/cordon-linux-$(arch)" ./cmd/cordon
+	.ci/share "$(root)/bin/cordon" "$(root)"
+
+uninstall:
+	cd "$(root)" && rm -rf bin/cordon bin/cordon-linux-amd64 bin/cordon-linux-arm64 share/doc/cordon share/man/man1/cordon.1 \
+		share/bash-completion/completions/cordon share/zsh/site-functions/_cordon share/fish/vendor_completions.d/cordon.fish
+
+dist:
+	GO="$(GO)" VERSION="$(VERSION)" .ci/dist
 
 # The server and the model are large, so they are kept outside the repository.
 LIVE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cordon-live

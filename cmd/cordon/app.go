@@ -4,16 +4,20 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/manual"
 	"github.com/cordon/cordon/supervisor"
 )
 
 // execute runs a command line and returns its exit status.
 func execute(args []string) int {
 	app := newApp()
+	if len(args) > 0 && args[0] == "__complete" {
+		return report(complete(app, args[1:]), false)
+	}
+	cli.HelpPrinter = manual.PrintHelp
 	args, err := arrange(app.Commands, orUI(args))
 	if err == nil {
 		err = app.Run(append([]string{app.Name}, args...))
@@ -22,12 +26,13 @@ func execute(args []string) int {
 }
 
 func newApp() *cli.App {
-	commands := []*cli.Command{uiCommand(), runCommand(), execCommand(), reviewCommand(), agentsCommand(), runsCommand(), sessionsCommand(), diffCommand(), undoCommand(), redoCommand(), traceCommand(), mcpCommand(), indexCommand(), doctorCommand()}
+	commands := []*cli.Command{uiCommand(), runCommand(), execCommand(), reviewCommand(), agentsCommand(), runsCommand(), sessionsCommand(), diffCommand(), undoCommand(), redoCommand(), traceCommand(), mcpCommand(), indexCommand(), doctorCommand(), completionCommand(), manCommand()}
 	prepare(commands)
-	app := &cli.App{
+	return &cli.App{
 		Name:           "cordon",
 		Usage:          "a coding agent whose subagents are confined by the kernel and traced",
 		UsageText:      "cordon [--resume [ID]] [FLAGS]\ncordon COMMAND [FLAGS] [ARGUMENTS]",
+		Version:        buildVersion(),
 		Commands:       commands,
 		Action:         helpOrUnknown,
 		OnUsageError:   badFlag,
@@ -35,10 +40,6 @@ func newApp() *cli.App {
 
 		DisableSliceFlagSeparator: true, // a path can hold a comma
 	}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		app.Version = info.Main.Version
-	}
-	return app
 }
 
 func prepare(commands []*cli.Command) {

@@ -1,0 +1,82 @@
+// Package manual derives the help's examples, the man page and shell completion from the command tree.
+package manual
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/urfave/cli/v2"
+)
+
+// examples holds command lines, by the command that they show.
+var examples = map[string][]string{
+	"cordon": {
+		`cordon --model openai:gpt-5`,
+		`cordon run --model openai:gpt-5 "Where are retries handled?"`,
+		`cordon exec -- git status`,
+		`cordon undo --help`,
+	},
+	"cordon ui": {`cordon ui --model openai:gpt-5 --mode accept-edits`, `cordon ui --resume`},
+	"cordon run": {
+		`cordon run --model openai:gpt-5 "Where are retries handled?"`,
+		`cordon run --mode auto --max-cost 2 "Fix the failing test"`,
+		`git diff | cordon run --agent explore -`,
+	},
+	"cordon exec":   {`cordon exec -- git status`, `cordon exec --write -- touch notes.txt`},
+	"cordon review": {`cordon review --base main`, `cordon review --base main --format sarif --fail-on high > review.sarif`},
+
+	"cordon agents":         {`cordon agents list`, `cordon agents new audit`},
+	"cordon agents list":    {`cordon agents list --json`},
+	"cordon agents show":    {`cordon agents show explore`},
+	"cordon agents new":     {`cordon agents new audit`, `cordon agents new --user notes`},
+	"cordon agents check":   {`cordon agents check`, `cordon agents check .cordon/agents/audit.md`},
+	"cordon agents trust":   {`cordon agents trust audit`},
+	"cordon agents untrust": {`cordon agents untrust audit`},
+
+	"cordon runs":     {`cordon runs`, `cordon runs --json`},
+	"cordon sessions": {`cordon sessions`},
+	"cordon diff":     {`cordon diff 3f2a`, `cordon diff 3f2a > change.patch`},
+	"cordon undo":     {`cordon undo --dry-run 3f2a`, `cordon undo 3f2a`},
+	"cordon redo":     {`cordon redo 3f2a`},
+
+	"cordon trace":         {`cordon trace show 3f2a`, `cordon trace verify`},
+	"cordon trace show":    {`cordon trace show 3f2a`},
+	"cordon trace verify":  {`cordon trace verify`},
+	"cordon trace query":   {`cordon trace query --changed notes.txt`, `cordon trace query --refused`},
+	"cordon trace secrets": {`cordon trace secrets`},
+	"cordon trace cost":    {`cordon trace cost --by model`},
+	"cordon trace report":  {`cordon trace report --output report.html`},
+	"cordon trace export":  {`cordon trace export --output spans.json`, `cordon trace export --bundle ../for-auditor`},
+	"cordon trace prune":   {`cordon trace prune --older-than 90d --dry-run`},
+
+	"cordon mcp":         {`cordon mcp --write`, `cordon mcp list`},
+	"cordon mcp list":    {`cordon mcp list`},
+	"cordon mcp trust":   {`cordon mcp trust tickets`},
+	"cordon mcp untrust": {`cordon mcp untrust tickets`},
+
+	"cordon index":        {`cordon index add docs`, `cordon index search "How are retries spaced?"`},
+	"cordon index add":    {`cordon index add README.md docs`},
+	"cordon index search": {`cordon index search --limit 3 "How are retries spaced?"`},
+	"cordon index list":   {`cordon index list`},
+	"cordon index remove": {`cordon index remove docs`},
+
+	"cordon doctor":     {`cordon doctor`, `cordon doctor --json`},
+	"cordon completion": {`source <(cordon completion bash)`, `cordon completion fish | source`},
+	"cordon man":        {`cordon man | man -l -`},
+	"cordon help":       {`cordon help undo`},
+}
+
+// PrintHelp is a cli.HelpPrinter that ends each page with its examples.
+func PrintHelp(w io.Writer, template string, subject any) {
+	cli.HelpPrinterCustom(w, template, subject, nil)
+	name := "cordon"
+	if c, ok := subject.(*cli.Command); ok {
+		name = c.HelpName
+	}
+	if len(examples[name]) > 0 {
+		fmt.Fprint(w, "\nEXAMPLES:\n")
+	}
+	for _, line := range examples[name] {
+		fmt.Fprintln(w, "  ", line)
+	}
+}
