@@ -19,10 +19,8 @@ type Finding struct {
 
 // Doctor tries forbidden and allowed actions in a real box, on temporary files, listeners
 // and a process of its own, and removes them. The findings so far come with any error.
-func Doctor(ctx context.Context) ([]Finding, error) { return Examine(ctx, Spec{}) }
-
-// Examine is Doctor for the backend that Choose picks, with the Backend, Image, Worker and Progress of like.
-func Examine(ctx context.Context, like Spec) (findings []Finding, err error) {
+// The box has the backend that Choose picks, and takes only Backend, Image, Worker and Progress from like.
+func Doctor(ctx context.Context, like Spec) (findings []Finding, err error) {
 	backend, notice, err := Choose(ctx, like.Backend)
 	if notice != "" {
 		findings = []Finding{{"backend", "limit", notice, ""}}

@@ -75,17 +75,8 @@ func realPath(path string) (string, error) {
 // Root returns the workspace's real path.
 func (w *Workspace) Root() string { return w.root }
 
-// SecretValues returns, sorted, the texts in the workspace's secret files that
-// should be masked. The caller must not change the slice.
-func (w *Workspace) SecretValues() ([]string, error) {
-	found, err := w.survey()
-	if err != nil {
-		return nil, err
-	}
-	return found.Values, nil
-}
-
-// SecretFiles returns those texts by file, relative to the workspace. The caller must not change the map.
+// SecretFiles returns the texts that should be masked, by the secret file that holds them.
+// The paths are relative to the workspace. The caller must not change the map.
 func (w *Workspace) SecretFiles() (map[string][]string, error) {
 	found, err := w.survey()
 	if err != nil {

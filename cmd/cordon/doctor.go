@@ -45,7 +45,7 @@ func examineMachine(c *cli.Context) error {
 		return err
 	}
 	interrupt := watchSignals(c.Context)
-	findings, err := sandbox.Examine(interrupt.ctx, like)
+	findings, err := sandbox.Doctor(interrupt.ctx, like)
 	if stopped := interrupt.err(); stopped != nil {
 		return stopped
 	}
