@@ -75,8 +75,8 @@ func realPath(path string) (string, error) {
 // Root returns the workspace's real path.
 func (w *Workspace) Root() string { return w.root }
 
-// SecretFiles returns the texts that should be masked, by the secret file that holds them.
-// The paths are relative to the workspace. The caller must not change the map.
+// SecretFiles returns the texts that should be masked, by the secret file or git configuration that
+// holds them. A path in the workspace is relative to it. The caller must not change the map.
 func (w *Workspace) SecretFiles() (map[string][]string, error) {
 	found, err := w.survey()
 	if err != nil {

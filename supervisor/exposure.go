@@ -116,7 +116,8 @@ func (r *run) refusedSecrets(refusals []traces.Refusal, closed ...string) map[st
 	for _, f := range refusals {
 		path := strings.TrimPrefix(f.Target, r.Project.Root+"/")
 		values, known := files[path]
-		if known || f.Kind == "secret" || f.Kind == "outside" && names.Match(path) {
+		// A protected file, such as git's configuration, can still be read.
+		if known && f.Kind != "protected" || f.Kind == "secret" || f.Kind == "outside" && names.Match(path) {
 			found[path] = values
 		}
 	}

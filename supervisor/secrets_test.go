@@ -3,6 +3,7 @@ package supervisor
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -59,5 +60,14 @@ func TestAMaskIsNotWrittenBack(t *testing.T) {
 		t.Errorf("want four explanations in %s", answer)
 	}
 	b.expectFile("config", "c "+fileToken+"\n")
+	b.expectHidden(fileToken)
+}
+
+func TestATokenInGitsConfigurationIsMasked(t *testing.T) {
+	b := newBench(t, plays{"main": {calls(use("read_file", "path", ".git/config"), sh("grep url .git/config")), echo}})
+	must(t, os.Mkdir(filepath.Join(b.Project.Root, ".git"), 0o700))
+	b.write(".git/HEAD", "ref: refs/heads/main\n")
+	b.write(".git/config", "[remote \"origin\"]\n\turl = https://me:"+fileToken+"@example.com/r\n")
+	contains(t, b.run(traces.Done).Answer, "me:[masked secret]@", "|", "me:[masked secret]@")
 	b.expectHidden(fileToken)
 }

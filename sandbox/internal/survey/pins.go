@@ -24,7 +24,9 @@ func (s *surveyor) readGitDir(dir, worktree string) {
 		s.pin(configs[i])
 		text := string(read(os.OpenFile, configs[i]))
 		// Git must be able to read its configuration, but a token there can be masked.
-		s.Values = append(s.Values, credentials(text)...)
+		if found := credentials(text); found != nil {
+			s.Files[strings.TrimPrefix(filepath.Clean(configs[i]), s.root+"/")] = found
+		}
 		hooks, includes := host.GitPointers(text)
 		for _, path := range hooks {
 			hookDirs = append(hookDirs, from(worktree, path))

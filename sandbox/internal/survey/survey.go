@@ -29,9 +29,7 @@ const (
 // Result is what a walk found.
 type Result struct {
 	wire.Survey
-	// Values holds the texts worth masking.
-	Values []string
-	// Files holds the same by secret file, relative to the workspace.
+	// Files holds the texts worth masking, by secret file or git configuration, relative to the workspace if inside it.
 	Files map[string][]string
 }
 
@@ -64,7 +62,7 @@ func Take(root string, gitDirs []string, names *policy.Secrets, rules ...policy.
 		s.entries = 0
 		err = s.walk(unix.AT_FDCWD, root, "", s.findLinks)
 	}
-	for _, list := range []*[]string{&s.Secrets, &s.Pinned, &s.Values} {
+	for _, list := range []*[]string{&s.Secrets, &s.Pinned} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}
@@ -161,7 +159,6 @@ func (s *surveyor) holdsKey(path string) bool {
 func (s *surveyor) addSecret(path string) {
 	s.hide(path)
 	s.Files[path] = values(read(s.files.OpenFile, path))
-	s.Values = append(s.Values, s.Files[path]...)
 	if info, err := s.files.Lstat(path); err == nil && hasLinks(info) {
 		s.linked = append(s.linked, info)
 	}
