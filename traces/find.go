@@ -14,7 +14,7 @@ import (
 type Folder struct {
 	// Runs come oldest first. They have no task, status or totals until Summarise.
 	Runs []Run
-	// Ledgers are the paths of the files named LedgerName.
+	// Ledgers are the paths of the files named ledger.ndjson.
 	Ledgers []string
 }
 
@@ -36,7 +36,7 @@ func Find(path string) (found Folder, problems []error) {
 				return fs.SkipDir
 			}
 		case !entry.Type().IsRegular(), strings.HasPrefix(entry.Name(), "._"): // macOS adds these to archives
-		case entry.Name() == LedgerName:
+		case entry.Name() == ledgerName:
 			found.Ledgers = append(found.Ledgers, path)
 		case filepath.Ext(path) == ".jsonl":
 			found.Runs = append(found.Runs, head(path))

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// LedgerName is the file, beside the folders of sessions, that lists the traces that should be there.
+// ledgerName is the file, beside the folders of sessions, that lists the traces that should be there.
 // It has the form of a trace, with every line sealed.
-const LedgerName = "ledger.ndjson"
+const ledgerName = "ledger.ndjson"
 
 // Opened is the ledger's entry for a new trace.
 type Opened struct {
@@ -33,7 +33,7 @@ func (Pruned) eventType() string { return "pruned" }
 
 // AppendLedger adds an entry to the ledger in dir. Processes take turns.
 func AppendLedger(dir string, key ed25519.PrivateKey, entry Body) error {
-	file, err := os.OpenFile(filepath.Join(dir, LedgerName), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := os.OpenFile(filepath.Join(dir, ledgerName), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return fmt.Errorf("opening the ledger: %w", err)
 	}

@@ -154,10 +154,10 @@ func (v *verifier) checkListed(hasLedger bool) {
 	for _, id := range slices.Sorted(maps.Keys(v.sealed)) {
 		switch path := v.present[id].Trace; {
 		case !hasLedger && v.NeedLedger:
-			v.report("missing", mention{file: filepath.Join(filepath.Dir(filepath.Dir(path)), LedgerName)}, "the ledger is gone")
+			v.report("missing", mention{file: filepath.Join(filepath.Dir(filepath.Dir(path)), ledgerName)}, "the ledger is gone")
 			return
 		case !hasLedger:
-			v.Notes = append(v.Notes, "there is no "+LedgerName+", so a run that was removed with all its subagents would not show")
+			v.Notes = append(v.Notes, "there is no "+ledgerName+", so a run that was removed with all its subagents would not show")
 			return
 		case v.opened[id].file == "" && !v.partLedger:
 			v.report("unlinked", mention{run: id, file: path}, "the ledger does not list this run: it was cut short or replaced, or the trace is from elsewhere")

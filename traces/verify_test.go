@@ -41,7 +41,7 @@ func sealedFolder(t *testing.T) (dir string, files []string) {
 		writeSealed(t, dir, testKey, "parent", RunStart{Session: "s"}, note, Dispatch{Call: "c", Child: "child"}, note, RunEnd{}),
 		writeSealed(t, dir, testKey, "child", RunStart{Session: "s", Parent: "parent", ParentCall: "c"}, note, note, RunEnd{}),
 		writeSealed(t, dir, testKey, "alone", RunStart{Session: "s"}, RunEnd{}),
-		filepath.Join(dir, LedgerName),
+		filepath.Join(dir, ledgerName),
 	}
 	for _, run := range []string{"parent", "child", "alone"} {
 		noError(t, AppendLedger(dir, testKey, Opened{Session: "s", Trace: run}))
@@ -92,7 +92,7 @@ func TestEveryAlterationIsCaught(t *testing.T) {
 		altered := alter(r, bytes.Clone(original))
 		noError(t, os.WriteFile(file, altered, 0o600))
 		problems := verifyFolder(dir).Problems
-		placed := slices.ContainsFunc(problems, func(p Problem) bool { return p.File == file || filepath.Base(file) == LedgerName })
+		placed := slices.ContainsFunc(problems, func(p Problem) bool { return p.File == file || filepath.Base(file) == ledgerName })
 		if placed == bytes.Equal(altered, original) {
 			t.Fatalf("problems %v after changing\n%s\nto\n%s", problems, original, altered)
 		}
@@ -110,7 +110,7 @@ func TestVerifyNamesWhatIsWrong(t *testing.T) {
 	}{
 		{name: "a child is gone", want: "missing: the trace of run child", remove: []int{1, 3}},
 		{name: "a parent is gone", want: "child.jsonl:1: missing", remove: []int{0, 3}},
-		{name: "a lone run is gone", want: LedgerName + ":3: missing", remove: []int{2}},
+		{name: "a lone run is gone", want: ledgerName + ":3: missing", remove: []int{2}},
 		{"rebuilt with another key", "child.jsonl:2: untrusted", []int{1}, stranger, []Body{RunStart{Parent: "parent", ParentCall: "c"}, RunEnd{}}},
 		{"rebuilt with no key", "child.jsonl:2: unsealed", []int{1}, nil, []Body{RunStart{Parent: "parent", ParentCall: "c"}, RunEnd{}}},
 		{"another call's child", "child.jsonl:1: unlinked", []int{1}, testKey, []Body{RunStart{Parent: "parent", ParentCall: "x"}, RunEnd{}}},
