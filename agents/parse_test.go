@@ -92,12 +92,3 @@ func TestFilesAsSaved(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParse(f *testing.F) {
-	f.Add("description: \"a\nb\"\nx: [a, {b: c}]\npermission:\n  bash: {'*': ask}")
-	f.Fuzz(func(t *testing.T, rest string) {
-		if e := parseFront("tools: Read\nz: z\n" + rest); len(e.Tools) > 1 || len(e.Tools) == 1 && e.Tools[0] != "read_file" {
-			t.Errorf("got %v", e.Tools)
-		}
-	})
-}

@@ -1,0 +1,86 @@
+package policy
+
+import (
+	"os"
+	"path"
+	"strings"
+	"testing"
+)
+
+// seedCommands adds a spread of the commands whose class is known.
+func seedCommands(f *testing.F) {
+	for _, class := range []string{"read", "write", "unknown"} {
+		text, err := os.ReadFile("testdata/" + class + ".txt")
+		if err != nil {
+			f.Fatal(err)
+		}
+		for i, line := range strings.Split(string(text), "\n") {
+			if i%3 == 0 {
+				f.Add(strings.ReplaceAll(line, "⏎", "\n"))
+			}
+		}
+	}
+}
+
+// Whatever follows a command, it hides that command from neither the classifier nor the rules.
+func FuzzClassify(f *testing.F) {
+	seedCommands(f)
+	f.Fuzz(func(t *testing.T, command string) {
+		call := Call{Tool: "shell", Command: command, Class: Classify(command)}
+		rights := Rights{Tools: TierTools(Full), Rules: []Rule{{Ask, CommandRule, "git push -f"}, {Allow, CommandRule, "go test"}}}
+		if d := Decide(rights, call); d.Grant.Valid() && !call.allowedBy([]Rule{d.Grant}) {
+			t.Errorf("the rule on offer, %q, does not cover the call", d.Grant)
+		}
+
+		call.Command = "rm a\n" + command
+		if Classify(call.Command) == Read {
+			t.Error("a removal counts as a read")
+		}
+		if call.allowedBy(rights.Rules) {
+			t.Error("the rule for go test allows a removal")
+		}
+		if _, denied := call.strictest([]Rule{{Deny, CommandRule, "rm"}}); !denied {
+			t.Error("a removal passes the rule that denies it")
+		}
+	})
+}
+
+// A rule reads back as itself, and as a deny rule it covers all that it would allow.
+func FuzzRule(f *testing.F) {
+	f.Add("command:go test", "go test ./... && go test -v")
+	f.Add("Command: git push '--force'", "git push --force origin")
+	f.Add("command:=make && ls", "make && ls")
+	f.Add("path:src/**/*.{go,md}", "src/a/b.go")
+	f.Add("path:/w/[a-c]?/", "ab/c")
+	f.Add("path:db", "db/a.sql")
+	f.Add("host:*.example.com:443", "a.EXAMPLE.com.:443")
+	f.Add("host:[::1]:80", "[0::1]:080")
+	f.Fuzz(func(t *testing.T, text, subject string) {
+		allow, err := ParseRule(Allow, text)
+		if err != nil {
+			return
+		}
+		if back, err := ParseRule(Allow, allow.String()); err != nil || back != allow {
+			t.Errorf("%q reads back as %q, %v", allow, back, err)
+		}
+		deny, err := ParseRule(Deny, text)
+		if allowed, denied := matches(allow, subject), matches(deny, subject); err == nil && allowed && !denied {
+			t.Errorf("%q allows %q, but does not deny it", allow, subject)
+		}
+	})
+}
+
+func matches(r Rule, subject string) (found bool) {
+	rules := []Rule{r}
+	switch {
+	case r.Kind == HostRule:
+		_, found = MatchHost(rules, subject)
+	case r.Kind == PathRule:
+		_, found = MatchPath(rules, "/w", path.Join("/w", subject))
+	case r.Verdict == Allow:
+		found = allowCommand(rules, subject)
+	default:
+		_, found = restrictCommand(rules, subject)
+	}
+	return found
+}
