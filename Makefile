@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test peers kills soak lint demo install uninstall dist live recall clean
+.PHONY: build test race fuzz peers kills soak lint demo install uninstall dist live recall clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -10,6 +10,21 @@ build:
 test:
 	$(GO) test -timeout 45m ./...
 	@[ -n "$$DOCKER_HOST" ] || echo "The container tests were skipped: DOCKER_HOST names no engine. See docs/development.md."
+
+# The race detector is the one thing here that needs cgo, and so a C compiler.
+race:
+	CGO_ENABLED=1 $(GO) test -race -timeout 90m ./...
+
+FUZZTIME ?= 30s
+
+fuzz:
+	@set -e; for package in agents policy sandbox traces; do \
+		targets=$$($(GO) test -list '^Fuzz' ./$$package); \
+		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
+			echo "== $$package $$target"; \
+			$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) ./$$package; \
+		done; \
+	done
 
 # The MCP implementations that the tests talk to.
 peers:
