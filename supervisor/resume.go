@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 
@@ -75,7 +74,7 @@ func (s *session) lock() (err error) {
 	case errors.Is(err, history.ErrBusy):
 		return usagef("cannot resume session %s: %w\nhint: wait for that one to end, or stop it", s.sessionID, err)
 	case err != nil:
-		return fmt.Errorf("nothing runs without a trace: %w", err)
+		return noTraceFolder(err)
 	}
 	return nil
 }

@@ -105,11 +105,15 @@ func (r *run) perform(ctx context.Context, work func(context.Context) error) (Ou
 	return outcome, err
 }
 
+func noTraceFolder(err error) error {
+	return fmt.Errorf("nothing runs without a trace: %w\nhint: CORDON_HOME must name a folder that you can write to, outside the project", err)
+}
+
 func (r *run) createTrace() (err error) {
 	dir := r.sessionDir()
 	for _, folder := range []string{dir, r.Project.cacheDir()} {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
-			return fmt.Errorf("nothing runs without a trace: %w", err)
+			return noTraceFolder(err)
 		}
 	}
 	r.trace, err = r.openTrace(filepath.Join(dir, r.id+".jsonl"))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -54,11 +55,30 @@ func prepare(commands []*cli.Command) {
 func helpOrUnknown(c *cli.Context) error {
 	switch {
 	case c.Args().Present():
-		return usage(fmt.Errorf("unknown command %q", c.Args().First()), seeHelp(c))
+		return usage(fmt.Errorf("unknown command %q", c.Args().First()), insteadOfUnknown(c))
 	case c.Command.Name == c.App.Name:
 		return cli.ShowAppHelp(c)
 	}
 	return cli.ShowSubcommandHelp(c)
+}
+
+// insteadOfUnknown says what may have been meant: a task, a command of a group, or one of those on offer.
+func insteadOfUnknown(c *cli.Context) string {
+	word := c.Args().First()
+	if c.Command.Name == c.App.Name && len(strings.Fields(word)) > 1 {
+		return "a task goes after `run`: cordon run \"TASK\""
+	}
+	var names, nested []string
+	for _, command := range c.Command.VisibleCommands() {
+		names = append(names, command.Name)
+		if command.Command(word) != nil {
+			nested = append(nested, "`"+c.Command.HelpName+" "+command.Name+" "+word+"`")
+		}
+	}
+	if len(nested) > 0 {
+		return "did you mean " + strings.Join(nested, " or ") + "?"
+	}
+	return "the commands are " + strings.Join(names, ", ") + "; " + seeHelp(c)
 }
 
 func badFlag(c *cli.Context, err error, _ bool) error {

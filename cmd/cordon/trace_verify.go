@@ -54,6 +54,9 @@ func verifyTraces(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if result.Traces == 0 {
+		result.Notes = append(result.Notes, "there is no trace to check in "+set.Dir)
+	}
 	for _, problem := range set.Problems {
 		result.Problems = append(result.Problems, traces.Problem{Kind: "unreadable", File: set.Dir, Text: problem.Error()})
 	}

@@ -21,7 +21,11 @@ for name in $(env | sed -n 's/^\(CORDON_[A-Z_]*\)=.*/\1/p'); do unset "$name"; d
 export CORDON_HOME="$work/home" CORDON_SANDBOX="${2:-auto}"
 
 cordon() {
-	printf '\n$ cordon %s\n' "$*"
+	printf '\n$ cordon'
+	for word; do
+		case $word in *' '*) printf ' "%s"' "$word" ;; *) printf ' %s' "$word" ;; esac
+	done
+	echo
 	"$binary" "$@"
 }
 fail() {

@@ -139,6 +139,8 @@ func TestProjectNarrows(t *testing.T) {
 
 func TestBrokenFiles(t *testing.T) {
 	for text, want := range map[string]string{
+		"max_turns =\u00a01":                           "unexpected U+00A0",
+		"\nprofile = “explorer”":                       ":2: not valid TOML: unexpected U+201C",
 		"max_turns = 1\nprofile = ":                    ":2: not valid TOML",
 		"\n\nmax_turn = 1":                             `:3: unknown key "max_turn"; did you mean max_turns?`,
 		"[rules]\ndenny = ['path:a']":                  `:2: unknown key "rules.denny"; did you mean deny`,

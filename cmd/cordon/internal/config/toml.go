@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -17,6 +18,21 @@ import (
 // maxKeyBytes is far past any real key. It keeps a long table name from being copied into every key below it.
 const maxKeyBytes = 256
 
+// syntaxError names a pasted character itself, where the decoder would name only its first byte.
+func syntaxError(file string, data []byte, err error) error {
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := bad.Position()
+		file += ":" + strconv.Itoa(line)
+		if lines := bytes.Split(data, []byte("\n")); line <= len(lines) && column <= len(lines[line-1]) {
+			if r, size := utf8.DecodeRune(lines[line-1][column-1:]); size > 1 {
+				cause = fmt.Sprintf("unexpected %#U in column %d; retype it as a plain space, quote or letter", r, column)
+			}
+		}
+	}
+	return fmt.Errorf("%s: not valid TOML: %.200s", file, cause)
+}
+
 // parse returns a file's entries in order, without its version.
 func parse(file string, data []byte) ([]entry, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
@@ -26,11 +42,7 @@ func parse(file string, data []byte) ([]entry, error) {
 	// The decoder judges the document; only the parser below it knows where each key is.
 	var document map[string]any
 	if err := toml.Unmarshal(data, &document); err != nil {
-		if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := bad.Position()
-			file += ":" + strconv.Itoa(line)
-		}
-		return nil, fmt.Errorf("%s: not valid TOML: %.200s", file, strings.TrimPrefix(err.Error(), "toml: "))
+		return nil, syntaxError(file, data, err)
 	}
 	w := walker{file: file, data: data, line: 1}
 	if err := w.walk(); err != nil {
