@@ -8,23 +8,11 @@ import (
 
 	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/policy"
-	"github.com/cordon/cordon/supervisor"
 )
 
 // describeSandbox prints what `cordon exec` would get in this project, with the same flags.
 func describeSandbox(c *cli.Context) error {
-	project, _, err := findProject()
-	if err != nil {
-		return err
-	}
-	settings, err := readSettings(c, project, config.ExecSettings())
-	if err != nil {
-		return err
-	}
-	if err := requireWrite(c, &settings.Grants); err != nil {
-		return err
-	}
-	session, err := supervisor.NewSession(settings.Options)
+	session, _, _, err := openWithoutModel(c, config.ExecSettings())
 	if err != nil {
 		return err
 	}

@@ -34,18 +34,7 @@ func execProgram(c *cli.Context) error {
 	if c.Args().First() == "" {
 		return usage(errors.New("no command"), c.Command.UsageText)
 	}
-	project, dir, err := findProject()
-	if err != nil {
-		return err
-	}
-	settings, err := readSettings(c, project, config.ExecSettings())
-	if err != nil {
-		return err
-	}
-	if err := requireWrite(c, &settings.Grants); err != nil {
-		return err
-	}
-	session, err := supervisor.NewSession(settings.Options)
+	session, _, dir, err := openWithoutModel(c, config.ExecSettings())
 	if err != nil {
 		return err
 	}
@@ -64,6 +53,22 @@ func execProgram(c *cli.Context) error {
 	}
 	explain(outcome.Result, outcome.Hints)
 	return exitStatus(outcome.Result.ExitCode)
+}
+
+// openWithoutModel opens the session of a command that has --write. dir is the working directory.
+func openWithoutModel(c *cli.Context, taken []config.Setting) (_ *supervisor.Session, project supervisor.Project, dir string, err error) {
+	if project, dir, err = findProject(); err != nil {
+		return nil, project, dir, err
+	}
+	settings, err := readSettings(c, project, taken)
+	if err == nil {
+		err = requireWrite(c, &settings.Grants)
+	}
+	if err != nil {
+		return nil, project, dir, err
+	}
+	session, err := supervisor.NewSession(settings.Options)
+	return session, project, dir, err
 }
 
 // requireWrite refuses a flag that a read-only command would ignore. A variable

@@ -47,18 +47,7 @@ func serveMCP(c *cli.Context) error {
 	if err := os.Chdir(cmp.Or(c.String("dir"), ".")); err != nil {
 		return usage(err, "--dir names a project's folder")
 	}
-	project, _, err := findProject()
-	if err != nil {
-		return err
-	}
-	settings, err := readSettings(c, project, serveSettings())
-	if err != nil {
-		return err
-	}
-	if err := requireWrite(c, &settings.Grants); err != nil {
-		return err
-	}
-	session, err := supervisor.NewSession(settings.Options)
+	session, project, _, err := openWithoutModel(c, serveSettings())
 	if err != nil {
 		return err
 	}
