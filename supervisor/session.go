@@ -8,8 +8,6 @@ package supervisor
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"sync"
 
@@ -17,70 +15,7 @@ import (
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor/internal/mask"
-	"github.com/cordon/cordon/supervisor/model"
-	"github.com/cordon/cordon/supervisor/model/catalogue"
-	"github.com/cordon/cordon/supervisor/model/embed"
-	"github.com/cordon/cordon/traces"
 )
-
-var (
-	// ErrUsage matches every error that a different request or configuration would avoid.
-	ErrUsage = errors.New("wrong usage")
-	// ErrProvider matches every error that means the model's provider failed.
-	ErrProvider = errors.New("the model's provider failed")
-)
-
-// usageError matches ErrUsage without adding its words to the message.
-type usageError struct{ error }
-
-func (usageError) Is(target error) bool { return target == ErrUsage }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// Options configures a Session.
-type Options struct {
-	// Project comes from FindProject.
-	Project Project
-	// Resume names a session to go on with: its id, a unique prefix of that, or LastSession.
-	Resume string
-	// Model serves every agent that names no other. A session that only calls Exec needs none.
-	Model model.Model
-	// ModelName is PROVIDER:MODEL, as the traces record it.
-	ModelName string
-	Mode      policy.Mode
-	// Profile caps every run, one that Task.Agent names too.
-	Profile policy.Profile
-	Rules   []policy.Rule
-	// SaveRule keeps an allow rule for later sessions. If it is nil, saving is not offered.
-	SaveRule func(policy.Rule) error
-	// Agents is the roster; nil means the built-in agents.
-	Agents []agents.Definition
-	// OpenModel opens the model that a definition names. If it is nil, Model serves that agent too.
-	OpenModel func(name string) (model.Model, error)
-	// Embedder adds meaning to the document index. If it is nil, the index ranks by words alone.
-	Embedder *embed.Client
-	// Prices, by PROVIDER:MODEL, come before the catalogue's.
-	Prices  map[string]catalogue.Price
-	Limits  Limits
-	Grants  Grants
-	Sandbox Sandbox
-	Web     Web
-	// MCP lists the servers whose tools full-tier runs get.
-	MCP []MCPServer
-	// AllowUnstorable lets a file change, with no undo, when it is unreadable or does not fit under Limits.UndoStore.
-	AllowUnstorable bool
-	// Approver is nil when nobody can be asked.
-	Approver Approver
-	// OnEvent, if set, gets each event once it is in its trace: one at a time, in order, and
-	// on a goroutine that no run depends on. Run and Exec return after their last event.
-	OnEvent func(traces.Event)
-	// OnDelta, if set, gets the pieces of replies as they arrive, in one order with OnEvent's events.
-	OnDelta func(Delta)
-	// ApproverQueues gives Approver each request as it arises, concurrently, so that it can show all that wait.
-	ApproverQueues bool
-	// Exclusive keeps other Sessions out of the conversation between tasks too, until Close.
-	Exclusive bool
-}
 
 // Session is a conversation in one project: each task starts from the history of the one before.
 // Its methods may be called concurrently, and tasks then take turns.
@@ -119,17 +54,6 @@ type Task struct {
 	Text string
 	// Agent names the agent that does it directly; empty means the orchestrator, or the agent of a resumed session.
 	Agent string
-}
-
-// Outcome is how a run ended.
-type Outcome struct {
-	// Run is the run's id.
-	Run string
-	// Answer is the final answer or, for a run that ended early, the last that it said.
-	Answer string
-	// Reason says why Status is not traces.Done.
-	Reason string
-	Status traces.Status
 }
 
 // NewSession checks the options. It creates nothing until the first run.

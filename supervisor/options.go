@@ -1,0 +1,55 @@
+package supervisor
+
+import (
+	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/model/catalogue"
+	"github.com/cordon/cordon/supervisor/model/embed"
+	"github.com/cordon/cordon/traces"
+)
+
+// Options configures a Session.
+type Options struct {
+	// Project comes from FindProject.
+	Project Project
+	// Resume names a session to go on with: its id, a unique prefix of that, or LastSession.
+	Resume string
+	// Model serves every agent that names no other. A session that only calls Exec needs none.
+	Model model.Model
+	// ModelName is PROVIDER:MODEL, as the traces record it.
+	ModelName string
+	Mode      policy.Mode
+	// Profile caps every run, one that Task.Agent names too.
+	Profile policy.Profile
+	Rules   []policy.Rule
+	// SaveRule keeps an allow rule for later sessions. If it is nil, saving is not offered.
+	SaveRule func(policy.Rule) error
+	// Agents is the roster; nil means the built-in agents.
+	Agents []agents.Definition
+	// OpenModel opens the model that a definition names. If it is nil, Model serves that agent too.
+	OpenModel func(name string) (model.Model, error)
+	// Embedder adds meaning to the document index. If it is nil, the index ranks by words alone.
+	Embedder *embed.Client
+	// Prices, by PROVIDER:MODEL, come before the catalogue's.
+	Prices  map[string]catalogue.Price
+	Limits  Limits
+	Grants  Grants
+	Sandbox Sandbox
+	Web     Web
+	// MCP lists the servers whose tools full-tier runs get.
+	MCP []MCPServer
+	// AllowUnstorable lets a file change, with no undo, when it is unreadable or does not fit under Limits.UndoStore.
+	AllowUnstorable bool
+	// Approver is nil when nobody can be asked.
+	Approver Approver
+	// OnEvent, if set, gets each event once it is in its trace: one at a time, in order, and
+	// on a goroutine that no run depends on. Run and Exec return after their last event.
+	OnEvent func(traces.Event)
+	// OnDelta, if set, gets the pieces of replies as they arrive, in one order with OnEvent's events.
+	OnDelta func(Delta)
+	// ApproverQueues gives Approver each request as it arises, concurrently, so that it can show all that wait.
+	ApproverQueues bool
+	// Exclusive keeps other Sessions out of the conversation between tasks too, until Close.
+	Exclusive bool
+}
