@@ -12,8 +12,9 @@ test:
 	@[ -n "$$DOCKER_HOST" ] || echo "The container tests were skipped: DOCKER_HOST names no engine. See docs/development.md."
 
 # The race detector is the one thing here that needs cgo, and so a C compiler.
+# GOFLAGS reaches the binary that the tests build. That one is then not static, so it cannot run in a container.
 race:
-	CGO_ENABLED=1 $(GO) test -race -timeout 90m ./...
+	CGO_ENABLED=1 GOFLAGS=-race DOCKER_HOST= CI= $(GO) test -timeout 90m ./...
 
 FUZZTIME ?= 30s
 
@@ -43,6 +44,9 @@ lint: bin/golangci-lint
 demo: build
 	testdata/demo/run.sh bin/cordon $(SANDBOX)
 
+# The commit's tag, or else its time and hash. Go's own stamp is often switched off.
+VERSION = $(shell git describe --tags --match 'v[0-9]*' --exact-match --dirty 2>/dev/null || \
+	TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=v0.0.0-%cd-%h 2>/dev/null || echo v0.0.0-devel)
 PREFIX ?= /usr/local
 # Not every shell expands the ~ of PREFIX=~/.local.
 root = $(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
@@ -50,7 +54,7 @@ arch = $(shell $(GO) env GOARCH)
 
 # A container on a Mac runs Linux, so a Mac gets a build for that too.
 install:
-	umask 022 && mkdir -p "$(root)/bin" && $(GO) build -o "$(root)/bin/cordon" ./cmd/cordon
+	umask 022 && mkdir -p "$(root)/bin" && $(GO) build -ldflags "-X main.version=$(VERSION)" -o "$(root)/bin/cordon" ./cmd/cordon
 	@[ "$$($(GO) env GOOS)" = linux ] || GOOS=linux $(GO) build -o "$(root)/bin/cordon-linux-$(arch)" ./cmd/cordon
 	.ci/share "$(root)/bin/cordon" "$(root)"
 

@@ -12,7 +12,7 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/manual"
 )
 
-// version is set by `make dist VERSION=...`. Otherwise Go records the tag or the commit.
+// version is set by `make install` and `make dist`. Otherwise it is what Go recorded.
 var version string
 
 func buildVersion() string {
