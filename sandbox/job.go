@@ -145,6 +145,9 @@ func (j *job) filter(fd int, data []byte) []byte {
 }
 
 func (j *job) announce(c *wire.Change) error {
+	if c.Path == "" {
+		return errors.New("the worker named no path")
+	}
 	for _, path := range []string{c.Path, c.From} {
 		if path != "" && (path != filepath.Clean(path) || !filepath.IsLocal(path) && !filepath.IsAbs(path)) {
 			return fmt.Errorf("the worker named the path %q", path)
