@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test race fuzz peers kills soak lint demo install uninstall dist live recall clean
+.PHONY: build test race fuzz peers kills soak bench lint demo install uninstall dist live recall clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -37,9 +37,16 @@ kills:
 soak:
 	$(GO) test -count=1 -timeout 30m -v ./testdata/soak
 
+# ROWS narrows the table, as in ROWS='Call|Exec'.
+CODEX ?= codex
+ROWS ?= .
+
+bench: build
+	$(GO) test -count=1 -timeout 30m -v -run '$(ROWS)' ./testdata/bench -args -cordon "$(CURDIR)/bin/cordon" -codex "$(CODEX)"
+
 lint: bin/golangci-lint
-	$(GO) vet ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak
-	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak
+	$(GO) vet ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak ./testdata/bench
+	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak ./testdata/bench
 
 demo: build
 	testdata/demo/run.sh bin/cordon $(SANDBOX)
