@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/urfave/cli/v2"
-	"mvdan.cc/sh/v3/shell"
 )
 
 func TestEveryCommandHasAnExample(t *testing.T) {
@@ -26,8 +25,8 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 		}
 		for line := range strings.Lines(examples) {
 			rest, ours := strings.CutPrefix(strings.TrimSpace(line), name+" ")
-			words, err := shell.Fields(rest, nil) // It refuses pipes, which go unchecked.
-			if !ours || err != nil || c.Command(words[0]) != nil {
+			words := strings.Fields(rest)
+			if !ours || c.Command(words[0]) != nil {
 				continue
 			}
 			for _, word := range words {
