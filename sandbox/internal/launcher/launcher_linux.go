@@ -8,7 +8,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
 
@@ -21,13 +20,13 @@ type Launcher struct {
 }
 
 // New starts a launcher process, which inherits this process's confinement.
-func New(abi int, l wire.Limits) (*Launcher, error) {
+func New(abi, processes int, memory int64) (*Launcher, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, fmt.Errorf("start a launcher: %w", err)
 	}
 	defer unix.Close(pair[1])
-	pid, err := syscall.ForkExec("/proc/self/exe", []string{Name, fmt.Sprint(abi, l.Processes, l.Memory)}, &syscall.ProcAttr{
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{Name, fmt.Sprint(abi, processes, memory)}, &syscall.ProcAttr{
 		// Go preempts with tgkill. From a thread under the filter, that would
 		// wait for a gate that is not yet listening.
 		Env:   []string{"GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=2"},

@@ -22,8 +22,8 @@ type keeper struct {
 	gone chan struct{}
 }
 
-// Main is the launcher process. It returns when the worker has gone and so has its command.
-func Main(args []string) error {
+// run is the launcher process. It returns when the worker has gone and so has its command.
+func run(args []string) error {
 	k := &keeper{worker: link(0), gone: make(chan struct{})}
 	close(k.gone)
 	if len(args) != 1 {

@@ -3,8 +3,6 @@ package worker
 import (
 	"fmt"
 	"os"
-
-	"github.com/cordon/cordon/sandbox/internal/launcher"
 )
 
 // Starting from init skips the initialisation of the program's heavier
@@ -17,8 +15,6 @@ func init() {
 	switch {
 	case os.Args[0] == Name:
 		err = run(os.Args[1:])
-	case os.Args[0] == launcher.Name:
-		err = launcher.Main(os.Args[1:])
 	case len(os.Args) == 2 && os.Args[1] == ContainerArg:
 		err = boot()
 	default:

@@ -19,7 +19,7 @@ func (w *worker) takeLauncher() (l *launcher.Launcher, err error) {
 		return l, nil
 	}
 	// A launcher inherits the umask, and a copy of any file that the gate has open.
-	w.gate.Still(func() { l, err = launcher.New(w.setup.ABI, w.setup.Limits) })
+	w.gate.Still(func() { l, err = launcher.New(w.setup.ABI, w.setup.Limits.Processes, w.setup.Limits.Memory) })
 	if err == nil {
 		w.launchers[l.PID] = true
 	}
