@@ -87,11 +87,16 @@ func (s *Secrets) Exempt(file string) bool {
 
 func lastMatch(rules []secretRule, file string) (secret, found bool) {
 	for i := len(rules) - 1; i >= 0; i-- {
-		if rules[i].matches(file) {
-			return !rules[i].exempt, true
+		if r := &rules[i]; r.mayEnd(file) && r.matches(file) {
+			return !r.exempt, true
 		}
 	}
 	return false, false
+}
+
+// mayEnd compares one byte, since every file of the workspace meets every rule.
+func (r *secretRule) mayEnd(file string) bool {
+	return r.suffix == "" || file != "" && file[len(file)-1] == r.suffix[len(r.suffix)-1]
 }
 
 func (r *secretRule) matches(file string) bool {

@@ -4,8 +4,6 @@ package survey
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -16,15 +14,10 @@ import (
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/wire"
-	"golang.org/x/sys/unix"
 )
 
-const (
-	// maxEntries bounds a walk. Past it nothing runs, since a secret might be missed.
-	maxEntries = 5_000_000
-	// maxRead bounds what is read of one secret or git configuration.
-	maxRead = 1 << 20
-)
+// maxRead bounds what is read of one secret or git configuration.
+const maxRead = 1 << 20
 
 // Result is what a walk found.
 type Result struct {
@@ -40,7 +33,6 @@ type surveyor struct {
 	files   *os.Root
 	names   *policy.Secrets
 	rules   []policy.Rule
-	entries int
 	// linked holds the secrets that have further names.
 	linked []fs.FileInfo
 }
@@ -57,44 +49,15 @@ func Take(root string, gitDirs []string, names *policy.Secrets, rules ...policy.
 	for _, dir := range gitDirs {
 		s.readGitDir(dir, root)
 	}
-	err = s.walk(unix.AT_FDCWD, root, "", s.inspect)
+	err = s.walk((*surveyor).inspect)
 	if err == nil && len(s.linked) > 0 {
-		s.entries = 0
-		err = s.walk(unix.AT_FDCWD, root, "", s.findLinks)
+		err = s.walk((*surveyor).findLinks)
 	}
 	for _, list := range []*[]string{&s.Secrets, &s.Pinned} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}
 	return s.Result, err
-}
-
-// walk visits what lies beneath the folder name of parent. dir is its relative
-// path, which is empty or ends in a slash.
-func (s *surveyor) walk(parent int, name, dir string, visit func(path string, e fs.DirEntry)) error {
-	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	var entries []fs.DirEntry
-	if err == nil {
-		f := os.NewFile(uintptr(fd), s.root+"/"+dir)
-		defer f.Close()
-		entries, err = f.ReadDir(0)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.hide(dir) // it may hold anything
-	}
-	if s.entries += len(entries); s.entries > maxEntries {
-		return fmt.Errorf("%s holds more than %d files, too many to search for secrets; start in a smaller folder", s.root, maxEntries)
-	}
-	for _, e := range entries {
-		path := dir + e.Name()
-		visit(path, e)
-		if e.IsDir() && e.Name() != ".git" {
-			if err := s.walk(fd, e.Name(), path+"/", visit); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (s *surveyor) hide(path string) { s.Secrets = append(s.Secrets, filepath.Join(s.root, path)) }
