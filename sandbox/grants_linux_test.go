@@ -117,3 +117,10 @@ func TestEnvGrant(t *testing.T) {
 		}
 	}
 }
+
+func TestAScriptIsToldItsShellUnlessTheUserPassesTheirs(t *testing.T) {
+	f := newFixture(t)
+	t.Setenv("SHELL", "/bin/theirs")
+	f.succeed(f.start(Spec{}), `test "$(printenv SHELL)" = "$0"`)
+	f.succeed(f.start(Spec{Env: []string{"SHELL"}}), `test "$(printenv SHELL)" = /bin/theirs`)
+}

@@ -27,8 +27,13 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 		_, _ = io.WriteString(cmp.Or(j.outputs[2], io.Discard), "cordon: cannot run the command: "+problem+"\n")
 		return Result{ExitCode: 126}, nil
 	}
-	if b.shell != "" && len(c.Args) > 1 && c.Args[0] == shellPath() && c.Args[1] == "-c" {
-		c.Args = append([]string{b.shell}, c.Args[1:]...) // an image may lack the host's shell
+	if len(c.Args) > 1 && c.Args[0] == shellPath() && c.Args[1] == "-c" {
+		shell := cmp.Or(b.shell, c.Args[0]) // an image may lack the host's shell
+		c.Args = append([]string{shell}, c.Args[1:]...)
+		// Without SHELL, bash looks the user up at every start, and tries a socket that the gate must refuse.
+		if !slices.ContainsFunc(slices.Concat(c.Env, b.setup.Reader.Env), func(v string) bool { return strings.HasPrefix(v, "SHELL=") }) {
+			c.Env = append([]string{"SHELL=" + shell}, c.Env...)
+		}
 	}
 	if !filepath.IsAbs(c.Dir) {
 		c.Dir = filepath.Join(b.spec.Workspace.root, c.Dir)
