@@ -24,7 +24,7 @@ var (
 	// A merged, explicit, anchored or tagged key could be any key.
 	obscureKey    = regexp.MustCompile(`^(<<\s*:|\? |[&!]\S+ \S+:)`)
 	fence         = regexp.MustCompile(`^(---+|\.\.\.)\s*(#.*)?$`)
-	finished      = regexp.MustCompile(`^\s*([\pL*][^#]*[^,\s]|\[.*\])\s*(#.*)?$`)
+	finished      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*([\pL*][^#]*[^,\s]|\[.*\])\s*(#.*)?$`) })
 	escapedQuotes = strings.NewReplacer(`\"`, "", "''", "")
 	closeQuote    = map[string]*regexp.Regexp{
 		`"`: regexp.MustCompile(`^(?:[^"\\]|\\(?s:.))*"[ \t]*(?:#.*)?(?:\n|$)`),
@@ -86,7 +86,7 @@ func (p *reading) fields(lines []string, first int) []field {
 		_, valid := parseValue(f.raw)
 		prose := !valid && !isRestriction(f.key) || closeQuote[firstChar(f.raw)] != nil
 		// Stray text below a finished list of tools must not add to it.
-		if list, _, more := strings.Cut(f.raw, "\n"); more && !valid && among(grantKeys, f.key) && finished.MatchString(list) {
+		if list, _, more := strings.Cut(f.raw, "\n"); more && !valid && among(grantKeys, f.key) && finished().MatchString(list) {
 			p.warn(f, "remove the lines below it, or put them under a key", "only this line is read as the list")
 			f.raw, prose = list, true
 		}

@@ -30,10 +30,14 @@ var (
 	validName = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^[\pL\d_][\pL\pM\d_.-]{0,99}$`)
 	})
-	notInName = regexp.MustCompile(`[^\pL\pM\d_.]+`)
+	// plainName is the common case, and spares every start the milliseconds that validName takes to compile.
+	plainName = regexp.MustCompile(`^\w[\w.-]*$`)
+	notInName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\pL\pM\d_.]+`) })
 	control   = regexp.MustCompile(`[\p{Cc}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
-	modelSpec = regexp.MustCompile(`^(anthropic|openai|gemini|openrouter|ollama):[!-~]{1,200}$`)
-	lineEnds  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	modelSpec = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(anthropic|openai|gemini|openrouter|ollama):[!-~]{1,200}$`)
+	})
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
 // reading is one file on its way to an Entry.
@@ -110,7 +114,7 @@ func (p *reading) takeModel(f field, v value) {
 		p.Model = strings.ToLower(v.text)
 	case script && p.NeedsTrust: // it would have Cordon open any file, outside the sandbox
 		p.warn(f, fix, "a project cannot name a script, so the session's model is used")
-	case script || modelSpec.MatchString(v.text):
+	case script || modelSpec().MatchString(v.text):
 		p.Model = v.text
 	default:
 		p.warn(f, fix, "%.60q is not PROVIDER:MODEL, so the session's model is used", strings.TrimSpace(f.raw))
@@ -119,15 +123,15 @@ func (p *reading) takeModel(f field, v value) {
 
 // cleanName turns a display name such as "Code Reviewer" into code-reviewer.
 func (p *reading) cleanName(f field, name string) string {
-	if name == "" || validName().MatchString(name) {
+	if name == "" || ValidName(name) {
 		return name
 	}
 	if control.MatchString(name) {
 		p.reject(f, nameFix, "the name %.60q holds control characters", name)
 		return ""
 	}
-	slug := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-.")
-	if !validName().MatchString(slug) {
+	slug := strings.Trim(notInName().ReplaceAllString(strings.ToLower(name), "-"), "-.")
+	if !ValidName(slug) {
 		p.warn(f, nameFix, "%.60q cannot be a name", name)
 		return ""
 	}
@@ -186,7 +190,9 @@ func unreadable(path, cause, fix string) Entry {
 
 func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
-func rejectedName(path string) string { return notInName.ReplaceAllString(stem(path), "-") }
+func rejectedName(path string) string { return notInName().ReplaceAllString(stem(path), "-") }
 
 // ValidName reports whether an agent can have this name as it stands.
-func ValidName(name string) bool { return validName().MatchString(name) }
+func ValidName(name string) bool {
+	return len(name) <= 100 && plainName.MatchString(name) || validName().MatchString(name)
+}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/idna"
 )
@@ -28,8 +29,10 @@ func (t target) String() string { return net.JoinHostPort(t.host, strconv.Itoa(t
 
 var (
 	// Real hosts have underscores and doubled hyphens, which the strict profile refuses.
-	names       = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false), idna.CheckHyphens(false))
-	wellFormed  = regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62})*$`)
+	names      = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false), idna.CheckHyphens(false))
+	wellFormed = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62})*$`)
+	})
 	endsNumeric = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 
 	errName = errors.New("not a host name or an IP address")
@@ -69,7 +72,7 @@ func parseHost(host string) (t target, err error) {
 		return t, errors.New("an address with a zone is not supported")
 	case err == nil:
 		return target{host: addr.Unmap().String(), addr: addr.Unmap()}, nil
-	case len(host) > maxName || !wellFormed.MatchString(host):
+	case len(host) > maxName || !wellFormed().MatchString(host):
 		return t, errName
 	case endsNumeric.MatchString(host):
 		// Resolvers disagree on what 0177.1 or 2130706433 means.

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/idna"
 )
@@ -43,7 +44,7 @@ func ParseURL(text string) (*url.URL, error) {
 	host := u.Hostname()
 	if addr, err := netip.ParseAddr(host); err == nil && addr.Zone() == "" {
 		host = addr.Unmap().String()
-	} else if host, err = hostNames.ToASCII(host); err != nil || !plainName.MatchString(host) {
+	} else if host, err = hostNames.ToASCII(host); err != nil || !plainName().MatchString(host) {
 		return nil, errors.New("the URL's host is neither a name nor an address")
 	}
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPorts[u.Scheme]), 10, 16)
@@ -57,7 +58,7 @@ func ParseURL(text string) (*url.URL, error) {
 
 var (
 	hostNames = idna.New(idna.MapForLookup(), idna.StrictDomainName(false))
-	plainName = regexp.MustCompile(`^[a-z0-9_.-]{1,254}$`)
+	plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9_.-]{1,254}$`) })
 	inProse   = regexp.MustCompile("(?i)https?://[^\\s\\p{Z}<>\"`“”，。、）」]+")
 )
 
