@@ -5,6 +5,7 @@ package bench
 import (
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -18,12 +19,16 @@ var (
 	codex  = flag.String("codex", "codex", "Codex CLI, as npm installs it")
 )
 
-var table = tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+var (
+	summary = tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	// table shows each row as it is measured, and again in the summary.
+	table = io.MultiWriter(os.Stdout, summary)
+)
 
 func TestMain(m *testing.M) {
-	fmt.Fprintln(table, "\nwork\tagainst\tCordon\tother\tratio\tspread\tpairs\tat most\tverdict")
+	fmt.Fprintln(summary, "work\tagainst\tCordon\tother\tratio\tspread\tpairs\tat most\tverdict")
 	status := m.Run()
-	_ = table.Flush()
+	_ = summary.Flush()
 	fmt.Println("Times and ratios are medians over the pairs. The spread runs from the first quartile of the ratios to the third.")
 	os.Exit(status)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor"
 )
 
 const secret = "not-a-real-token-0123456789"
@@ -35,7 +36,8 @@ func TestScale(t *testing.T) {
 	}
 	call := shell("true", false)
 	row{"a later call in 100,000 files", "10,000 files", 1.5}.compare(7, large.call(100, call), small.call(100, call))
-	row{"cordon undo of ten in 100,000", "10,000 files", 1.5}.compare(9, large.undoTen, small.undoTen)
+	row{"the same for an undo in a session", "10,000 files", 1.5}.compare(7, large.undoTen(undoInSession), small.undoTen(undoInSession))
+	row{"the same for cordon undo", "10,000 files", 1.5}.compare(7, large.undoTen(undoByCommand), small.undoTen(undoByCommand))
 }
 
 func (p *project) searchSecrets() time.Duration {
@@ -50,13 +52,32 @@ func (p *project) searchSecrets() time.Duration {
 	return took
 }
 
-func (p *project) undoTen() time.Duration {
-	change, _ := p.calls(1, shell("for i in {0..9}; do echo changed > part0/package0/file$i.go; done", true))
-	_, took := p.run(*cordon, "undo", change.Run)
-	for i := range 10 {
-		if data, err := os.ReadFile(filepath.Join(p.dir, nameOf(i))); err != nil || len(data) > 0 {
-			p.Fatalf("%s was not restored: %q, %v", nameOf(i), data, err)
+// undoTen has a run change ten files, and times undo on that run.
+func (p *project) undoTen(undo func(*project, string) time.Duration) func() time.Duration {
+	return func() time.Duration {
+		change, _ := p.calls(1, shell("for i in {0..9}; do echo changed > part0/package0/file$i.go; done", true))
+		took := undo(p, change.Run)
+		for i := range 10 {
+			if data, err := os.ReadFile(filepath.Join(p.dir, nameOf(i))); err != nil || len(data) > 0 {
+				p.Fatalf("%s was not restored: %q, %v", nameOf(i), data, err)
+			}
 		}
+		return took
 	}
-	return took
+}
+
+func undoByCommand(p *project, run string) time.Duration { return p.process(*cordon, "undo", run)() }
+
+// undoInSession undoes as the terminal UI does, in a session that has just run something.
+func undoInSession(p *project, run string) time.Duration {
+	found, err := supervisor.FindProject(p.dir, p.home)
+	must(p.T, err)
+	session, err := supervisor.NewSession(supervisor.Options{Project: found, Sandbox: supervisor.Sandbox{Backend: sandbox.Landlock}})
+	must(p.T, err)
+	_, err = session.Exec(p.Context(), supervisor.Exec{Args: []string{"/bin/true"}})
+	must(p.T, err)
+	started := time.Now()
+	_, err = session.Undo(p.Context(), run, supervisor.UndoOptions{})
+	must(p.T, err)
+	return time.Since(started)
 }

@@ -71,7 +71,7 @@ func TestUnpack(t *testing.T) {
 			return took
 		}
 	}
-	row{"unpacking 10,000 files", "bare", 3}.compare(5,
+	row{"unpacking 10,000 files", "bare", 3}.compare(3,
 		inFresh(func(p *project) time.Duration { return p.call(1, shell(unpack, true))() }),
 		inFresh(func(p *project) time.Duration { return p.process("bash", "-c", unpack)() }))
 }
