@@ -17,14 +17,16 @@ type keeper struct {
 	abi    int
 	// filters holds those that have been needed, by the kind of start.
 	filters map[kind]confine.Filter
-	limits  limits
+	// ready holds the thread for the next start of each kind.
+	ready  map[kind]*thread
+	limits limits
 	// gone is closed when the current command has no process left.
 	gone chan struct{}
 }
 
 // run is the launcher process. It returns when the worker has gone and so has its command.
 func run(args []string) error {
-	k := &keeper{worker: link(0), gone: make(chan struct{})}
+	k := &keeper{worker: link(0), ready: map[kind]*thread{}, gone: make(chan struct{})}
 	close(k.gone)
 	if len(args) != 1 {
 		return errors.New("not started by a worker")
@@ -38,6 +40,11 @@ func run(args []string) error {
 		return err
 	}
 	for {
+		for how, filter := range k.filters {
+			if k.ready[how] == nil && filter != nil {
+				k.ready[how] = newThread(filter)
+			}
+		}
 		m, err := k.worker.receive()
 		if err == nil && m.kind != kill {
 			k.start(m)
@@ -84,17 +91,15 @@ func (k *keeper) spawn(m message) (pid, listener int, err error) {
 		if k.filters[m.kind], err = confine.NewFilter(k.abi, true); err != nil {
 			return 0, -1, err
 		}
+		k.ready[m.kind] = newThread(k.filters[m.kind])
 	}
+	defer delete(k.ready, m.kind)
 	path, dir, args, env := m.words[0], m.words[1], m.words[2:2+m.value], m.words[2+m.value:]
-	listener = -1
-	err = confine.OnOwnThread(func() (err error) {
+	listener, err = k.ready[m.kind].do(func() (err error) {
 		if landlock {
 			if err := confine.RestrictThread(m.fds[3]); err != nil {
-				return err
+				return errors.New(err.Error()) // an Errno would be taken for the program's own failure
 			}
-		}
-		if listener, err = k.filters[m.kind].Install(); err != nil {
-			return err
 		}
 		pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{
 			Dir:   dir,
