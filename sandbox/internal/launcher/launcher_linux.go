@@ -29,7 +29,7 @@ func New(abi, processes int, memory int64) (*Launcher, error) {
 	pid, err := syscall.ForkExec("/proc/self/exe", []string{Name, fmt.Sprint(abi, processes, memory)}, &syscall.ProcAttr{
 		// Go preempts with tgkill. From a thread under the filter, that would
 		// wait for a gate that is not yet listening.
-		Env:   []string{"GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=2"},
+		Env:   []string{"GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=4"},
 		Files: []uintptr{uintptr(pair[1]), 2, 2},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime"
 	"sync"
 
 	"github.com/cordon/cordon/sandbox/internal/files"
@@ -50,7 +51,12 @@ type job struct {
 	hangups chan int
 }
 
+// minProcs leaves Go a processor to spare while the stream, a launcher and the gate each wait in a
+// system call. With none, the next step waits until the runtime's monitor takes one back.
+const minProcs = 4
+
 func run(args []string) error {
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minProcs))
 	// Go dies on a broken descriptor 1, and we must live to clean up.
 	out, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
 	if err != nil {
