@@ -78,6 +78,13 @@ func (w pane) see(patterns ...string) (screen string) {
 	return screen
 }
 
+// seeAnswer waits for an answer and then for the end of its turn, which comes once the sandbox has closed.
+func (w pane) seeAnswer(pattern string) {
+	w.t.Helper()
+	w.see(pattern)
+	w.check(eventually("the end of the turn", func() bool { return !strings.Contains(w.screen(), "● Working") }))
+}
+
 func (w pane) seeRestored(status string) {
 	w.t.Helper()
 	w.see("ended " + status + ", settings restored")

@@ -25,7 +25,7 @@ func TestUIUndoesTheMainSessionsOwnChanges(t *testing.T) {
 	w := newProject(t, scribes).inTmux("80", "24", binary, "--mode", "auto")
 	w.see(idle)
 	w.enter("share out")
-	w.see(`all written`)
+	w.seeAnswer(`all written`)
 	w.check(awaitTrace(w.home, 2, `"type":"run_end"`))
 	w.enter("/undo")
 	w.see(`Undo orchestrator`, `\+mine`, `y undo`)

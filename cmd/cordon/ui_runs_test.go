@@ -29,7 +29,7 @@ func TestUIUndoesOneSubagentAndTellsTheOrchestrator(t *testing.T) {
 	files := func() string { return w.read("one") + "|" + w.read("two") + "|" + w.read("three") }
 	w.see(idle)
 	w.enter("fan out")
-	w.see(`all reported`)
+	w.seeAnswer(`all reported`)
 	id := regexp.MustCompile(`(?m)^(\S+) .* write two$`).FindStringSubmatch(w.output("runs"))[1]
 	w.enter("/undo " + id)
 	w.see(`delete +two`, `\+x`, `y undo`)
@@ -38,7 +38,7 @@ func TestUIUndoesOneSubagentAndTellsTheOrchestrator(t *testing.T) {
 	w.see(`Undid general`, idle)
 	w.match(files(), `^x\n\|\|x\n$`)
 	w.enter("anything else?")
-	w.see(`noted`)
+	w.seeAnswer(`noted`)
 	if countMatches(w.home+"/projects/*/sessions/*/*.history", `undid the changes of general run `+id) != 1 {
 		t.Error("the orchestrator was not told")
 	}
@@ -59,7 +59,7 @@ func TestUIChangesModelAndModeAndCompacts(t *testing.T) {
 	w.enter("/mode auto")
 	w.see(`auto, from the next message`)
 	w.enter("fan out")
-	w.see(`all reported`)
+	w.seeAnswer(`all reported`)
 	w.match(w.read("one"), `x`)
 	w.enter("/compact")
 	w.see(`Compacted the conversation`)
@@ -82,7 +82,7 @@ runs:
 	w := p.inTmux("120", "36", binary)
 	w.see(`left out`)
 	w.enter("begin")
-	w.see(`first: .*no agent is named`)
+	w.seeAnswer(`first: .*no agent is named`)
 	w.enter("/agents")
 	w.see(`❯ .*audit.*untrusted`)
 	w.press("Enter")
