@@ -25,7 +25,7 @@ func (s *surveyor) readGitDir(dir, worktree string) {
 		text := string(read(os.OpenFile, configs[i]))
 		// Git must be able to read its configuration, but a token there can be masked.
 		if found := credentials(text); found != nil {
-			s.Files[strings.TrimPrefix(filepath.Clean(configs[i]), s.root+"/")] = found
+			s.mask(strings.TrimPrefix(filepath.Clean(configs[i]), s.root+"/"), found)
 		}
 		hooks, includes := host.GitPointers(text)
 		for _, path := range hooks {

@@ -62,6 +62,13 @@ func Take(root string, gitDirs []string, names *policy.Secrets, rules ...policy.
 
 func (s *surveyor) hide(path string) { s.Secrets = append(s.Secrets, filepath.Join(s.root, path)) }
 
+// mask adds to a file's values, since a secret can be read as git's configuration too.
+func (s *surveyor) mask(path string, found []string) {
+	all := slices.Concat(s.Files[path], found)
+	slices.Sort(all)
+	s.Files[path] = slices.Compact(all)
+}
+
 func (s *surveyor) inspect(path string, e fs.DirEntry) {
 	s.applyRules(path, e)
 	switch {
@@ -121,7 +128,7 @@ func (s *surveyor) holdsKey(path string) bool {
 
 func (s *surveyor) addSecret(path string) {
 	s.hide(path)
-	s.Files[path] = values(read(s.files.OpenFile, path))
+	s.mask(path, values(read(s.files.OpenFile, path)))
 	if info, err := s.files.Lstat(path); err == nil && hasLinks(info) {
 		s.linked = append(s.linked, info)
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"runtime"
 	"slices"
@@ -45,7 +44,9 @@ func (s *surveyor) walk(visit func(*surveyor, string, fs.DirEntry)) error {
 	for part := range w.idle {
 		s.Secrets, s.Pinned = append(s.Secrets, part.Secrets...), append(s.Pinned, part.Pinned...)
 		s.linked = append(s.linked, part.linked[known:]...)
-		maps.Copy(s.Files, part.Files)
+		for path, found := range part.Files {
+			s.mask(path, found)
+		}
 	}
 	if w.entries.Load() > maxEntries {
 		return fmt.Errorf("%s holds more than %d files, too many to search for secrets; start in a smaller folder", s.root, maxEntries)

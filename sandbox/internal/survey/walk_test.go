@@ -35,3 +35,29 @@ func TestASharedWalkLosesNothing(t *testing.T) {
 			len(found.Secrets), len(found.Pinned), len(found.Files), len(secrets), len(pinned), folders, err)
 	}
 }
+
+// A file is read once as a secret and once as git's configuration, in either order.
+func TestASecretThatGitIncludesKeepsAllItsValues(t *testing.T) {
+	const repositories = 20
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	for i := range repositories {
+		dir := fmt.Sprintf("%s/%d", root, i)
+		err = errors.Join(err, os.MkdirAll(dir+"/.git", 0o700),
+			os.WriteFile(dir+"/.git/config", fmt.Appendf(nil, "[include]\npath = ../../%d.env\n", i), 0o600),
+			os.WriteFile(dir+".env", []byte("token = a-token-value\nurl = https://me:a-passphrase@example.com\n"), 0o600))
+	}
+	names, badNames := policy.NewSecrets(nil)
+	if err := errors.Join(err, badNames); err != nil {
+		t.Fatal(err)
+	}
+	found, err := Take(root, nil, names)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range repositories {
+		name := fmt.Sprintf("%d.env", i)
+		if got := found.Files[name]; !slices.Contains(got, "a-token-value") || !slices.Contains(got, "a-passphrase") {
+			t.Errorf("%s has only %q to mask", name, got)
+		}
+	}
+}
