@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -12,25 +13,23 @@ import (
 const (
 	maxSearchers = 8
 	// Files go to searchers in batches, since waking one costs more than a small file does.
-	batchFiles   = 16
-	batchesAhead = 16 // with batchFiles, bounds the descriptors held open
+	batchFiles = 32
+	// Each batch holds a descriptor. Past 64 of those Linux grows the process's table, which takes milliseconds.
+	batchesAhead = 32
 	grepRest     = "for the rest, use a narrower pattern or path"
 )
 
 // oneSearch keeps a turn of many greps from running out of descriptors. Each is parallel already.
 var oneSearch sync.Mutex
 
-// batch is a run of files in walk order, and what was found in them.
+// batch is a run of one folder's files in walk order, and what was found in them.
 type batch struct {
-	files      []openedFile
-	lines      []string
-	unreadable int
-	done       chan struct{}
-}
-
-type openedFile struct {
-	fd  int
-	abs string
+	dir                 int // the batch's own descriptor, since the walk moves on
+	folder              string
+	files               []entry
+	lines               []string
+	secrets, unreadable int
+	done                chan struct{}
 }
 
 func (c *call) grep(ctx context.Context) (string, error) {
@@ -61,13 +60,13 @@ func (c *call) grep(ctx context.Context) (string, error) {
 	return g.out.String(), nil
 }
 
-// search is one grep. The walk opens files and collects results in order; searchers read.
+// search is one grep. The walk names files and collects results in order; searchers open and read.
 type search struct {
 	walker
 	matcher *matcher
 	out     *output
 	secrets int
-	next    []openedFile
+	next    *batch
 	pending []*batch
 	work    chan *batch
 }
@@ -101,28 +100,24 @@ func (g *search) add(e entry) bool {
 	if !e.kind.IsRegular() {
 		return true
 	}
-	var st unix.Stat_t
-	fd, err := openRegular(e.dir, e.name, &st)
-	// The kernel may be what keeps a secret closed.
-	seen := err == nil || errors.Is(err, unix.EACCES) && unix.Fstatat(e.dir, e.name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil
-	switch {
-	case seen && g.guard.Secret(e.abs, &st):
-		g.secrets++
-		if err == nil {
-			_ = unix.Close(fd)
+	if folder := strings.TrimSuffix(e.abs, e.name); g.next == nil || g.next.folder != folder || len(g.next.files) == batchFiles {
+		g.send()
+		dir, err := unix.FcntlInt(uintptr(e.dir), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			g.unreadable++
+			return !g.out.cut
 		}
-	case err != nil:
-		g.unreadable++
-	default:
-		if g.next = append(g.next, openedFile{fd, e.abs}); len(g.next) == batchFiles {
-			g.send()
-		}
+		g.next = &batch{dir: dir, folder: folder, done: make(chan struct{})}
 	}
+	g.next.files = append(g.next.files, e)
 	return !g.out.cut
 }
 
 func (g *search) send() {
-	b := &batch{files: g.next, done: make(chan struct{})}
+	b := g.next
+	if b == nil {
+		return
+	}
 	g.next, g.pending = nil, append(g.pending, b)
 	g.work <- b
 	if len(g.pending) == batchesAhead {
@@ -134,6 +129,7 @@ func (g *search) collect() {
 	b := g.pending[0]
 	<-b.done
 	g.pending = g.pending[1:]
+	g.secrets += b.secrets
 	g.unreadable += b.unreadable
 	g.emit(b.lines)
 }
@@ -148,13 +144,29 @@ func (g *search) searcher(ctx context.Context) {
 	s := scanner{matcher: g.matcher}
 	for b := range g.work {
 		s.lines, s.room = nil, g.MaxBytes
-		for _, f := range b.files {
-			if s.file(ctx, f.fd, g.show(f.abs)) != nil {
-				b.unreadable++
+		for _, e := range b.files {
+			if ctx.Err() == nil {
+				g.searchFile(ctx, &s, b, e)
 			}
-			_ = unix.Close(f.fd)
 		}
+		_ = unix.Close(b.dir)
 		b.lines = s.lines
 		close(b.done)
+	}
+}
+
+func (g *search) searchFile(ctx context.Context, s *scanner, b *batch, e entry) {
+	var st unix.Stat_t
+	fd, err := openRegular(b.dir, e.name, &st)
+	if err == nil {
+		defer unix.Close(fd)
+	}
+	// The kernel may be what keeps a secret closed.
+	seen := err == nil || errors.Is(err, unix.EACCES) && unix.Fstatat(b.dir, e.name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil
+	switch {
+	case seen && g.guard.Secret(e.abs, &st):
+		b.secrets++
+	case err != nil || s.file(ctx, fd, g.show(e.abs)) != nil:
+		b.unreadable++
 	}
 }
