@@ -46,8 +46,8 @@ func (c *call) grep(ctx context.Context) (string, error) {
 	if start.info.IsDir() {
 		err = g.tree(ctx, start)
 	} else {
-		s := scanner{matcher: m, room: g.out.room}
-		err = s.file(ctx, int(start.Fd()), c.show(start.real))
+		s := scanner{matcher: m, show: c.show, room: g.out.room}
+		err = s.file(ctx, int(start.Fd()), start.real, start.info.Size())
 		g.emit(s.lines)
 	}
 	if err != nil {
@@ -141,7 +141,7 @@ func (g *search) emit(lines []string) {
 }
 
 func (g *search) searcher(ctx context.Context) {
-	s := scanner{matcher: g.matcher}
+	s := scanner{matcher: g.matcher, show: g.show}
 	for b := range g.work {
 		s.lines, s.room = nil, g.MaxBytes
 		for _, e := range b.files {
@@ -166,7 +166,7 @@ func (g *search) searchFile(ctx context.Context, s *scanner, b *batch, e entry) 
 	switch {
 	case seen && g.guard.Secret(e.abs, &st):
 		b.secrets++
-	case err != nil || s.file(ctx, fd, g.show(e.abs)) != nil:
+	case err != nil || s.file(ctx, fd, e.abs, st.Size) != nil:
 		b.unreadable++
 	}
 }

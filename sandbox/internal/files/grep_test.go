@@ -40,6 +40,32 @@ func TestGrepLongLine(t *testing.T) {
 	d.says(t, op{Tool: "grep", Pattern: "needle", Path: "f"}, false, "xneedle [line cut to bytes 1048477-1048582 of 1048582]\nf:3:needle\n")
 }
 
+func TestGrepReadsToTheEnd(t *testing.T) {
+	for _, size := range []int{7, scanBuffer - 1, scanBuffer, scanBuffer + 1, 2 * scanBuffer} {
+		d := newFolder(t, "f", strings.Repeat("\n", size-6)+"needle")
+		d.gives(t, op{Tool: "grep", Pattern: "needle"}, fmt.Sprintf("f:%d:needle\n", size-5))
+	}
+}
+
+func TestGrepKeepsOrderAcrossBatches(t *testing.T) {
+	var files []string
+	var want strings.Builder
+	for i := range 2 * batchesAhead {
+		// The same name in each folder, between files of the folder above.
+		for _, name := range []string{"%02d.txt", "%02d/f"} {
+			name = fmt.Sprintf(name, i)
+			files = append(files, name, "in "+name)
+			fmt.Fprintf(&want, "%s:1:in %[1]s\n", name)
+		}
+	}
+	for i := range 2*batchFiles + 1 {
+		name := fmt.Sprintf("many/%02d", i)
+		files = append(files, name, "in "+name)
+		fmt.Fprintf(&want, "%s:1:in %[1]s\n", name)
+	}
+	newFolder(t, files...).gives(t, op{Tool: "grep", Pattern: "in"}, want.String())
+}
+
 // BenchmarkGrep searches Go's source tree, and reports its time as a multiple of ripgrep's.
 func BenchmarkGrep(b *testing.B) {
 	root, err := filepath.EvalSymlinks(filepath.Join(build.Default.GOROOT, "src"))

@@ -23,18 +23,20 @@ type scanner struct {
 	lines        []string
 	room         int // bytes of results still wanted
 
-	name   string
-	line   int // the number of the line at which the next chunk starts
+	show   func(abs string) string
+	abs    string
+	left   int64 // bytes unread, by the size that the file had when it was opened
+	line   int   // the number of the line at which the next chunk starts
 	binary bool
 }
 
-func (s *scanner) file(ctx context.Context, fd int, name string) error {
+func (s *scanner) file(ctx context.Context, fd int, abs string, size int64) error {
 	if s.buf == nil {
 		s.buf = make([]byte, scanBuffer)
 	}
-	s.name, s.line, s.binary = name, 1, false
+	s.abs, s.left, s.line, s.binary = abs, size, 1, false
 	for held, first := 0, true; s.room > 0 && ctx.Err() == nil; first = false {
-		n, err := fill(fd, s.buf[held:])
+		n, err := s.fill(fd, s.buf[held:])
 		if err != nil {
 			return err
 		}
@@ -63,7 +65,7 @@ func (s *scanner) file(ctx context.Context, fd int, name string) error {
 }
 
 // fill reads until buf is full or the file ends.
-func fill(fd int, buf []byte) (total int, err error) {
+func (s *scanner) fill(fd int, buf []byte) (total int, err error) {
 	for total < len(buf) {
 		n, err := unix.Read(fd, buf[total:])
 		if errors.Is(err, unix.EINTR) {
@@ -72,6 +74,11 @@ func fill(fd int, buf []byte) (total int, err error) {
 			return total, err
 		}
 		total += n
+		// Reaching the size spares the read that would only find the end. A file that has grown,
+		// or that gives its size as 0 as those in /proc do, is read on.
+		if s.left -= int64(n); s.left == 0 {
+			break
+		}
 	}
 	return total, nil
 }
@@ -103,9 +110,10 @@ func (s *scanner) chunk(data []byte, last bool) bool {
 }
 
 func (s *scanner) report(line []byte) (more bool) {
-	text := s.name + ": binary file matches"
+	name := s.show(s.abs)
+	text := name + ": binary file matches"
 	if s.binary = s.binary || bytes.IndexByte(line, 0) >= 0; !s.binary {
-		text = fmt.Sprintf("%s:%d:%s", s.name, s.line, valid(s.excerpt(line)))
+		text = fmt.Sprintf("%s:%d:%s", name, s.line, valid(s.excerpt(line)))
 	}
 	s.lines = append(s.lines, text)
 	s.room -= len(text) + 1
