@@ -25,6 +25,7 @@ type Workspace struct {
 	patterns []string
 	names    *policy.Secrets
 	rules    []policy.Rule
+	memory   string
 
 	mu      sync.Mutex
 	found   *survey.Result
@@ -53,7 +54,14 @@ func OpenWorkspace(root string, secretNames ...string) (*Workspace, error) {
 // can be changed only by what is marked Approved.
 func (w *Workspace) WithRules(rules []policy.Rule) *Workspace {
 	rules = slices.DeleteFunc(slices.Clone(rules), func(r policy.Rule) bool { return r.Kind != policy.PathRule || r.Verdict == policy.Allow })
-	return &Workspace{root: w.root, host: w.host, patterns: w.patterns, names: w.names, rules: rules}
+	return &Workspace{root: w.root, host: w.host, patterns: w.patterns, names: w.names, rules: rules, memory: w.memory}
+}
+
+// WithMemory returns the workspace with a file in which the search for secrets remembers folders, so that
+// later searches, in any process, list only those that changed. The file is written only if its folder exists.
+// It must lie where no box can reach it, since whoever writes it can keep a secret from being found.
+func (w *Workspace) WithMemory(file string) *Workspace {
+	return &Workspace{root: w.root, host: w.host, patterns: w.patterns, names: w.names, rules: w.rules, memory: file}
 }
 
 // Resolve returns where a file tool's path leads, whether or not anything is there.
@@ -93,7 +101,7 @@ func (w *Workspace) survey() (*survey.Result, error) {
 	if began.Before(w.expires) {
 		return w.found, nil
 	}
-	found, err := survey.Take(w.root, w.host.GitDirs, w.names, w.rules...)
+	found, err := survey.Take(w.root, w.memory, w.host.GitDirs, w.names, w.rules...)
 	if err != nil {
 		return nil, err
 	}

@@ -26,6 +26,9 @@ func (p Project) SessionsDir() string { return filepath.Join(p.Dir, "sessions") 
 
 func (p Project) cacheDir() string { return filepath.Join(p.Dir, "cache") }
 
+// surveyFile lies outside cacheDir, which runs can write.
+func (p Project) surveyFile() string { return filepath.Join(p.Dir, "survey") }
+
 // FindProject returns the project of dir: its git root, or else dir itself.
 // It creates nothing, and every error matches ErrUsage.
 func FindProject(dir, cordonHome string) (Project, error) {

@@ -86,7 +86,7 @@ func NewSession(opts Options) (*Session, error) {
 		Options:   opts,
 		sessionID: newID(),
 		floor:     make(chan struct{}, 1),
-		workspace: workspace.WithRules(opts.Rules),
+		workspace: workspace.WithRules(opts.Rules).WithMemory(opts.Project.surveyFile()),
 		next:      setup{mode: opts.Mode, model: opts.Model, modelName: opts.ModelName, roster: opts.Agents},
 		secrets:   mask.Variables(os.Getenv, opts.Grants.Env...),
 		events:    eventQueue{deliver: opts.OnEvent},

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -35,23 +36,38 @@ type surveyor struct {
 	rules   []policy.Rule
 	// linked holds the secrets that have further names.
 	linked []fs.FileInfo
+	// seen holds the folders that can be remembered.
+	seen []*folder
 }
 
 // Take surveys the workspace at a real path, whose git folders may lie outside it.
-func Take(root string, gitDirs []string, names *policy.Secrets, rules ...policy.Rule) (Result, error) {
-	files, err := os.OpenRoot(root)
-	if err != nil {
+// memoryFile, unless empty, is where surveys remember folders; it changes their cost and never their result.
+func Take(root, memoryFile string, gitDirs []string, names *policy.Secrets, rules ...policy.Rule) (Result, error) {
+	s := &surveyor{root: root, gitDirs: gitDirs, names: names, rules: rules}
+	return s.takeAt(time.Now(), memoryFile)
+}
+
+func (s *surveyor) takeAt(now time.Time, memoryFile string) (Result, error) {
+	m := s.recall(memoryFile, now)
+	found, err := s.take(m)
+	if err == nil && m != nil && m.outdated(s.seen) {
+		_ = store(memoryFile, encode(s.seen, m.key)) // without it the next walk is only slower
+	}
+	return found, err
+}
+
+func (s *surveyor) take(m *memory) (_ Result, err error) {
+	if s.files, err = os.OpenRoot(s.root); err != nil {
 		return Result{}, err
 	}
-	defer files.Close()
-	s := &surveyor{root: root, gitDirs: gitDirs, files: files, names: names, rules: rules}
+	defer s.files.Close()
 	s.Files = map[string][]string{}
-	for _, dir := range gitDirs {
-		s.readGitDir(dir, root)
+	for _, dir := range s.gitDirs {
+		s.readGitDir(dir, s.root)
 	}
-	err = s.walk((*surveyor).inspect)
+	err = s.walk((*surveyor).inspect, m)
 	if err == nil && len(s.linked) > 0 {
-		err = s.walk((*surveyor).findLinks)
+		err = s.walk((*surveyor).findLinks, nil)
 	}
 	for _, list := range []*[]string{&s.Secrets, &s.Pinned} {
 		slices.Sort(*list)
@@ -69,27 +85,36 @@ func (s *surveyor) mask(path string, found []string) {
 	s.Files[path] = slices.Compact(all)
 }
 
-func (s *surveyor) inspect(path string, e fs.DirEntry) {
-	s.applyRules(path, e)
+// inspect is a visitor. Its answer is remembered, so it must not depend on what a file holds.
+func (s *surveyor) inspect(path string, e entry) (matters bool) {
+	denied := s.applyRules(path, e)
 	switch {
-	case e.Type() == fs.ModeSymlink:
+	case e.kind == isLink:
 		s.inspectLink(path)
-	case e.IsDir() && e.Name() == ".git":
+	case e.kind == isFolder && e.name == ".git":
 		dir := filepath.Join(s.root, path)
 		s.readGitDir(dir, filepath.Dir(dir))
-	case e.IsDir():
-	case e.Name() == ".git":
+	case e.kind == isFolder:
+	case e.name == ".git":
 		s.readGitFile(path)
-	case s.names.Match(path), s.holdsKey(path):
+	case s.names.Match(path):
 		s.addSecret(path)
+	case strings.EqualFold(filepath.Ext(path), ".pem") && !s.names.Exempt(path):
+		// A private key and a certificate share this extension.
+		if bytes.Contains(read(s.files.OpenFile, path), []byte("PRIVATE KEY-----")) {
+			s.addSecret(path)
+		}
+	default:
+		return denied
 	}
+	return true
 }
 
 // applyRules hides a denied file. The gate sees real paths only, so a denied link is pinned with its target.
-func (s *surveyor) applyRules(path string, e fs.DirEntry) {
-	nestedGit := e.IsDir() && strings.HasSuffix(path, "/.git")
-	if len(s.rules) == 0 || e.IsDir() && !nestedGit {
-		return
+func (s *surveyor) applyRules(path string, e entry) (denied bool) {
+	nestedGit := e.kind == isFolder && strings.HasSuffix(path, "/.git")
+	if len(s.rules) == 0 || e.kind == isFolder && !nestedGit {
+		return false
 	}
 	file := filepath.Join(s.root, path)
 	if nestedGit { // The walk does not enter it, so one file stands for all.
@@ -97,11 +122,13 @@ func (s *surveyor) applyRules(path string, e fs.DirEntry) {
 	}
 	switch rule, found := policy.MatchPath(s.rules, s.root, file); {
 	case !found || rule.Verdict != policy.Deny:
-	case e.Type() == fs.ModeSymlink:
+		return false
+	case e.kind == isLink:
 		s.pin(file)
 	default:
 		s.hide(path)
 	}
+	return true
 }
 
 func (s *surveyor) inspectLink(path string) {
@@ -120,12 +147,6 @@ func (s *surveyor) inspectLink(path string) {
 	}
 }
 
-// holdsKey tells a private key from a certificate, which share an extension.
-func (s *surveyor) holdsKey(path string) bool {
-	return strings.EqualFold(filepath.Ext(path), ".pem") && !s.names.Exempt(path) &&
-		bytes.Contains(read(s.files.OpenFile, path), []byte("PRIVATE KEY-----"))
-}
-
 func (s *surveyor) addSecret(path string) {
 	s.hide(path)
 	s.mask(path, values(read(s.files.OpenFile, path)))
@@ -134,11 +155,13 @@ func (s *surveyor) addSecret(path string) {
 	}
 }
 
-func (s *surveyor) findLinks(path string, e fs.DirEntry) {
-	info, err := e.Info()
+// findLinks is a visitor to which everything matters, since any file can be a secret's other name.
+func (s *surveyor) findLinks(path string, _ entry) (matters bool) {
+	info, err := os.Lstat(s.root + "/" + path)
 	if err == nil && hasLinks(info) && slices.ContainsFunc(s.linked, func(secret fs.FileInfo) bool { return os.SameFile(secret, info) }) {
 		s.hide(path)
 	}
+	return true
 }
 
 func hasLinks(info fs.FileInfo) bool {

@@ -1,10 +1,7 @@
 package survey
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -19,9 +16,14 @@ const (
 	maxWalkers = 8
 )
 
+// visitor looks at an entry, and reports whether one of that path and kind could ever matter.
+type visitor func(s *surveyor, path string, e entry) (matters bool)
+
 // walk is one pass over the workspace, shared by several goroutines.
 type walk struct {
-	visit   func(s *surveyor, path string, e fs.DirEntry)
+	visit visitor
+	// memory is nil if every folder is to be listed.
+	memory  *memory
 	entries atomic.Int64
 	// idle holds the surveyors that have no folder. Each keeps its own findings, so none needs a lock.
 	idle chan *surveyor
@@ -29,21 +31,21 @@ type walk struct {
 }
 
 // walk visits all that lies in the workspace, outside git folders, in no fixed order.
-func (s *surveyor) walk(visit func(*surveyor, string, fs.DirEntry)) error {
+func (s *surveyor) walk(visit visitor, m *memory) error {
 	// With spare goroutines, a core has work while another is still to hand a folder over.
-	w := &walk{visit: visit, idle: make(chan *surveyor, min(2*runtime.GOMAXPROCS(0), maxWalkers))}
+	w := &walk{visit: visit, memory: m, idle: make(chan *surveyor, min(2*runtime.GOMAXPROCS(0), maxWalkers))}
 	known := len(s.linked)
 	for range cap(w.idle) {
 		part := *s
-		part.Result, part.linked = Result{Files: map[string][]string{}}, slices.Clone(s.linked)
+		part.Result, part.linked, part.seen = Result{Files: map[string][]string{}}, slices.Clone(s.linked), nil
 		w.idle <- &part
 	}
-	w.enter(s, unix.AT_FDCWD, s.root, "")
+	w.enter(s, opened{fd: unix.AT_FDCWD}, s.root, "")
 	w.busy.Wait()
 	close(w.idle)
 	for part := range w.idle {
 		s.Secrets, s.Pinned = append(s.Secrets, part.Secrets...), append(s.Pinned, part.Pinned...)
-		s.linked = append(s.linked, part.linked[known:]...)
+		s.linked, s.seen = append(s.linked, part.linked[known:]...), append(s.seen, part.seen...)
 		for path, found := range part.Files {
 			s.mask(path, found)
 		}
@@ -54,47 +56,44 @@ func (s *surveyor) walk(visit func(*surveyor, string, fs.DirEntry)) error {
 	return nil
 }
 
+// opened is a folder that the walk holds open.
+type opened struct {
+	fd int
+	stamp
+	// reliable says that the stamp would show any change.
+	reliable bool
+}
+
 // enter opens the folder name of parent, and hands it to an idle surveyor if there is one.
 // dir is its relative path, which is empty or ends in a slash.
-func (w *walk) enter(s *surveyor, parent int, name, dir string) {
-	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+func (w *walk) enter(s *surveyor, parent opened, name, dir string) {
+	// Most folders hold no others, and one system call tells that such a one is unchanged.
+	if parent.reliable {
+		if f := w.memory.known[dir]; f != nil && f.device == parent.device && !f.kept.anyEntered() {
+			if now, ok := stampAt(parent.fd, name); ok && w.memory.holds(f, now) {
+				w.replay(s, opened{fd: -1}, f)
+				return
+			}
+		}
+	}
+	fd, err := unix.Openat(parent.fd, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		s.unlisted(dir, err)
 		return
+	}
+	at := opened{fd: fd}
+	if w.memory != nil {
+		// The stamp is taken before the listing, so that a change between the two outdates it.
+		at.stamp, at.reliable = stampAt(fd, "")
+		at.reliable = at.reliable && (parent.reliable && at.device == parent.device || keepsCtimes(fd))
 	}
 	select {
 	case other := <-w.idle:
 		w.busy.Go(func() {
-			w.list(other, fd, dir)
+			w.list(other, at, dir)
 			w.idle <- other
 		})
 	default:
-		w.list(s, fd, dir)
-	}
-}
-
-func (w *walk) list(s *surveyor, fd int, dir string) {
-	f := os.NewFile(uintptr(fd), s.root+"/"+dir)
-	defer f.Close()
-	entries, err := f.ReadDir(0)
-	if err != nil {
-		s.unlisted(dir, err)
-	}
-	if w.entries.Add(int64(len(entries))) > maxEntries {
-		return
-	}
-	for _, e := range entries {
-		path := dir + e.Name()
-		w.visit(s, path, e)
-		if e.IsDir() && e.Name() != ".git" {
-			w.enter(s, fd, e.Name(), path+"/")
-		}
-	}
-}
-
-// unlisted hides a folder that could not be read, since it may hold anything.
-func (s *surveyor) unlisted(dir string, err error) {
-	if !errors.Is(err, fs.ErrNotExist) {
-		s.hide(dir)
+		w.list(s, at, dir)
 	}
 }
