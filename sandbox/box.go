@@ -93,7 +93,7 @@ func (b *Box) start(ctx context.Context) error {
 	if b.spec.Backend == Docker {
 		err = b.startContainer(ctx, g)
 	} else if _, err = b.prepare(g, b.spec.Workspace.host, thisMachine()); err == nil {
-		b.stream, err = startWorker(b.setup, b.spec.maxABI, &b.complaints)
+		b.stream, err = startWorker(b.setup, b.spec, &b.complaints)
 	}
 	if err != nil {
 		return err

@@ -25,8 +25,8 @@ type process struct {
 
 // startWorker starts this program again, as a worker, and fills in
 // setup's ABI. complaints gets the worker's standard error.
-func startWorker(setup *wire.Setup, maxABI int, complaints io.Writer) (stream io.ReadWriteCloser, err error) {
-	if setup.ABI, err = confine.ABI(maxABI); err != nil {
+func startWorker(setup *wire.Setup, spec Spec, complaints io.Writer) (stream io.ReadWriteCloser, err error) {
+	if setup.ABI, err = confine.ABI(spec.maxABI); err != nil {
 		return nil, err
 	}
 	// Unlike a pipe, a socket cannot be opened again through /proc.
@@ -47,6 +47,9 @@ func startWorker(setup *wire.Setup, maxABI int, complaints io.Writer) (stream io
 		// In its own session it outlives a signal to our group, and cleans up.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   exitTime,
+	}
+	if setup.Creations = spec.Write && spec.Creations != nil; setup.Creations {
+		cmd.ExtraFiles = []*os.File{spec.Creations}
 	}
 	if err := worker.Confined(setup, cmd.Start); err != nil {
 		ours.Close()

@@ -9,7 +9,7 @@ import (
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
-func startWorker(*wire.Setup, int, io.Writer) (io.ReadWriteCloser, error) {
+func startWorker(*wire.Setup, Spec, io.Writer) (io.ReadWriteCloser, error) {
 	return nil, landlockUsable()
 }
 

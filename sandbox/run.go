@@ -39,7 +39,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 		c.Dir = filepath.Join(b.spec.Workspace.root, c.Dir)
 	}
 	done, err := b.do(ctx, j, wire.Request{Exec: &wire.Exec{
-		Args: c.Args, Dir: c.Dir, Env: append([]string{"PWD=" + c.Dir}, c.Env...),
+		Call: c.ID, Args: c.Args, Dir: c.Dir, Env: append([]string{"PWD=" + c.Dir}, c.Env...),
 		Write: c.Write, Approved: c.Approved, Input: c.Stdin != nil, Joined: c.Stderr == nil, Timeout: c.Timeout,
 	}})
 	if err != nil {

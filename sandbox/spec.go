@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/egress"
@@ -42,7 +43,12 @@ type Spec struct {
 	// Before is told of a change to the workspace before it is made: once per
 	// path and command, and for every rename. An error refuses the change.
 	Before func(Change) error
-	Limits Limits
+	// Creations, if set, is an empty file that spares a command the wait for Before when it makes many
+	// paths. Once Before has let a command change something, each path that it then makes in the workspace,
+	// outside git folders, may be written here instead, still before it is made. See ParseCreations.
+	// The worker shares the open file for as long as it can make changes. Docker does not use it.
+	Creations *os.File
+	Limits    Limits
 
 	// Backend is Landlock or Docker. Empty means Landlock; Choose picks one for a machine.
 	Backend string

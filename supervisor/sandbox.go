@@ -48,6 +48,11 @@ func (r *run) startBox(ctx context.Context) (*sandbox.Box, error) {
 	}
 	spec := r.specFor(backend, r.rights.Tools.Tier())
 	spec.Connect, spec.Admit, spec.Before = r.connect, r.hostGuard(), r.journal.Before
+	if spec.Write && backend == sandbox.Landlock {
+		if spec.Creations, err = r.journal.Creations(); err != nil {
+			return nil, err
+		}
+	}
 	return sandbox.Start(ctx, spec)
 }
 

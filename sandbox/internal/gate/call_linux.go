@@ -18,6 +18,7 @@ type call struct {
 	name     string
 	args     [6]uint64
 	memory   int
+	threads  threads
 
 	value int64
 	// proceed lets the kernel make the call. It is only for calls without a
@@ -33,6 +34,12 @@ func (c *call) int(i int) int { return int(int32(c.args[i])) }
 // peek copies up to len(buf) bytes of the caller's memory.
 func (c *call) peek(address uint64, buf []byte) (int, error) {
 	if c.memory < 0 {
+		local := unix.Iovec{Base: &buf[0]}
+		local.SetLen(len(buf))
+		if n, err := unix.ProcessVMReadv(c.tid, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(buf)}}, 0); err == nil {
+			return n, nil
+		}
+		// Older container profiles refuse that call.
 		fd, err := unix.Open(proc.Path(c.tid, "mem"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		if errors.Is(err, unix.EACCES) {
 			return 0, c.refuse("process", c.name, strconv.Itoa(c.tid), "the gate cannot read this program's arguments; is its file readable?")
@@ -61,10 +68,10 @@ func (c *call) bytes(address uint64, size int) ([]byte, error) {
 }
 
 func (c *call) string(address uint64) (string, error) {
-	var buf [unix.PathMax]byte
 	// Most paths are short, and a longer read pins a second page.
-	for got, want := 0, 256; got < len(buf); want = len(buf) {
-		n, err := c.peek(address+uint64(got), buf[got:want])
+	buf := make([]byte, 256)
+	for got := 0; got < unix.PathMax; buf = append(buf, make([]byte, unix.PathMax-len(buf))...) {
+		n, err := c.peek(address+uint64(got), buf[got:])
 		if err != nil {
 			return "", err
 		}
@@ -103,7 +110,7 @@ func (c *call) descriptor(fd int) (*node, error) {
 	if fd == unix.AT_FDCWD {
 		link = "cwd"
 	}
-	n, err := c.through(unix.AT_FDCWD, proc.Path(c.tid, link))
+	n, err := c.ownLink(link)
 	if errors.Is(err, unix.ENOENT) {
 		return nil, unix.EBADF
 	} else if err != nil {
@@ -116,6 +123,11 @@ func (c *call) descriptor(fd int) (*node, error) {
 func (c *call) lookup(dir int, name string, follow bool) (n *node, err error) {
 	if name == "" {
 		return nil, unix.ENOENT
+	}
+	if dir == unix.AT_FDCWD && !path.IsAbs(name) {
+		if n = c.inCwd(name, follow); n != nil {
+			return n, c.valid()
+		}
 	}
 	var from *node
 	if !path.IsAbs(name) {
@@ -159,7 +171,7 @@ func (c *call) file(p at, flags int) (*node, error) {
 
 // opened is descriptor, for calls that need a file that was really opened.
 func (c *call) opened(fd int) (*node, error) {
-	if flags := proc.Read(c.tid, "fdinfo/"+strconv.Itoa(fd)).Number("flags", 8); flags < 0 || flags&unix.O_PATH != 0 {
+	if !c.reallyOpen(fd) {
 		return nil, unix.EBADF
 	}
 	return c.descriptor(fd)
@@ -175,10 +187,4 @@ func (n *node) mustExist() error {
 		return unix.ENOTDIR
 	}
 	return nil
-}
-
-// adoptUmask makes the kernel treat what we create as it would the caller's,
-// default ACLs included. The gate's lock must be held.
-func (c *call) adoptUmask() {
-	unix.Umask(int(proc.Read(c.tid, "status").Number("Umask", 8)) & 0o777)
 }

@@ -48,6 +48,9 @@ func (a *Actor) changeName(op string, t target, e effect, do func() error) error
 	if in.own {
 		return do()
 	}
+	if !t.exists && !a.announced[t.path] && len(a.announced) < maxChanges && a.list(t.path) {
+		a.announced[t.path] = true
+	}
 	if err = a.apply(op, []wire.Change{{Path: t.path}}, do); err == nil && !t.exists {
 		a.noteCreated(t)
 	}

@@ -42,7 +42,8 @@ type Gate struct {
 	mu    sync.Mutex
 	links map[inode][]string
 	// turns is the file that does the same between the writers of a workspace, or -1.
-	turns int
+	turns     int
+	creations creations
 
 	known     sync.RWMutex
 	launchers map[int]bool
@@ -58,6 +59,9 @@ func New(setup *wire.Setup) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
+	if ownFDs, err = unix.Open("/proc/self/fd", unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+		return nil, &os.PathError{Op: "open", Path: "/proc/self/fd", Err: err}
+	}
 	turns := -1
 	if setup.Turns != "" {
 		if turns, err = unix.Open(setup.Turns, unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
@@ -69,8 +73,12 @@ func New(setup *wire.Setup) (*Gate, error) {
 		mask = setup.Umask
 	}
 	unix.Umask(mask)
+	listing := -1
+	if setup.Creations {
+		listing = wire.CreationsFD
+	}
 	return &Gate{
-		setup: setup, names: names, umask: mask, turns: turns, readable: setup.Readable(),
+		setup: setup, names: names, creations: creations{fd: listing}, umask: mask, turns: turns, readable: setup.Readable(),
 		sockets: socketTable{all: map[uint64]*socket{}},
 		links:   map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
 	}, nil
@@ -106,6 +114,8 @@ type Actor struct {
 	*Gate
 	// Approved lets the actor change paths under an ask rule.
 	Approved bool
+	// Call is the supervisor's name for a command.
+	Call     string
 	write    bool
 	tier     *wire.Tier
 	areas    []area

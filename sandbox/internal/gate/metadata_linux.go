@@ -62,13 +62,17 @@ func (c *call) utimes(p at, address uint64, unit precision, flags int) error {
 	case flags != 0:
 		err = unix.EINVAL
 	default:
+		// Archivers do this to every file. Whoever may write a file can change its times anyway.
+		if fd := c.writtenFile(p.dir); fd >= 0 {
+			return unix.UtimesNanoAt(fd, "", times, unix.AT_EMPTY_PATH)
+		}
 		n, err = c.opened(p.dir)
 	}
 	// Scripts touch /dev/null, and its times mean nothing.
 	if err != nil || n.sink() && times == nil {
 		return err
 	}
-	return c.alter("utimes", n, func() error { return unix.UtimesNanoAt(unix.AT_FDCWD, n.self(), times, 0) })
+	return c.alter("utimes", n, func() error { return unix.UtimesNanoAt(n.fd, "", times, unix.AT_EMPTY_PATH) })
 }
 
 // times copies a pair of timestamps; nil means now.

@@ -51,9 +51,12 @@ func (n *node) self() string { return selfPath(n.fd) }
 
 func selfPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
+// ownFDs is the folder of this process's descriptors. New opens it.
+var ownFDs = -1
+
 // pathOf asks the kernel where a descriptor leads.
 func pathOf(fd int) (string, error) {
-	path, err := readlink(unix.AT_FDCWD, selfPath(fd))
+	path, err := readlink(ownFDs, strconv.Itoa(fd))
 	if errors.Is(err, unix.ENAMETOOLONG) {
 		return deepPathOf(fd)
 	}

@@ -52,12 +52,14 @@ func (a *Actor) Serve(listener, launcher int) {
 	// From Linux 6.6 this hands the CPU straight to the gate and back.
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	var waiting sync.WaitGroup
+	callers := threads{}
+	defer callers.forgetAll()
 	for pending(listener) {
 		var n notification
 		if _, err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n); err != nil {
 			continue // the caller was interrupted or killed first
 		}
-		c := &call{resolver: resolver{Actor: a, tid: int(n.pid)}, listener: listener, id: n.id, args: n.args, memory: -1}
+		c := &call{resolver: resolver{Actor: a, tid: int(n.pid)}, listener: listener, id: n.id, args: n.args, memory: -1, threads: callers}
 		c.name = confine.CallName(int(n.number))
 		err := c.handle()
 		if blocking := c.blocking; err == nil && blocking != nil {

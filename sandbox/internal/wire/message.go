@@ -11,7 +11,7 @@ import (
 )
 
 // Version is checked by the worker before it does anything else.
-const Version = 2
+const Version = 3
 
 // Request goes to the worker. One field besides ID is set.
 type Request struct {
@@ -57,7 +57,9 @@ type Setup struct {
 	// Writer is nil in a read-only run.
 	Writer *Tier
 	// Turns is the file that a workspace's writers lock for each change. No command can open it.
-	Turns       string
+	Turns string
+	// Creations is set if the worker was started with CreationsFD.
+	Creations   bool
 	SecretNames []string
 	// Rules are the deny and ask rules on paths.
 	Rules  []policy.Rule
@@ -129,6 +131,8 @@ type Survey struct {
 
 // Exec starts a command.
 type Exec struct {
+	// Call names the command in the list of creations.
+	Call string
 	Args []string
 	Dir  string
 	// Env is added to the tier's.

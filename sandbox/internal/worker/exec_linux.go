@@ -60,7 +60,7 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, s *stre
 	listener, err := j.start(l, e, tier, s)
 	if err == nil {
 		actor := j.gate.Actor(e.Write, j.announce)
-		actor.Approved = e.Approved
+		actor.Approved, actor.Call = e.Approved, e.Call
 		served := make(chan struct{})
 		go func() {
 			defer close(served)

@@ -18,16 +18,21 @@ func (w *Writer) Before(c sandbox.Change) error {
 	if err := w.start(); err != nil {
 		return err
 	}
-	if w.calls[c.Call] == nil {
-		w.calls[c.Call] = &activity{paths: map[string]bool{}}
-	}
-	if err := w.flag(c); err != nil {
+	w.begin(c.Call)
+	if err := cmp.Or(w.catchUp(), w.flag(c)); err != nil {
 		return err
 	}
 	if c.From == "" {
 		return w.hold(c.Call, c.Path)
 	}
 	return w.rename(c)
+}
+
+func (w *Writer) begin(call string) {
+	if w.calls[call] == nil {
+		w.calls[call] = &activity{paths: map[string]bool{}}
+		w.busy.Store(true)
+	}
 }
 
 // rename holds both ends of all that lies under either name, since the two may be exchanged.
@@ -68,7 +73,6 @@ func (w *Writer) hold(call, path string) error {
 		return nil
 	}
 	if w.open[path] == nil {
-		w.busy.Store(true)
 		started := time.Now()
 		before, err := w.camera.capture(path, w.project.AllowUnstored)
 		optional := errors.Is(err, errTooLarge) || errors.Is(err, errUnreadable)

@@ -11,8 +11,8 @@ import (
 // camera takes down the state of paths for one run.
 type camera struct {
 	store store
-	// seen lets a file whose mode has made it unreadable keep the hash that it had.
-	seen map[fileVersion]string
+	// seen lets a file whose mode has made it unreadable keep the copy that it had.
+	seen map[fileVersion]State
 }
 
 type fileVersion struct {
@@ -21,7 +21,7 @@ type fileVersion struct {
 }
 
 func (p Project) camera(run string) *camera {
-	return &camera{store: store{Project: p, run: run}, seen: map[fileVersion]string{}}
+	return &camera{store: store{Project: p, run: run}, seen: map[fileVersion]State{}}
 }
 
 // capture stores what lies at a path. With an error comes as much of the state as is known.
@@ -37,8 +37,8 @@ func (c *camera) capture(path string, thorough bool) (State, error) {
 		s.Mode = p.permissions()
 		switch p.stat.Mode & unix.S_IFMT {
 		case unix.S_IFREG:
-			s.Size = p.stat.Size
-			s.SHA256, err = c.contents(p, thorough)
+			s, err = c.contents(p, thorough)
+			s.Mode, s.Size = p.permissions(), p.stat.Size
 		case unix.S_IFDIR:
 			s.Mode |= fs.ModeDir
 		case unix.S_IFIFO:
@@ -60,21 +60,21 @@ func (c *camera) capture(path string, thorough bool) (State, error) {
 
 var errUnreadable = errors.New("it cannot be read")
 
-func (c *camera) contents(p *place, thorough bool) (hash string, err error) {
-	id := fileVersion{p.stat.Ino, p.stat.Size, p.stat.Mtim.Nano()}
+// contents returns a state that has only a file's hash and the place of its copy.
+func (c *camera) contents(p *place, thorough bool) (s State, err error) {
 	file, err := p.open(0)
 	if err != nil {
-		if hash, known := c.seen[id]; known && errors.Is(err, fs.ErrPermission) {
-			return hash, nil
+		if s, known := c.seen[p.version()]; known && errors.Is(err, fs.ErrPermission) {
+			return s, nil
 		}
-		return "", fmt.Errorf("%w (%w)", errUnreadable, err)
+		return s, fmt.Errorf("%w (%w)", errUnreadable, err)
 	}
 	defer file.Close()
 	if p.stat.Size > c.store.Cap && !thorough {
-		return "", c.store.tooLarge(p.stat.Size)
+		return s, c.store.tooLarge(p.stat.Size)
 	}
-	if hash, err = c.store.put(file, p.stat.Size); err == nil {
-		c.seen[id] = hash
+	if s.SHA256, err = c.store.put(file, p.stat.Size); err == nil {
+		c.seen[p.version()] = s
 	}
-	return hash, err
+	return s, err
 }

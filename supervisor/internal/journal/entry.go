@@ -17,6 +17,9 @@ type State struct {
 	Size int64
 	// Unstored says why the store has no copy of a file. SHA256 is empty too if it could not be read.
 	Unstored string
+	// bundle is set if the copy lies in one, at offset.
+	bundle string
+	offset int64
 }
 
 // Same reports whether two states are known to be equal.
@@ -64,6 +67,9 @@ type Journal struct {
 	Git, Commits bool
 	// Outside lists the granted places outside the workspace in which the run wrote. They are not stored.
 	Outside []string
+
+	// taken is how much of the run's list of creations has become steps.
+	taken int64
 }
 
 // Project locates the journals and the store of one workspace.

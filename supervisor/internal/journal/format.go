@@ -23,6 +23,8 @@ const (
 	typeCommits = "commits"
 	typeOutside = "outside"
 	typeNote    = "note"
+	// typeTaken says, in Size, how much of the list of creations the records before it cover.
+	typeTaken = "taken"
 )
 
 // record is one line of a journal.
@@ -42,6 +44,8 @@ type record struct {
 	Size     int64       `json:"size,omitempty"`
 	Target   name        `json:"target,omitempty"`
 	Unstored string      `json:"unstored,omitempty"`
+	Bundle   string      `json:"bundle,omitempty"`
+	Offset   int64       `json:"offset,omitempty"`
 
 	Interrupted bool `json:"interrupted,omitempty"`
 	Doubtful    bool `json:"doubtful,omitempty"`
@@ -52,14 +56,14 @@ type record struct {
 
 func (r record) with(s State) record {
 	r.Exists, r.Mode, r.SHA256, r.Target = s.Exists, s.Mode, s.SHA256, name(s.Target)
-	r.Size, r.Unstored = s.Size, s.Unstored
+	r.Size, r.Unstored, r.Bundle, r.Offset = s.Size, s.Unstored, s.bundle, s.offset
 	return r
 }
 
 func (r record) state() State {
 	return State{
 		PathState: sandbox.PathState{Exists: r.Exists, Mode: r.Mode, SHA256: r.SHA256, Target: string(r.Target)},
-		Size:      r.Size, Unstored: r.Unstored,
+		Size:      r.Size, Unstored: r.Unstored, bundle: r.Bundle, offset: r.Offset,
 	}
 }
 

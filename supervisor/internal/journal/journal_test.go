@@ -3,6 +3,7 @@ package journal
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -69,7 +70,10 @@ func (f *fixture) show(s State) string {
 	case !s.Mode.IsRegular():
 		return s.Mode.String()[:1] + s.Target
 	}
-	text, err := f.Content(s.SHA256)
+	contents, err := f.Open(s)
+	f.must(err)
+	defer contents.Close()
+	text, err := io.ReadAll(contents)
 	f.must(err)
 	return string(text)
 }
@@ -242,7 +246,7 @@ func TestDamageIsAnError(t *testing.T) {
 	hash := f.read("r").Steps[0].Before.SHA256
 	f.must(os.WriteFile(f.object(hash), []byte("bad"), 0o600))
 	for _, hash := range []string{hash, strings.Repeat("0", 64), "../usage"} {
-		if _, err := f.Content(hash); !errors.Is(err, ErrNoCopy) {
+		if _, err := f.Open(State{PathState: sandbox.PathState{SHA256: hash}}); !errors.Is(err, ErrNoCopy) {
 			t.Errorf("%s: got %v", hash, err)
 		}
 	}

@@ -18,20 +18,10 @@ type place struct {
 
 // find follows no link below root, so nothing outside is read. What lies behind one is fs.ErrNotExist.
 func find(root, path string) (*place, error) {
-	const flags = searchOnly | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	dir, err := unix.Open(root, flags, 0)
-	parts := strings.Split(path, "/")
-	for _, part := range parts[:len(parts)-1] {
-		if err != nil {
-			break
-		}
-		parent := dir
-		dir, err = unix.Openat(parent, part, flags, 0)
-		_ = unix.Close(parent)
-	}
+	dir, err := folderOf(root, path)
 	if err == nil {
-		p := &place{dir: dir, name: parts[len(parts)-1]}
-		if err = unix.Fstatat(dir, p.name, &p.stat, unix.AT_SYMLINK_NOFOLLOW); err == nil {
+		p := &place{dir: dir, name: path[strings.LastIndexByte(path, '/')+1:]}
+		if err = p.look(); err == nil {
 			return p, nil
 		}
 		p.close()
@@ -42,11 +32,37 @@ func find(root, path string) (*place, error) {
 	return nil, err
 }
 
+// folderOf opens the folder that holds path.
+func folderOf(root, path string) (dir int, err error) {
+	const flags = searchOnly | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	dir, err = unix.Open(root, flags, 0)
+	parts := strings.Split(path, "/")
+	for _, part := range parts[:len(parts)-1] {
+		if err != nil {
+			break
+		}
+		parent := dir
+		dir, err = unix.Openat(parent, part, flags, 0)
+		_ = unix.Close(parent)
+	}
+	return dir, err
+}
+
+func (p *place) look() error { return unix.Fstatat(p.dir, p.name, &p.stat, unix.AT_SYMLINK_NOFOLLOW) }
+
+func (p *place) version() fileVersion {
+	return fileVersion{p.stat.Ino, p.stat.Size, p.stat.Mtim.Nano()}
+}
+
 func (p *place) close() { _ = unix.Close(p.dir) }
 
-// open does not block, should a FIFO have taken the name meanwhile.
+// openFD does not block, should a FIFO have taken the name meanwhile.
+func (p *place) openFD(flags int) (int, error) {
+	return unix.Openat(p.dir, p.name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+}
+
 func (p *place) open(flags int) (*os.File, error) {
-	fd, err := unix.Openat(p.dir, p.name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	fd, err := p.openFD(flags)
 	if err != nil {
 		return nil, err
 	}

@@ -118,6 +118,8 @@ func (j *Journal) add(r record, open map[name]int) error {
 		delete(open, r.Path)
 		s := &j.Steps[i]
 		s.End, s.After, s.Open, s.Interrupted, s.Doubtful = at, r.state(), false, r.Interrupted, r.Doubtful
+	case r.Type == typeTaken:
+		j.taken = r.Size
 	case r.Type == typeGit:
 		j.Git = true
 	case r.Type == typeCommits:

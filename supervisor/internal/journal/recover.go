@@ -28,7 +28,7 @@ func (p Project) isOpen(journal string) bool {
 	return err == nil
 }
 
-// beat does not take the writer's lock, which a large copy can hold for long.
+// beat does not wait for the writer's lock, which a large copy can hold for long.
 func (w *Writer) beat(ctx context.Context, path string) {
 	ticker := time.NewTicker(pulse)
 	defer ticker.Stop()
@@ -39,8 +39,17 @@ func (w *Writer) beat(ctx context.Context, path string) {
 		case <-ticker.C:
 			if w.busy.Load() {
 				_ = os.Chtimes(path, time.Time{}, time.Now()) // A missed pulse can only add doubt.
+				go w.catchUpIfIdle()
 			}
 		}
+	}
+}
+
+// catchUpIfIdle lets readers see what a long command has made so far.
+func (w *Writer) catchUpIfIdle() {
+	if w.mu.TryLock() {
+		defer w.mu.Unlock()
+		_ = w.catchUp() // The call's end tries again, and reports.
 	}
 }
 
@@ -65,7 +74,11 @@ func (p Project) closeAbandoned() {
 }
 
 func (p Project) closeKilled(run string) error {
-	l, err := openLog(p.marker(run), 0)
+	path, err := filepath.EvalSymlinks(p.marker(run))
+	if err != nil {
+		return err
+	}
+	l, err := openLog(path, 0)
 	if err != nil {
 		return err
 	}
@@ -79,6 +92,9 @@ func (p Project) closeKilled(run string) error {
 		return err
 	}
 	l.size, l.torn = whole, whole < info.Size()
+	if err := takeLeftovers(l, &j); err != nil {
+		return err
+	}
 	c := p.camera(run)
 	defer c.store.close()
 	_ = os.Remove(c.store.partial())
@@ -90,7 +106,11 @@ func (p Project) closeKilled(run string) error {
 			ends = append(ends, record{Type: typeAfter, Time: now(), Path: name(step.Path), Interrupted: true, Doubtful: doubt}.with(found))
 		}
 	}
-	return l.append(ends...)
+	if err := l.append(ends...); err != nil {
+		return err
+	}
+	_ = os.Remove(creationsOf(path)) // It may never have been there.
+	return nil
 }
 
 // changedAfter goes by the change time, which no program can set.

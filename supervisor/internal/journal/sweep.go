@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -18,7 +19,7 @@ func (p Project) Sweep() (freed int64, err error) {
 	needed := map[string]bool{}
 	for _, j := range journals {
 		for _, step := range j.Steps {
-			needed[step.Before.SHA256], needed[step.After.SHA256] = true, true
+			needed[step.Before.object()], needed[step.After.object()] = true, true
 		}
 	}
 	entries, err := os.ReadDir(p.storeDir())
@@ -34,7 +35,7 @@ func (p Project) Sweep() (freed int64, err error) {
 		if err := os.Remove(filepath.Join(p.storeDir(), entry.Name())); err != nil {
 			return freed, err
 		}
-		if validHash(entry.Name()) {
+		if validHash(strings.TrimSuffix(entry.Name(), bundleSuffix)) {
 			freed += info.Size()
 		}
 	}

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // Writer keeps one run's journal, and creates it at the first record. It is safe for concurrent use.
@@ -26,7 +23,11 @@ type Writer struct {
 	// flagged holds the facts about unstored places that have been written.
 	flagged map[record]bool
 	closed  bool
+	// creations is nil unless the run's worker lists them, and taken is how much of it has become steps.
+	creations *os.File
+	taken     int64
 
+	// busy is set while a call may be changing files.
 	busy     atomic.Bool
 	stopBeat context.CancelFunc
 }
@@ -77,61 +78,4 @@ func (w *Writer) Note(kind, text string) error {
 		return err
 	}
 	return w.log.append(record{Type: typeNote, Time: now(), Kind: kind, Text: name(text)})
-}
-
-// End records the state of each path that only this call had open, and returns those steps, sorted by path.
-func (w *Writer) End(call string) ([]Step, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	a := w.calls[call]
-	if a == nil {
-		return nil, nil
-	}
-	delete(w.calls, call)
-	var free []string
-	for path := range a.paths {
-		if w.open[path].holders--; w.open[path].holders == 0 {
-			free = append(free, path)
-		}
-	}
-	return w.end(free)
-}
-
-// end leaves the steps open if it cannot write, for Close to try again.
-func (w *Writer) end(paths []string) ([]Step, error) {
-	slices.Sort(paths)
-	steps, records := make([]Step, len(paths)), make([]record, len(paths))
-	for i, path := range paths {
-		s := w.open[path].step
-		s.After, _ = w.camera.capture(path, true) // Too late to refuse, so the state carries the error.
-		// Read after the state, so that whoever else has a part in it overlaps this step.
-		s.End, s.Open = time.Now(), false
-		steps[i], records[i] = s, record{Type: typeAfter, Time: s.End.UnixNano(), Path: name(path)}.with(s.After)
-	}
-	if err := w.log.append(records...); err != nil {
-		return nil, fmt.Errorf("writing the journal: %w", err)
-	}
-	for _, path := range paths {
-		delete(w.open, path)
-	}
-	w.busy.Store(len(w.open) > 0)
-	return steps, nil
-}
-
-// Close ends every step that is still open, as End does. The run's commands must be gone.
-func (w *Writer) Close() ([]Step, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	wasClosed := w.closed
-	if w.closed = true; w.log == nil || wasClosed {
-		return nil, nil
-	}
-	defer w.camera.store.close()
-	defer w.stopBeat()
-	clear(w.calls)
-	steps, err := w.end(slices.Collect(maps.Keys(w.open)))
-	if err == nil {
-		_ = os.Remove(w.project.marker(w.run)) // The next run would remove it too.
-	}
-	return steps, errors.Join(err, w.log.close())
 }

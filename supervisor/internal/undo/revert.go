@@ -117,7 +117,7 @@ func (p *planner) open(v version) (io.ReadCloser, error) {
 	case v.Unstored != "":
 		return nil, clash("it was recorded as not undoable: " + v.Unstored)
 	}
-	return p.Project.Open(v.SHA256)
+	return p.Project.Open(v.State)
 }
 
 // text returns a file's contents, a link's target, or nothing.
