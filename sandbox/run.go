@@ -27,7 +27,8 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 		_, _ = io.WriteString(cmp.Or(j.outputs[2], io.Discard), "cordon: cannot run the command: "+problem+"\n")
 		return Result{ExitCode: 126}, nil
 	}
-	if len(c.Args) > 1 && c.Args[0] == shellPath() && c.Args[1] == "-c" {
+	inShell := len(c.Args) > 1 && c.Args[0] == shellPath() && c.Args[1] == "-c"
+	if inShell {
 		shell := cmp.Or(b.shell, c.Args[0]) // an image may lack the host's shell
 		c.Args = append([]string{shell}, c.Args[1:]...)
 		// Without SHELL, bash looks the user up at every start, and tries a socket that the gate must refuse.
@@ -39,7 +40,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 		c.Dir = filepath.Join(b.spec.Workspace.root, c.Dir)
 	}
 	done, err := b.do(ctx, j, wire.Request{Exec: &wire.Exec{
-		Call: c.ID, Args: c.Args, Dir: c.Dir, Env: append([]string{"PWD=" + c.Dir}, c.Env...),
+		Call: c.ID, Args: c.Args, Script: inShell && len(c.Args) == 3, Dir: c.Dir, Env: append([]string{"PWD=" + c.Dir}, c.Env...),
 		Write: c.Write, Approved: c.Approved, Input: c.Stdin != nil, Joined: c.Stderr == nil, Timeout: c.Timeout,
 	}})
 	if err != nil {

@@ -26,8 +26,8 @@ func TestTheWorkerStartsEarly(t *testing.T) {
 			t.Errorf("%s initialises %v:\n%s", name, found, out)
 		}
 	}
-	const patterns = "\ninit regexp @"
-	if !strings.Contains(initialised("cordon"), patterns) || strings.Contains(initialised("cordon-launcher"), patterns) {
-		t.Error("a launcher should start before regexp and all that use it")
+	const early = "\ninit reflect @"
+	if !strings.Contains(initialised("cordon"), early) || strings.Contains(initialised("cordon-launcher"), early) {
+		t.Error("a launcher should start before reflect and all that use it")
 	}
 }

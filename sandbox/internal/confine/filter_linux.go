@@ -2,14 +2,13 @@ package confine
 
 import (
 	"cmp"
-	"errors"
+	"encoding/binary"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
-	"unsafe"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
@@ -24,9 +23,9 @@ const (
 // Filter is an assembled seccomp program.
 type Filter []bpf.RawInstruction
 
-// NewFilter assembles the table for commands that this process will start.
+// NewFilter assembles the table for commands that a launcher will start.
 // With gateReads, opens that only read go to the gate too.
-func NewFilter(abi int, gateReads bool) (Filter, error) {
+func NewFilter(abi, launcher int, gateReads bool) (Filter, error) {
 	arch, ok := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	if !ok {
 		return nil, fmt.Errorf("no system call table for %s", runtime.GOARCH)
@@ -40,7 +39,7 @@ func NewFilter(abi int, gateReads bool) (Filter, error) {
 		bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
 		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
 	}
-	bodies := callBodies(described, abi, gateReads)
+	bodies := callBodies(described, exceptions(abi, uint32(launcher), gateReads))
 	for n, body := range bodies {
 		// Neighbours with the same body share one comparison.
 		if n+1 == len(bodies) || !slices.Equal(body, bodies[n+1]) {
@@ -53,8 +52,8 @@ func NewFilter(abi int, gateReads bool) (Filter, error) {
 }
 
 // callBodies returns, by call number, the instructions that decide it.
-func callBodies(described *specs.LinuxSeccomp, abi int, gateReads bool) [][]bpf.Instruction {
-	decided, special := map[string]uint32{}, exceptions(abi, uint32(os.Getpid()), gateReads)
+func callBodies(described *specs.LinuxSeccomp, special map[string][]exception) [][]bpf.Instruction {
+	decided := map[string]uint32{}
 	for _, rule := range described.Syscalls {
 		for _, name := range rule.Names {
 			decided[name] = action(rule.Action, rule.ErrnoRet)
@@ -99,28 +98,16 @@ func (e exception) assemble() []bpf.Instruction {
 	return code
 }
 
-// Install puts the filter on the calling thread, which must be locked and
-// never reused, and returns the descriptor on which the gate listens.
-func (f Filter) Install() (listener int, err error) {
-	program := unix.SockFprog{Len: uint16(len(f)), Filter: (*unix.SockFilter)(unsafe.Pointer(&f[0]))}
-	// Without WAIT_KILLABLE_RECV a signal restarts a call that the gate has already performed.
-	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
-	switch errno {
-	case 0:
-		return int(fd), nil
-	case unix.EBUSY:
-		return -1, errors.New("another seccomp listener already watches this process, as inside Cordon itself " +
-			"or on WSL2 with mirrored networking; run Cordon outside it, for example in a docker container")
-	default:
-		return -1, fmt.Errorf("seccomp user notification is not available (%w); it needs Linux 5.19 or later", errno)
-	}
+// Bytes is the program as the kernel takes it.
+func (f Filter) Bytes() []byte {
+	program, _ := binary.Append(nil, binary.NativeEndian, f) // Its fields have fixed sizes.
+	return program
 }
 
 // ProbeFilter finds out whether a filter with a listener can be installed.
 func ProbeFilter() error {
 	return OnOwnThread(func() error {
-		listener, err := Filter{{Op: unix.BPF_RET | unix.BPF_K, K: allow}}.Install()
+		listener, err := proc.FilterThread(Filter{{Op: unix.BPF_RET | unix.BPF_K, K: allow}}.Bytes())
 		if err != nil {
 			return err
 		}

@@ -9,11 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Undumpable closes this process's memory and descriptors to others of the same user.
-func Undumpable() error {
-	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
-}
-
 // DropPrivileges takes every capability from the calling thread and what it starts, for good.
 func DropPrivileges() error {
 	// With no_new_privs, not even root regains capabilities by exec.

@@ -129,13 +129,5 @@ func (r *Ruleset) add(fd int, rights uint64) error {
 // FD stays valid until Close.
 func (r *Ruleset) FD() int { return r.fd }
 
-// RestrictThread confines the calling thread with the ruleset open at fd.
-func RestrictThread(fd int) error {
-	if err := ll.LandlockRestrictSelf(fd, 0); err != nil {
-		return fmt.Errorf("enforce a Landlock ruleset: %w", err)
-	}
-	return nil
-}
-
 // Close frees the ruleset; whoever it confines stays confined.
 func (r *Ruleset) Close() { unix.Close(r.fd) }

@@ -94,7 +94,7 @@ func (c *call) pidfdSignal() error {
 	info := proc.Read(c.tid, "fdinfo/"+strconv.Itoa(c.int(0)))
 	pid := int(info.Number("Pid", 10))
 	switch {
-	case info == "":
+	case info == nil:
 		return unix.EBADF
 	case c.args[2] != 0 || c.int(3) != 0:
 		return unix.EINVAL

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"errors"
-	"sync"
 	"unsafe"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
@@ -44,53 +43,57 @@ func ioctl[T notification | response | addFD | uint64](fd int, request uintptr, 
 	}
 }
 
-// Serve answers a command's trapped calls until its last process has gone, and
-// closes the listener. launcher is the parent of the command's processes.
-func (a *Actor) Serve(listener, launcher int) {
+// Server answers one command's trapped calls.
+type Server struct {
+	actor    *Actor
+	listener int
+	callers  threads
+}
+
+// Serve makes the actor a command. launcher is the parent of the command's processes.
+func (a *Actor) Serve(listener, launcher int) *Server {
 	a.launcher = launcher
 	a.setRunning(true)
 	// From Linux 6.6 this hands the CPU straight to the gate and back.
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	var waiting sync.WaitGroup
-	callers := threads{}
-	defer callers.forgetAll()
-	for pending(listener) {
-		var n notification
-		if _, err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n); err != nil {
-			continue // the caller was interrupted or killed first
-		}
-		c := &call{resolver: resolver{Actor: a, tid: int(n.pid)}, listener: listener, id: n.id, args: n.args, memory: -1, threads: callers}
-		c.name = confine.CallName(int(n.number))
-		err := c.handle()
-		if blocking := c.blocking; err == nil && blocking != nil {
-			waiting.Go(func() { c.answer(blocking()) })
-		} else {
-			c.answer(err)
+	return &Server{actor: a, listener: listener, callers: threads{}}
+}
+
+// Answer takes one call. The listener must be ready to read.
+func (s *Server) Answer() {
+	var n notification
+	if _, err := ioctl(s.listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n); err != nil {
+		return // the caller was interrupted or killed first
+	}
+	c := &call{resolver: resolver{Actor: s.actor, tid: int(n.pid)}, listener: s.listener, id: n.id, args: n.args, memory: -1, threads: s.callers}
+	c.name = confine.CallName(int(n.number))
+	err := c.handle()
+	if err == nil && c.blocking != nil {
+		// The wait may outlast the listener, so it has a copy.
+		var own int
+		if own, err = unix.FcntlInt(uintptr(s.listener), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+			c.listener = own
+			go func() {
+				defer unix.Close(own)
+				c.answer(c.blocking())
+			}()
+			return
 		}
 	}
-	a.setRunning(false)
-	a.sockets.forget(a)
-	go func() {
-		waiting.Wait()
-		unix.Close(listener)
-	}()
+	c.answer(err)
+}
+
+// Close is for when the command's last process has gone.
+func (s *Server) Close() {
+	s.callers.forgetAll()
+	s.actor.setRunning(false)
+	s.actor.sockets.forget(s.actor)
 }
 
 func (a *Actor) setRunning(running bool) {
 	a.known.Lock()
 	defer a.known.Unlock()
 	a.launchers[a.launcher] = running
-}
-
-// pending waits for a notification, and is false once no process has the filter.
-func pending(listener int) bool {
-	for {
-		fds := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
-		// The kernel reports POLLERR when a signal interrupts its own lock.
-		if _, err := unix.Poll(fds, -1); !errors.Is(err, unix.EINTR) && fds[0].Revents != unix.POLLERR {
-			return fds[0].Revents&unix.POLLIN != 0
-		}
-	}
 }
 
 func (c *call) handle() error {

@@ -2,13 +2,11 @@ package launcher
 
 import (
 	"errors"
-	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Launcher is the worker's handle on a launcher process.
@@ -17,106 +15,28 @@ type Launcher struct {
 	link link
 	// sending keeps messages whole.
 	sending sync.Mutex
+	started uint32
 }
 
 // New starts a launcher process, which inherits this process's confinement.
-func New(abi, processes int, memory int64) (*Launcher, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+func New(processes int, memory int64) (*Launcher, error) {
+	ours, theirs, err := newLink()
 	if err != nil {
-		return nil, fmt.Errorf("start a launcher: %w", err)
+		return nil, os.NewSyscallError("start a launcher", err)
 	}
-	defer unix.Close(pair[1])
-	pid, err := syscall.ForkExec("/proc/self/exe", []string{Name, fmt.Sprint(abi, processes, memory)}, &syscall.ProcAttr{
-		// Go preempts with tgkill. From a thread under the filter, that would
-		// wait for a gate that is not yet listening.
-		Env:   []string{"GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=4"},
-		Files: []uintptr{uintptr(pair[1]), 2, 2},
+	defer theirs.close()
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{Name, strconv.Itoa(processes), strconv.FormatInt(memory, 10)}, &syscall.ProcAttr{
+		// Go preempts with tgkill. From a seat, that would wait for a gate that may not be listening.
+		Env:   []string{"GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=8"},
+		Files: []uintptr{uintptr(theirs), 2, 2},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
-		unix.Close(pair[0])
-		return nil, fmt.Errorf("start a launcher: %w", err)
+		ours.close()
+		return nil, os.NewSyscallError("start a launcher", err)
 	}
-	return &Launcher{PID: pid, link: link(pair[0])}, nil
+	return &Launcher{PID: pid, link: ours}, nil
 }
-
-// Command is a program and the confinement to start it in.
-type Command struct {
-	Path, Dir string
-	Args, Env []string
-	Stdio     [3]int
-	// Ruleset holds one descriptor, or none in a container without Landlock.
-	Ruleset []int
-	// GateReads sends reading opens to the gate too.
-	GateReads bool
-}
-
-// ExecError is execve's or chdir's complaint. The launcher is still usable.
-type ExecError struct{ unix.Errno }
-
-// Start starts a command and returns its seccomp listener.
-func (l *Launcher) Start(c Command) (listener int, err error) {
-	how := start
-	if c.GateReads {
-		how = startGatingReads
-	}
-	err = l.send(message{
-		kind: how, value: len(c.Args),
-		words: slices.Concat([]string{c.Path, c.Dir}, c.Args, c.Env),
-		fds:   append(c.Stdio[:], c.Ruleset...),
-	})
-	for err == nil {
-		var m message
-		switch m, err = l.link.receive(); {
-		case err != nil, m.kind == overLimit: // a late word on the command before
-		case m.kind == started && len(m.fds) == 1:
-			return m.fds[0], nil
-		case m.kind == notExecuted:
-			return -1, ExecError{unix.Errno(m.value)}
-		default:
-			err = errors.New(m.words[0])
-		}
-	}
-	return -1, fmt.Errorf("the launcher failed: %w", err)
-}
-
-// grace is how long helpers of a finished command, such as the reader of a
-// process substitution, get to finish before they are killed.
-const grace = 250 * time.Millisecond
-
-// Wait returns when the command has no process left. limit names the limit that ended it.
-func (l *Launcher) Wait() (code int, limit string, err error) {
-	for {
-		m, err := l.link.receive()
-		if err != nil {
-			return 0, "", fmt.Errorf("the launcher failed: %w", err)
-		}
-		switch m.kind {
-		case exited:
-			code = m.value
-			if !l.readable(grace) {
-				l.Kill()
-			}
-		case overLimit:
-			limit = m.words[0]
-			l.Kill()
-		default:
-			return code, limit, nil
-		}
-	}
-}
-
-func (l *Launcher) readable(within time.Duration) bool {
-	for {
-		n, err := unix.Poll([]unix.PollFd{{Fd: int32(l.link), Events: unix.POLLIN}}, int(within.Milliseconds()))
-		if !errors.Is(err, unix.EINTR) {
-			return n > 0
-		}
-	}
-}
-
-// Kill ends the command and all that it started. A failure shows in Wait.
-func (l *Launcher) Kill() { _ = l.send(message{kind: kill}) }
 
 func (l *Launcher) send(m message) error {
 	l.sending.Lock()
@@ -128,6 +48,85 @@ func (l *Launcher) send(m message) error {
 func (l *Launcher) Close() {
 	l.sending.Lock()
 	defer l.sending.Unlock()
-	unix.Close(int(l.link))
+	l.link.close()
 	l.link = -1
 }
+
+// Seat is the worker's handle on a confined thread of a launcher.
+type Seat struct {
+	// Listener gets the trapped calls of each command that starts here.
+	Listener int
+	launcher *Launcher
+	link     link
+}
+
+// Open confines a new seat with a seccomp filter, and with a Landlock ruleset if one is given.
+func (l *Launcher) Open(filter []byte, ruleset ...int) (*Seat, error) {
+	ours, theirs, err := newLink()
+	if err != nil {
+		return nil, failure(err)
+	}
+	m := message{header{kind: open}, filter, append([]int{int(theirs)}, ruleset...)}
+	m.value = uint32(len(m.fds))
+	err = l.send(m)
+	if theirs.close(); err == nil {
+		m, err = ours.receive()
+	}
+	if err == nil && (m.kind != opened || len(m.fds) != 1) {
+		err = errors.New(string(m.text))
+	}
+	if err != nil {
+		ours.close()
+		return nil, failure(err)
+	}
+	return &Seat{Listener: m.fds[0], launcher: l, link: ours}, nil
+}
+
+func failure(cause error) error { return errors.New("the launcher failed: " + cause.Error()) }
+
+// Command is a program to start.
+type Command struct {
+	Path, Dir string
+	Args, Env []string
+	Stdio     [3]int
+}
+
+// Start starts a command. end kills it and all that it started, and does nothing once they have gone.
+func (s *Seat) Start(c Command) (end func(), err error) {
+	l := s.launcher
+	l.started++
+	number := l.started
+	var words []byte
+	for _, word := range slices.Concat([]string{c.Path, c.Dir}, c.Args, c.Env) {
+		words = append(append(words, word...), 0)
+	}
+	h := header{kind: start, command: number, value: uint32(len(c.Args))}
+	if err := s.link.send(message{h, words, c.Stdio[:]}); err != nil {
+		return nil, failure(err)
+	}
+	// A failure shows in Wait.
+	return func() { _ = l.send(message{header: header{kind: kill, command: number}}) }, nil
+}
+
+// Ended is a descriptor that can be read once Wait would not block.
+func (s *Seat) Ended() int { return int(s.link) }
+
+// ExecError is execve's or chdir's complaint. The seat is still usable.
+type ExecError struct{ syscall.Errno }
+
+// Wait returns when the command has no process left. limit names the limit that ended it.
+func (s *Seat) Wait() (code int, limit string, err error) {
+	switch m, err := s.link.receive(); {
+	case err != nil:
+		return 0, "", failure(err)
+	case m.kind == ended:
+		return int(m.value), string(m.text), nil
+	case m.kind == notExecuted:
+		return 0, "", ExecError{syscall.Errno(m.value)}
+	default:
+		return 0, "", failure(errors.New(string(m.text)))
+	}
+}
+
+// Close ends the thread.
+func (s *Seat) Close() { closeAll(s.Listener, int(s.link)) }

@@ -3,16 +3,15 @@
 //
 // A launcher keeps one command at a time. It adopts the command's orphans, so
 // its descendants are exactly that command's processes; when the last has
-// gone it is ready for the next.
+// gone it is ready for the next. Commands start from a seat: a thread that is
+// confined once, since that costs as much as a fork.
 package launcher
 
 import (
-	"encoding/binary"
 	"errors"
 	"io"
-	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
+	"unsafe"
 )
 
 // Name is argv[0] of a launcher process.
@@ -21,47 +20,63 @@ const Name = "cordon-launcher"
 type kind uint32
 
 const (
-	// To the launcher. A start carries stdin, stdout, stderr and any ruleset.
-	start kind = iota + 1
-	startGatingReads
+	// To the launcher. An open has a filter as its text, and carries the seat's link and any ruleset.
+	open kind = iota + 1
 	kill
 
-	// From the launcher. A started carries the seccomp listener.
-	started
-	notExecuted
+	// To a seat. It carries stdin, stdout and stderr.
+	start
+
+	// From a seat. An opened carries the seccomp listener.
+	opened
 	broken
-	exited
-	overLimit
-	emptied
+	notExecuted
+	ended
 )
 
 // message is one step of the conversation between a worker and a launcher.
 type message struct {
-	kind  kind
-	value int
-	// words hold no NUL, like the arguments of execve.
-	words []string
-	fds   []int
+	header
+	text []byte
+	fds  []int
 }
+
+// header is sent as it lies in memory, since both ends are the same program.
+type header struct {
+	kind kind
+	// command numbers a launcher's commands from 1.
+	command     uint32
+	value, size uint32
+}
+
+const headerSize = int(unsafe.Sizeof(header{}))
 
 // link is one end of a Unix stream socket.
 type link int
 
-const headerSize = 12
+func newLink() (ours, theirs link, err error) {
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	return link(pair[0]), link(pair[1]), err
+}
+
+func (l link) close() { closeAll(int(l)) }
+
+func closeAll(fds ...int) {
+	for _, fd := range fds {
+		_ = syscall.Close(fd)
+	}
+}
 
 func (l link) send(m message) error {
-	body := strings.Join(m.words, "\x00")
-	data := binary.LittleEndian.AppendUint32(nil, uint32(m.kind))
-	data = binary.LittleEndian.AppendUint32(data, uint32(m.value))
-	data = binary.LittleEndian.AppendUint32(data, uint32(len(body)))
-	data = append(data, body...)
+	m.size = uint32(len(m.text))
+	data := append((*[headerSize]byte)(unsafe.Pointer(&m.header))[:], m.text...)
 	var rights []byte
 	if len(m.fds) > 0 {
-		rights = unix.UnixRights(m.fds...)
+		rights = syscall.UnixRights(m.fds...)
 	}
 	for len(data) > 0 {
-		n, err := unix.SendmsgN(int(l), data, rights, nil, unix.MSG_NOSIGNAL)
-		if errors.Is(err, unix.EINTR) {
+		n, err := syscall.SendmsgN(int(l), data, rights, nil, syscall.MSG_NOSIGNAL)
+		if errors.Is(err, syscall.EINTR) {
 			continue
 		} else if err != nil {
 			return err
@@ -72,35 +87,33 @@ func (l link) send(m message) error {
 }
 
 func (l link) receive() (m message, err error) {
-	header, err := l.read(headerSize, &m)
-	if err != nil {
+	if err := l.read((*[headerSize]byte)(unsafe.Pointer(&m.header))[:], &m); err != nil {
 		return m, err
 	}
-	m.kind, m.value = kind(binary.LittleEndian.Uint32(header)), int(binary.LittleEndian.Uint32(header[4:]))
-	body, err := l.read(int(binary.LittleEndian.Uint32(header[8:])), &m)
-	m.words = strings.Split(string(body), "\x00")
+	m.text = make([]byte, m.size)
+	err = l.read(m.text, &m)
 	return m, err
 }
 
-// read returns size bytes, and adds the descriptors that came with them to m.
-func (l link) read(size int, m *message) ([]byte, error) {
-	data, control := make([]byte, size), make([]byte, unix.CmsgSpace(4*4))
-	for got := 0; got < size; {
-		n, controlSize, _, _, err := unix.Recvmsg(int(l), data[got:], control, unix.MSG_CMSG_CLOEXEC)
+// read fills data, and adds the descriptors that came with it to m.
+func (l link) read(data []byte, m *message) error {
+	control := make([]byte, syscall.CmsgSpace(3*4))
+	for len(data) > 0 {
+		n, controlSize, _, _, err := syscall.Recvmsg(int(l), data, control, syscall.MSG_CMSG_CLOEXEC)
 		switch {
-		case errors.Is(err, unix.EINTR):
+		case errors.Is(err, syscall.EINTR):
 			continue
 		case err != nil:
-			return nil, err
+			return err
 		case n == 0:
-			return nil, io.EOF
+			return io.EOF
 		}
-		got += n
-		parts, _ := unix.ParseSocketControlMessage(control[:controlSize]) // the receiver counts the descriptors
+		data = data[n:]
+		parts, _ := syscall.ParseSocketControlMessage(control[:controlSize]) // the receiver counts the descriptors
 		for i := range parts {
-			fds, _ := unix.ParseUnixRights(&parts[i])
+			fds, _ := syscall.ParseUnixRights(&parts[i])
 			m.fds = append(m.fds, fds...)
 		}
 	}
-	return data, nil
+	return nil
 }

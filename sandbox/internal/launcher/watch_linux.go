@@ -1,8 +1,8 @@
 package launcher
 
 import (
-	"fmt"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/proc"
@@ -21,20 +21,20 @@ const (
 	threadsPerProcess = 8
 )
 
-// watch reports a command that passes a limit; the worker then ends it.
-func (k *keeper) watch(gone chan struct{}) {
-	for pause := watchInterval; ; {
-		select {
-		case <-gone:
-			return
-		case <-time.After(pause):
+// watch ends a command that passes a limit.
+func (k *keeper) watch() {
+	for range k.begun {
+		for pause := watchInterval; ; {
+			time.Sleep(pause)
+			command, began := k.running(), time.Now()
+			if command == 0 {
+				break
+			}
+			if cause := k.limits.check(); cause != "" {
+				k.kill(command, cause)
+			}
+			pause = min(max(watchInterval, 20*time.Since(began)), 5*watchInterval)
 		}
-		began := time.Now()
-		if cause := k.limits.check(); cause != "" {
-			k.tell(message{kind: overLimit, words: []string{cause}})
-			return
-		}
-		pause = min(max(watchInterval, 20*time.Since(began)), 5*watchInterval)
 	}
 }
 
@@ -47,7 +47,7 @@ func (l limits) check() string {
 		threads += max(status.Number("Threads", 10), 0)
 		resident += residentIn(status)
 		if len(pids) > l.processes || threads > int64(l.processes)*threadsPerProcess {
-			return fmt.Sprintf("the process limit of %d (--max-processes)", l.processes)
+			return "the process limit of " + strconv.Itoa(l.processes) + " (--max-processes)"
 		}
 	}
 	if resident <= l.memory {
@@ -56,7 +56,7 @@ func (l limits) check() string {
 	// Forked processes share pages, so confirm with the slower, proportional count.
 	var proportional int64
 	for _, pid := range pids {
-		if rollup := proc.Read(pid, "smaps_rollup"); rollup != "" {
+		if rollup := proc.Read(pid, "smaps_rollup"); rollup != nil {
 			proportional += bytesOf(rollup, "Pss_Anon", "Pss_Shmem", "SwapPss")
 		} else { // an undumpable process closes that file
 			proportional += residentIn(proc.Read(pid, "status"))
@@ -65,7 +65,7 @@ func (l limits) check() string {
 	if proportional <= l.memory {
 		return ""
 	}
-	return fmt.Sprintf("the memory limit of %d MiB (--max-memory)", l.memory>>20)
+	return "the memory limit of " + strconv.FormatInt(l.memory>>20, 10) + " MiB (--max-memory)"
 }
 
 func residentIn(status proc.Fields) int64 { return bytesOf(status, "RssAnon", "RssShmem", "VmSwap") }

@@ -1,44 +1,44 @@
-// Package proc reads process trees from /proc, and ends them.
+// Package proc reads process trees from /proc and ends them, and confines the calling thread.
+// A launcher needs it early, so it imports only what the launcher may.
 package proc
 
 import (
+	"bytes"
 	"os"
 	"strconv"
-	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 )
 
 // Path names a file of a process or thread.
 func Path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // Fields is a file of "Name: value" lines, such as status.
-type Fields string
+type Fields []byte
 
 // Read returns one of a process's files; it is empty if the process has gone.
 func Read(pid int, name string) Fields {
-	fd, err := unix.Open(Path(pid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := syscall.Open(Path(pid, name), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return ""
+		return nil
 	}
-	defer unix.Close(fd)
-	var text strings.Builder
+	defer syscall.Close(fd)
+	var text Fields
 	var buf [4096]byte
 	for {
-		n, _ := unix.Read(fd, buf[:])
+		n, _ := syscall.Read(fd, buf[:])
 		if n <= 0 {
-			return Fields(text.String())
+			return text
 		}
-		text.Write(buf[:n])
+		text = append(text, buf[:n]...)
 	}
 }
 
 // Number returns a field's first word, or -1. It never looks at the first
 // line, where status has the name that the process chose for itself.
 func (f Fields) Number(name string, base int) int64 {
-	_, rest, _ := strings.Cut(string(f), "\n"+name+":")
-	for word := range strings.FieldsSeq(rest) {
-		if n, err := strconv.ParseUint(word, base, 64); err == nil {
+	_, rest, _ := bytes.Cut(f, []byte("\n"+name+":"))
+	for word := range bytes.FieldsSeq(rest) {
+		if n, err := strconv.ParseUint(string(word), base, 64); err == nil {
 			return int64(n)
 		}
 		break
@@ -51,8 +51,8 @@ func Children(pid int) []int {
 	threads, _ := os.ReadDir(Path(pid, "task")) // a process that has gone has none
 	var children []int
 	for _, t := range threads {
-		for word := range strings.FieldsSeq(string(Read(pid, "task/"+t.Name()+"/children"))) {
-			if child, err := strconv.Atoi(word); err == nil {
+		for word := range bytes.FieldsSeq(Read(pid, "task/"+t.Name()+"/children")) {
+			if child, err := strconv.Atoi(string(word)); err == nil {
 				children = append(children, child)
 			}
 		}
@@ -88,11 +88,6 @@ func Ancestor(pid int, match func(int) bool) int {
 	return 0
 }
 
-// AdoptOrphans makes this process the parent of every descendant that loses its own.
-func AdoptOrphans() error {
-	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
-}
-
 // KillDescendants makes one pass over this process's tree. A process that was
 // forked or adopted meanwhile is missed, so callers repeat it until they have no child.
 func KillDescendants() {
@@ -104,8 +99,8 @@ func KillDescendants() {
 // Kill kills a descendant and its group. That is atomic, so a fork bomb cannot
 // outrun it; and commands have their own session, so the group holds no stranger.
 func Kill(pid int) {
-	if group, err := unix.Getpgid(pid); err == nil && group > 1 && group != unix.Getpgrp() {
-		_ = unix.Kill(-group, unix.SIGKILL)
+	if group, err := syscall.Getpgid(pid); err == nil && group > 1 && group != syscall.Getpgrp() {
+		_ = syscall.Kill(-group, syscall.SIGKILL)
 	}
-	_ = unix.Kill(pid, unix.SIGKILL) // it may have gone already
+	_ = syscall.Kill(pid, syscall.SIGKILL) // it may have gone already
 }

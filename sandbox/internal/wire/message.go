@@ -134,7 +134,9 @@ type Exec struct {
 	// Call names the command in the list of creations.
 	Call string
 	Args []string
-	Dir  string
+	// Script means that Args are a shell, "-c" and a script.
+	Script bool
+	Dir    string
 	// Env is added to the tier's.
 	Env                            []string
 	Write, Approved, Input, Joined bool

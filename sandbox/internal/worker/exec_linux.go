@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
+	"github.com/cordon/cordon/sandbox/internal/gate"
 	"github.com/cordon/cordon/sandbox/internal/launcher"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
@@ -29,12 +26,14 @@ func (j *job) exec(ctx context.Context, e *wire.Exec) (done wire.Done) {
 		timer := time.AfterFunc(e.Timeout, func() { j.cancel(limit("the time limit of " + e.Timeout.String())) })
 		defer timer.Stop()
 	}
-	streams, err := j.openStreams(ctx, e)
-	if err == nil {
-		done, err = j.launch(ctx, e, tier, streams)
-	}
-	streams.finish()
+	var err error
 	var notRun launcher.ExecError
+	// Where the program alone cannot be started, the shell runs it as a script or says why not.
+	for _, c := range ways(e, tier) {
+		if done, err = j.launch(ctx, e, tier, c); !errors.As(err, &notRun) {
+			break
+		}
+	}
 	var passed limit
 	switch {
 	case errors.As(err, &notRun):
@@ -52,91 +51,63 @@ func (j *job) exec(ctx context.Context, e *wire.Exec) (done wire.Done) {
 }
 
 // launch returns when the command and all that it started have gone.
-func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, s *streams) (done wire.Done, err error) {
+func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launcher.Command) (done wire.Done, err error) {
+	s, err := j.openStreams(ctx, e)
+	defer s.finish()
+	if err != nil {
+		return done, err
+	}
 	l, err := j.takeLauncher()
 	if err != nil {
 		return done, err
 	}
-	listener, err := j.start(l, e, tier, s)
-	if err == nil {
-		actor := j.gate.Actor(e.Write, j.announce)
-		actor.Approved, actor.Call = e.Approved, e.Call
-		served := make(chan struct{})
-		go func() {
-			defer close(served)
-			actor.Serve(listener, l.PID)
-		}()
-		defer func() {
-			<-served
-			done.Changed, done.Refused = actor.Report()
-			if err == nil {
-				j.keepLauncher(l)
-			}
-		}()
-		done.ExitCode, done.Limit, err = j.wait(ctx, l, tier)
+	defer func() {
+		if err == nil || errors.As(err, new(launcher.ExecError)) {
+			j.keepLauncher(l)
+		} else {
+			j.discardLauncher(l)
+		}
+	}()
+	seat, err := j.seatFor(l, tier)
+	if err != nil {
+		return done, err
 	}
-	if errors.As(err, new(launcher.ExecError)) {
-		j.keepLauncher(l)
-	} else if err != nil {
-		j.discardLauncher(l)
+	actor := j.gate.Actor(e.Write, j.announce)
+	actor.Approved, actor.Call = e.Approved, e.Call
+	server := actor.Serve(seat.Listener, l.PID)
+	defer server.Close()
+	c.Stdio = s.theirs
+	kill, err := seat.Start(c)
+	if s.closeTheirs(); err != nil {
+		return done, err
 	}
+	defer context.AfterFunc(ctx, kill)()
+	defer j.watchScratch(tier.Own, l.PID)()
+	attend(seat, server, s)
+	done.ExitCode, done.Limit, err = seat.Wait()
+	done.Changed, done.Refused = actor.Report()
 	return done, err
 }
 
-func (j *job) start(l *launcher.Launcher, e *wire.Exec, tier *wire.Tier, s *streams) (listener int, err error) {
-	defer s.closeTheirs()
-	// Programs disagree on which of two values for one name counts.
-	env := slices.Concat(e.Env, slices.DeleteFunc(slices.Clone(tier.Env), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.ContainsFunc(e.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
-	}))
-	program := lookPath(e.Args[0], e.Dir, env)
-	c := launcher.Command{Path: program, Dir: e.Dir, Args: e.Args, Env: env, Stdio: s.theirs}
-	// Landlock cannot hide secrets from a writer, nor anything where it is missing.
-	c.GateReads = j.setup.Container && (tier == j.setup.Writer || j.setup.ABI == 0)
-	if j.setup.ABI == 0 {
-		return l.Start(c)
-	}
-	j.starting.Lock()
-	defer j.starting.Unlock()
-	rules, err := j.rulesFor(tier)
-	if err != nil {
-		return -1, err
-	}
-	c.Ruleset = []int{rules.FD()}
-	return l.Start(c)
-}
-
-func (j *job) wait(ctx context.Context, l *launcher.Launcher, tier *wire.Tier) (code int, passed string, err error) {
-	running, ended := context.WithCancel(context.Background())
-	defer ended()
-	j.watchScratch(running, tier.Own, l.PID)
-	killed := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		defer close(killed)
-		l.Kill()
-	})
-	code, passed, err = l.Wait()
-	if !stop() {
-		<-killed // or the kill could reach the launcher's next command
-	}
-	return code, passed, err
-}
-
-// lookPath searches the command's own PATH. It returns "" for a program that is not there.
-func lookPath(name, dir string, env []string) string {
-	i := slices.IndexFunc(env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })
-	if strings.Contains(name, "/") || i < 0 {
-		return name
-	}
-	for _, folder := range filepath.SplitList(strings.TrimPrefix(env[i], "PATH=")) {
-		if !filepath.IsAbs(folder) {
-			folder = filepath.Join(dir, folder)
+// attend answers a command's trapped calls and passes its output on, until it has ended.
+// One thread does it all, since waking others would cost more than a short command.
+func attend(seat *launcher.Seat, server *gate.Server, s *streams) {
+	for {
+		fds := [...]unix.PollFd{{Fd: int32(seat.Listener)}, {Fd: int32(s.ours[1])}, {Fd: int32(s.ours[2])}, {Fd: int32(seat.Ended())}}
+		for i := range fds {
+			fds[i].Events = unix.POLLIN
 		}
-		program := filepath.Join(folder, name)
-		if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return program
+		_, _ = unix.Poll(fds[:], -1) // After an error none is ready.
+		if fds[3].Revents != 0 {
+			return
+		}
+		for n := 1; n <= 2; n++ {
+			if fds[n].Revents != 0 {
+				s.pass(n)
+			}
+		}
+		if fds[0].Revents&unix.POLLIN != 0 {
+			server.Answer()
 		}
 	}
-	return ""
 }

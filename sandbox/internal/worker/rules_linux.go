@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/proc"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -25,7 +26,7 @@ func Confined(s *wire.Setup, start func() error) error {
 			return err
 		}
 		defer rules.Close()
-		restrict = func() error { return confine.RestrictThread(rules.FD()) }
+		restrict = func() error { return proc.RestrictThread(rules.FD()) }
 	}
 	return confine.OnOwnThread(func() error {
 		// The gate acts for commands, so it must have none of root's powers to lend.

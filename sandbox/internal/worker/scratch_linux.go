@@ -51,17 +51,24 @@ func (w *worker) measureDisks() {
 
 // watchScratch ends a command under which scratch or the cache grows past the
 // limit. One that only finds it full may go on, since it may be cleaning up.
-func (j *job) watchScratch(ctx context.Context, own []string, launcher int) {
-	go j.watchFolder(ctx, j.setup.Scratch, func() int64 { return nameless(launcher) })
-	for _, dir := range own {
-		if relative, _ := filepath.Rel(j.setup.Scratch, dir); !filepath.IsLocal(relative) {
-			go j.watchFolder(ctx, dir, func() int64 { return 0 })
+func (j *job) watchScratch(own []string, launcher int) (stop func()) {
+	ctx, ended := context.WithCancel(context.Background())
+	first := time.AfterFunc(scratchInterval, func() {
+		for _, dir := range own {
+			if relative, _ := filepath.Rel(j.setup.Scratch, dir); !filepath.IsLocal(relative) {
+				go j.watchFolder(ctx, dir, func() int64 { return 0 })
+			}
 		}
+		j.watchFolder(ctx, j.setup.Scratch, func() int64 { return nameless(launcher) })
+	})
+	return func() {
+		first.Stop()
+		ended()
 	}
 }
 
 func (j *job) watchFolder(ctx context.Context, dir string, extra func() int64) {
-	for pause := scratchInterval; ; {
+	for pause := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
 			return

@@ -18,11 +18,14 @@ func (w *worker) prepare(s *wire.Setup) (err error) {
 	if s.Version != wire.Version {
 		return fmt.Errorf("this worker speaks protocol %d, and the supervisor another", wire.Version)
 	}
+	if s.ABI == 0 && !s.Container {
+		return errors.New("there is neither Landlock nor a container")
+	}
 	w.setup = s
 	w.measureDisks()
 	// A core dump is a write that no system call announces.
 	noCores := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
-	if err := errors.Join(noCores, confine.Undumpable(), confine.SealDescriptors(), proc.AdoptOrphans(), checkHost()); err != nil {
+	if err := errors.Join(noCores, proc.Undumpable(), confine.SealDescriptors(), proc.AdoptOrphans(), checkHost()); err != nil {
 		return err
 	}
 	if w.gate, err = gate.New(s); err != nil {

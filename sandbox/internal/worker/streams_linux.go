@@ -6,33 +6,31 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
 
-// drainTime bounds the wait for a stopped command's output, whose pipe it may
-// have passed to another command.
-const drainTime = time.Second
+const pieceSize = 64 << 10
+
+var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }} // A Pool takes no other type.
 
 // streams carries a command's input and output over pipes, so that it never
-// holds a terminal or a file of the supervisor's.
+// holds a terminal or a file of the supervisor's. A closed end is -1.
 type streams struct {
 	*job
-	theirs  [3]int
-	ours    [3]*os.File
-	pumps   sync.WaitGroup
-	written atomic.Int64
+	theirs, ours [3]int
+	stdin        *os.File
+	written      int64
 }
 
 func (j *job) openStreams(ctx context.Context, e *wire.Exec) (s *streams, err error) {
-	s = &streams{job: j, theirs: [3]int{-1, -1, -1}}
-	if e.Input {
-		err = s.pipe(0)
-	} else {
+	s = &streams{job: j, theirs: [3]int{-1, -1, -1}, ours: [3]int{-1, -1, -1}}
+	if !e.Input {
 		s.theirs[0], err = unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	} else if err = s.pipe(0); err == nil {
+		s.stdin = os.NewFile(uintptr(s.ours[0]), "pipe")
+		go s.feed(ctx)
 	}
 	if err == nil {
 		err = s.pipe(1)
@@ -43,13 +41,6 @@ func (j *job) openStreams(ctx context.Context, e *wire.Exec) (s *streams, err er
 	if err != nil {
 		return s, fmt.Errorf("make the command's pipes: %w", err)
 	}
-	if e.Input {
-		go s.feed(ctx)
-	}
-	for n := 1; n <= 2 && s.ours[n] != nil; n++ {
-		s.pumps.Go(func() { s.pump(n) })
-	}
-	go s.watch(ctx)
 	return s, nil
 }
 
@@ -61,63 +52,55 @@ func (s *streams) pipe(n int) error {
 	if n == 0 {
 		slices.Reverse(ends[:])
 	}
-	s.theirs[n] = ends[1]
-	err := unix.SetNonblock(ends[0], true)
-	s.ours[n] = os.NewFile(uintptr(ends[0]), "pipe")
-	return err
+	s.ours[n], s.theirs[n] = ends[0], ends[1]
+	return unix.SetNonblock(ends[0], true)
 }
 
 // feed asks for one piece at a time, so input that nobody reads holds nothing up.
 func (s *streams) feed(ctx context.Context) {
-	defer s.ours[0].Close()
+	defer s.stdin.Close()
 	for {
 		s.send(wire.Reply{WantInput: true})
 		select {
 		case <-ctx.Done():
 			return
 		case data, more := <-s.input:
-			if _, err := s.ours[0].Write(data); err != nil || !more {
+			if _, err := s.stdin.Write(data); err != nil || !more {
 				return
 			}
 		}
 	}
 }
 
-func (s *streams) pump(n int) {
-	buf := make([]byte, 32<<10)
-	for most := s.setup.Limits.Output; ; {
-		size, err := s.ours[n].Read(buf)
-		if err != nil {
-			return
-		}
-		excess := s.written.Add(int64(size)) - most
-		if excess > 0 {
-			size = int(max(0, int64(size)-excess))
-			s.cancel(limit(fmt.Sprintf("the output limit of %d bytes (--max-output)", most)))
-		}
-		switch {
-		case size == 0:
-		case n == 1:
-			s.send(wire.Reply{Stdout: buf[:size]})
-		default:
-			s.send(wire.Reply{Stderr: buf[:size]})
-		}
+// pass sends on what one output holds now, and returns its size. A hangup reaches the command as a broken pipe.
+func (s *streams) pass(n int) int {
+	buf, _ := pieces.Get().(*[pieceSize]byte)
+	defer pieces.Put(buf)
+	size, _ := unix.Read(s.ours[n], buf[:])
+	if size == 0 || s.hungUp[n].Load() {
+		s.closeOurs(n)
 	}
+	if size <= 0 {
+		return 0
+	}
+	most := s.setup.Limits.Output
+	data := buf[:max(0, min(int64(size), most-s.written))]
+	if s.written += int64(size); s.written > most {
+		s.cancel(limit(fmt.Sprintf("the output limit of %d bytes (--max-output)", most)))
+	}
+	switch {
+	case len(data) == 0:
+	case n == 1:
+		s.send(wire.Reply{Stdout: data})
+	default:
+		s.send(wire.Reply{Stderr: data})
+	}
+	return size
 }
 
-// watch passes a hangup on to the command as a broken pipe.
-func (s *streams) watch(ctx context.Context) {
-	for {
-		select {
-		case n := <-s.hangups:
-			s.ours[n].Close()
-		case <-ctx.Done():
-			for _, f := range s.ours {
-				_ = f.SetReadDeadline(time.Now().Add(drainTime)) // it may be closed, or absent
-			}
-			return
-		}
-	}
+func (s *streams) closeOurs(n int) {
+	unix.Close(s.ours[n])
+	s.ours[n] = -1
 }
 
 func (s *streams) closeTheirs() {
@@ -129,11 +112,20 @@ func (s *streams) closeTheirs() {
 	s.theirs = [3]int{-1, -1, -1}
 }
 
-// finish returns once all output has been sent.
+// finish sends what the command left in its pipes, and no more: it may have passed one to another command.
 func (s *streams) finish() {
 	s.closeTheirs()
-	s.pumps.Wait()
-	for _, f := range s.ours {
-		f.Close()
+	if s.stdin != nil {
+		s.stdin.Close()
+	}
+	for n := 1; n <= 2; n++ {
+		if s.ours[n] < 0 {
+			continue
+		}
+		left, _ := unix.IoctlGetUint32(s.ours[n], unix.TIOCINQ) // It cannot fail on a pipe.
+		for left, size := int(left), 1; left > 0 && size > 0; left -= size {
+			size = s.pass(n)
+		}
+		s.closeOurs(n)
 	}
 }

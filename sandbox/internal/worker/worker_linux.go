@@ -6,10 +6,10 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cordon/cordon/sandbox/internal/files"
 	"github.com/cordon/cordon/sandbox/internal/gate"
-	"github.com/cordon/cordon/sandbox/internal/launcher"
 	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
@@ -30,7 +30,7 @@ type worker struct {
 	rules    map[*wire.Tier]tierRules
 
 	pool      sync.Mutex
-	idle      []*launcher.Launcher
+	idle      []*station
 	launchers map[int]bool
 	stopping  sync.Once
 
@@ -47,11 +47,11 @@ type job struct {
 	// Each has room for the one answer that the job can be waiting for.
 	acks  chan wire.Ack
 	input chan []byte
-	// hangups carries the number of each output that nobody reads any more.
-	hangups chan int
+	// hungUp marks each output that nobody reads any more.
+	hungUp [3]atomic.Bool
 }
 
-// minProcs leaves Go a processor to spare while the stream, a launcher and the gate each wait in a
+// minProcs leaves Go a processor to spare while the stream and a command or two each wait in a
 // system call. With none, the next step waits until the runtime's monitor takes one back.
 const minProcs = 4
 
@@ -114,7 +114,7 @@ func (w *worker) dispatch(r wire.Request) {
 
 func (w *worker) begin(id uint64, do func(context.Context, *job) wire.Done) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	j := &job{worker: w, id: id, cancel: cancel, acks: make(chan wire.Ack, 1), input: make(chan []byte, 1), hangups: make(chan int, 2)}
+	j := &job{worker: w, id: id, cancel: cancel, acks: make(chan wire.Ack, 1), input: make(chan []byte, 1)}
 	w.jobs.Store(id, j)
 	go func() {
 		done := do(ctx, j)
@@ -131,7 +131,7 @@ func (j *job) deliver(r wire.Request) {
 	case r.Ack != nil:
 		j.acks <- *r.Ack
 	case r.Hangup != 0:
-		j.hangups <- r.Hangup
+		j.hungUp[r.Hangup].Store(true)
 	case r.EndInput:
 		close(j.input)
 	default:
