@@ -18,11 +18,11 @@ const (
 func Choose(ctx context.Context, asked string) (backend, notice string, err error) {
 	switch asked {
 	case Landlock:
-		err = landlockUsable()
+		_, err = landlockABI(0)
 	case Docker:
 		err = container.Ping(ctx)
 	case "":
-		lacking := landlockUsable()
+		_, lacking := landlockABI(0)
 		if lacking == nil {
 			return Landlock, "", nil
 		}

@@ -14,6 +14,9 @@ var everyCommand = strings.Fields(`/proc /dev/null /dev/zero /dev/full /dev/rand
 // hidden secret or lies outside all that the box may read. It goes by the
 // rules, so it is fit for a hint and no proof that a read was denied.
 func (b *Box) Closed(path string) bool {
+	if <-b.started; b.unavailable != nil {
+		return true
+	}
 	s, w := b.setup, b.spec.Workspace
 	if !filepath.IsAbs(path) {
 		path = w.root + "/" + path

@@ -38,7 +38,7 @@ func (b *Box) startContainer(ctx context.Context, g grants) (err error) {
 	if err != nil {
 		return err
 	}
-	b.stream, b.shell, b.contained = c, c.Shell, b.containment(plan)
+	b.stream, b.shell, b.enforcement = c, c.Shell, b.containment(plan)
 	if !plan.Skeleton {
 		b.setup.Read = append(b.setup.Read, c.Own...)
 		b.setup.Closed = mounted(b.setup.Closed, plan.Description)

@@ -27,7 +27,10 @@ type job struct {
 
 // do sends a request and waits for its end, which a cancelled ctx hastens.
 func (b *Box) do(ctx context.Context, j *job, r wire.Request) (*wire.Done, error) {
-	if err := errors.Join(ctx.Err(), b.shareSurvey()); err != nil {
+	if err := b.await(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.shareSurvey(); err != nil {
 		return nil, err
 	}
 	b.mu.Lock()
@@ -68,7 +71,7 @@ func (b *Box) shareSurvey() error {
 // send closes the box on an error, since half a message ruins the stream.
 func (b *Box) send(r wire.Request) {
 	if b.conn.Send(r) != nil {
-		_ = b.Close()
+		_ = b.close()
 	}
 }
 
@@ -84,7 +87,7 @@ func (b *Box) receive() {
 		reply, err := b.conn.Receive()
 		if err != nil {
 			// Closing collects the worker's last words, and tells of an engine that has died.
-			if closing := b.Close(); closing != nil && b.engine != nil {
+			if closing := b.close(); closing != nil && b.engine != nil {
 				err = closing
 			}
 			b.cause = fmt.Errorf("%w: the worker has ended (%w)%s", ErrUnavailable, err, &b.complaints)

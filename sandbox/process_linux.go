@@ -23,12 +23,8 @@ type process struct {
 	cmd *exec.Cmd
 }
 
-// startWorker starts this program again, as a worker, and fills in
-// setup's ABI. complaints gets the worker's standard error.
-func startWorker(setup *wire.Setup, spec Spec, complaints io.Writer) (stream io.ReadWriteCloser, err error) {
-	if setup.ABI, err = confine.ABI(spec.maxABI); err != nil {
-		return nil, err
-	}
+// startWorker starts this program again, as a worker. complaints gets its standard error.
+func startWorker(setup *wire.Setup, creations *os.File, complaints io.Writer) (io.ReadWriteCloser, error) {
 	// Unlike a pipe, a socket cannot be opened again through /proc.
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
@@ -41,15 +37,15 @@ func startWorker(setup *wire.Setup, spec Spec, complaints io.Writer) (stream io.
 	defer theirs.Close()
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{worker.Name}, Dir: "/",
-		// A nil Env would pass on our whole environment, provider keys included.
-		Env:   []string{},
+		// A nil Env would pass on our whole environment, provider keys included. Most workers end before this much garbage.
+		Env:   []string{"GOGC=200"},
 		Stdin: theirs, Stdout: theirs, Stderr: complaints,
 		// In its own session it outlives a signal to our group, and cleans up.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   exitTime,
 	}
-	if setup.Creations = spec.Write && spec.Creations != nil; setup.Creations {
-		cmd.ExtraFiles = []*os.File{spec.Creations}
+	if setup.Creations = setup.Writer != nil && creations != nil; setup.Creations {
+		cmd.ExtraFiles = []*os.File{creations}
 	}
 	if err := worker.Confined(setup, cmd.Start); err != nil {
 		ours.Close()
@@ -72,7 +68,4 @@ func machineMemory() int64 {
 	return int64(info.Totalram) * int64(info.Unit)
 }
 
-func landlockUsable() error {
-	_, err := confine.ABI(0)
-	return err
-}
+func landlockABI(limit int) (int, error) { return confine.ABI(limit) }

@@ -5,14 +5,17 @@ package sandbox
 import (
 	"errors"
 	"io"
+	"os"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
-func startWorker(*wire.Setup, Spec, io.Writer) (io.ReadWriteCloser, error) {
-	return nil, landlockUsable()
+var errNotLinux = errors.New("the landlock sandbox needs Linux")
+
+func startWorker(*wire.Setup, *os.File, io.Writer) (io.ReadWriteCloser, error) {
+	return nil, errNotLinux
 }
 
 func machineMemory() int64 { return 0 }
 
-func landlockUsable() error { return errors.New("the landlock sandbox needs Linux") }
+func landlockABI(int) (int, error) { return 0, errNotLinux }

@@ -27,6 +27,9 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 		_, _ = io.WriteString(cmp.Or(j.outputs[2], io.Discard), "cordon: cannot run the command: "+problem+"\n")
 		return Result{ExitCode: 126}, nil
 	}
+	if err := b.await(ctx); err != nil {
+		return Result{}, err
+	}
 	inShell := len(c.Args) > 1 && c.Args[0] == shellPath() && c.Args[1] == "-c"
 	if inShell {
 		shell := cmp.Or(b.shell, c.Args[0]) // an image may lack the host's shell

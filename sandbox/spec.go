@@ -49,6 +49,8 @@ type Spec struct {
 	// The worker shares the open file for as long as it can make changes. Docker does not use it.
 	Creations *os.File
 	Limits    Limits
+	// Background lets Start return while a Landlock box is still starting, and for so long its context applies.
+	Background bool
 
 	// Backend is Landlock or Docker. Empty means Landlock; Choose picks one for a machine.
 	Backend string

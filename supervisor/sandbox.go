@@ -48,6 +48,8 @@ func (r *run) startBox(ctx context.Context) (*sandbox.Box, error) {
 	}
 	spec := r.specFor(backend, r.rights.Tools.Tier())
 	spec.Connect, spec.Admit, spec.Before = r.connect, r.hostGuard(), r.journal.Before
+	// The caller's box has shown that one can be had, so a subagent's starts while its model thinks.
+	spec.Background = r.parent != ""
 	if spec.Write && backend == sandbox.Landlock {
 		if spec.Creations, err = r.journal.Creations(); err != nil {
 			return nil, err
