@@ -1,0 +1,68 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+func TestNewPathsAreListedOrAnnounced(t *testing.T) {
+	const script = `mkdir new; echo >new/a; ln -s a "new/b	c"; echo >>a.txt; echo >.git/refs/x; echo >$TMPDIR/y; mv new/a new/z`
+	all := []string{"new", "new/a", "new/b\tc", "a.txt", ".git/refs/x", "new/z"}
+	for name, c := range map[string]struct {
+		flags             int
+		refusal           error
+		announced, listed []string
+	}{
+		"as a rule":                  {os.O_WRONLY, nil, []string{"new", "a.txt", ".git/refs/x", "new/z"}, all[1:3]},
+		"the list cannot be written": {os.O_RDONLY, nil, all, nil},
+		"the journal cannot start":   {os.O_WRONLY, errors.New("no room"), []string{"new", "a.txt", ".git/refs/x"}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			list, err := os.OpenFile(f.top+"/list", c.flags|os.O_CREATE, 0o600)
+			f.must(err)
+			defer list.Close()
+			var announced, listed []string
+			box := f.start(Spec{Write: true, Creations: list, Before: func(change Change) error {
+				announced = append(announced, change.Path)
+				return c.refusal
+			}})
+			// The command has no descriptor for the list, and cannot get the worker's.
+			_, err = box.Run(t.Context(), Command{ID: "c1", Write: true, Args: Shell(script + `; echo x >&3; for f in /proc/*/fd/3; do
+				[ $f -ef ../list ] && echo x >>$f; done`)})
+			f.must(err)
+			text, err := os.ReadFile(list.Name())
+			f.must(err)
+			created, size, err := ParseCreations(string(text) + "1\ttorn")
+			f.must(err)
+			for _, made := range created {
+				if made.Call == "c1" {
+					listed = append(listed, made.Path)
+				}
+			}
+			if !slices.Equal(announced, c.announced) || !slices.Equal(listed, c.listed) || size != len(text) {
+				t.Errorf("announced %q, and listed %q in %q", announced, listed, text)
+			}
+		})
+	}
+}
+
+func FuzzParseCreations(f *testing.F) {
+	for _, seed := range []string{"1\t5\t\"c\"\t\"a/b\"\n1\t", "1\t5\t\"c\"\t\"../b\"\n", "1\t5\t\"c\"\t\"/b\"\n", "2\t5\t\"c\"\t\"b\"\n", "\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		created, size, err := ParseCreations(text)
+		if size > len(text) || err != nil && created != nil || len(created) > 0 && text[0] != '1' {
+			t.Errorf("got %v, %d, %v", created, size, err)
+		}
+		for _, c := range created {
+			if !within(filepath.Join("/ws", c.Path), "/ws") || filepath.IsAbs(c.Path) {
+				t.Errorf("%q leads out of the workspace", c.Path)
+			}
+		}
+	})
+}
