@@ -37,7 +37,10 @@ func TestStandardLibraryBehindGate(t *testing.T) {
 		script := fmt.Sprintf(`export TMPDIR=$(mktemp -d "$PWD/XXX"); cd "$(go env GOROOT)/src/%s" &&
 			"$probe" powerless '%s/%s.test' -test.short -test.v -test.skip '^TestRootMulti'`, pkg, built, path.Base(pkg))
 		bare, _ := f.bare(script) // a test may fail on both sides
-		gated, _ := f.run(box, script)
+		gated, result := f.run(box, script)
+		if result.Limit != "" {
+			t.Fatalf("%s met %s, after:\n%s", pkg, result.Limit, gated[max(0, len(gated)-2000):])
+		}
 		want, got := verdicts(bare), verdicts(gated)
 		if len(want) < 10 {
 			t.Fatalf("%s did not run:\n%s", pkg, bare)
