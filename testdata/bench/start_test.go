@@ -15,7 +15,14 @@ func TestCall(t *testing.T) {
 	if r := (row{work, "bubblewrap", 0.5}); !r.lacks("bwrap") {
 		r.compare(9, ours, mean(batch, p.process(bubblewrap...)))
 	}
-	row{work, "bare bash -c true", 0}.compare(5, ours, mean(batch, p.process("bash", "-c", "true")))
+	row{work, "bare /bin/true", 0}.compare(5, ours, mean(batch, p.process("/bin/true")))
+	// A plain command starts without a shell, and the semicolon calls for one.
+	const script = "true;"
+	inShell := p.call(batch, shell(script, false))
+	if r := (row{"the same where it needs bash", "bubblewrap", 0}); !r.lacks("bwrap") {
+		r.compare(9, inShell, mean(batch, p.process(bubblewrap...)))
+	}
+	row{"the same where it needs bash", "bare bash", 0}.compare(5, inShell, mean(batch, p.process("bash", "-c", script)))
 }
 
 func TestExec(t *testing.T) {

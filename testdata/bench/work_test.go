@@ -16,7 +16,7 @@ func TestBuild(t *testing.T) {
 	p.write("main.go", "package main\n\nimport \"fmt\"\n\nfunc main() { fmt.Println(1) }\n")
 	const build = `GOCACHE=$(mktemp -d) CGO_ENABLED=0 go build -o hello . && rm hello`
 	bare := &project{T: t, dir: p.dir, env: []string{"TMPDIR=" + t.TempDir()}}
-	row{"a cold go build", "bare", 1.05}.compare(3, p.call(1, shell(build, true)), bare.process("bash", "-c", build))
+	row{"a cold go build", "bare", 1.05}.compare(5, p.call(1, shell(build, true)), bare.process("bash", "-c", build))
 }
 
 func TestSearch(t *testing.T) {
@@ -28,8 +28,8 @@ func TestSearch(t *testing.T) {
 	syscall.Sync()
 	const batch = 3
 	if r := (row{"rg over Go's source", "bare", 1.10}); !r.lacks("rg") {
-		const search = "rg -n Setrlimit ."
-		r.compare(9, p.call(batch, shell(search, false)), mean(batch, p.process("bash", "-c", search)))
+		const search = "rg -n Setrlimit ." // Neither side starts a shell for it.
+		r.compare(21, p.call(batch, shell(search, false)), mean(batch, p.process(strings.Fields(search)...)))
 	}
 	for _, pattern := range []string{"Setrlimit", `func \w+Context\(`} {
 		r := row{"the grep tool, " + pattern, "rg", 1.5}
@@ -71,9 +71,9 @@ func TestUnpack(t *testing.T) {
 			return took
 		}
 	}
-	row{"unpacking 10,000 files", "bare", 3}.compare(3,
+	row{"unpacking 10,000 files", "bare", 3}.compare(7,
 		inFresh(func(p *project) time.Duration { return p.call(1, shell(unpack, true))() }),
-		inFresh(func(p *project) time.Duration { return p.process("bash", "-c", unpack)() }))
+		inFresh(func(p *project) time.Duration { return p.process(strings.Fields(unpack)...)() }))
 }
 
 // nameOf puts 25 files in a folder, and 40 of those in the one above.
