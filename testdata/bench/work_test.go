@@ -16,7 +16,7 @@ func TestBuild(t *testing.T) {
 	p.write("main.go", "package main\n\nimport \"fmt\"\n\nfunc main() { fmt.Println(1) }\n")
 	const build = `GOCACHE=$(mktemp -d) CGO_ENABLED=0 go build -o hello . && rm hello`
 	bare := &project{T: t, dir: p.dir, env: []string{"TMPDIR=" + t.TempDir()}}
-	row{"a cold go build", "bare", 1.05}.compare(5, p.call(1, shell(build, true)), bare.process("bash", "-c", build))
+	row{"a cold go build", "bare", 1.05}.compare(9, p.call(1, shell(build, true)), bare.process("bash", "-c", build))
 }
 
 func TestSearch(t *testing.T) {
