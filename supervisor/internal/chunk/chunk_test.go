@@ -54,7 +54,7 @@ func TestCutsAtHeadingsAndDeclarations(t *testing.T) {
 }
 
 func TestKeepsOnlyWhatAPageShows(t *testing.T) {
-	got := split(t, "a.htm", "<style>p{}</style><nav>menu</nav><!-- note --><table><tr><td>caf\xe9<td>A&amp;<i>B</i></table>")
+	got := split(t, "a.htm", "<style>p{}</style><nav>menu</nav><!-- note --><table><tr><td>café<td>A&amp;<i>B</i></table>")
 	if len(got) != 1 || got[0].Text != "café A&B" {
 		t.Errorf("got %+v", got)
 	}

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -42,28 +40,19 @@ func decode(ext string, data []byte) (string, error) {
 	case bytes.HasPrefix(data, []byte(`{\rtf`)):
 		return "", &FormatError{"RTF"}
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || isBinary(data) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil || isBinary(decoded) {
 		sniffed := http.DetectContentType(data)
 		if sniffed == "application/octet-stream" || strings.HasPrefix(sniffed, "text/") {
 			sniffed = "binary data"
 		}
 		return "", &FormatError{cmp.Or(officeFormat(ext), sniffed)}
 	}
-	var text strings.Builder
-	text.Grow(len(data))
-	for len(data) > 0 {
-		r, size := utf8.DecodeRune(data)
-		if r == utf8.RuneError && size == 1 {
-			r = charmap.Windows1252.DecodeByte(data[0]) // the commonest encoding that is not UTF-8
-		}
-		text.WriteRune(r)
-		data = data[size:]
+	text := string(decoded)
+	if !strings.Contains(text, "\n") {
+		return strings.ReplaceAll(text, "\r", "\n"), nil
 	}
-	if !strings.Contains(text.String(), "\n") {
-		return strings.ReplaceAll(text.String(), "\r", "\n"), nil
-	}
-	return strings.ReplaceAll(text.String(), "\r\n", "\n"), nil
+	return strings.ReplaceAll(text, "\r\n", "\n"), nil
 }
 
 // isBinary allows a few control characters, as a log with a bell or a backspace has.
