@@ -3,7 +3,9 @@ package sandbox
 import (
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 )
 
 func TestAScriptGivesTheSameWithOrWithoutAShell(t *testing.T) {
@@ -74,4 +76,29 @@ for path, flags in ('a.txt', os.O_WRONLY), ('../outside/file', os.O_RDONLY), ('.
 	if out, err := f.bare(script); err != nil || out != "True True True True " {
 		t.Errorf("the control: %v, %s", err, out)
 	}
+}
+
+// A change holds the gate while it waits for its record, and a command that needs a new launcher waits for the gate.
+func TestAWorkerEndsWhileAChangeAwaitsItsRecord(t *testing.T) {
+	f := newFixture(t)
+	asked, closed := make(chan struct{}), make(chan struct{})
+	box := f.start(Spec{Write: true, Before: func(Change) error {
+		close(asked)
+		<-closed
+		return nil
+	}})
+	var commands sync.WaitGroup
+	run := func(script string) {
+		commands.Go(func() { _, _ = box.Run(t.Context(), Command{Args: Shell(script), Write: true}) })
+	}
+	run("rm a.txt")
+	<-asked
+	run("true")
+	time.Sleep(100 * time.Millisecond) // Nothing shows that it has got that far. Too short a pause only makes the test milder.
+	if err := box.Close(); err != nil {
+		t.Errorf("the worker did not end by itself: %v", err)
+	}
+	close(closed)
+	commands.Wait()
+	f.prepare("test -f a.txt")
 }

@@ -24,6 +24,8 @@ type worker struct {
 	// jobs maps an id to its *job.
 	jobs     sync.Map
 	restores sync.WaitGroup
+	// alone is closed when the supervisor has gone.
+	alone chan struct{}
 
 	// starting covers rules, from their lookup until a launcher holds them.
 	starting sync.Mutex
@@ -68,7 +70,7 @@ func run(args []string) error {
 	}
 	w := &worker{
 		conn:  wire.NewConn[wire.Reply, wire.Request](in, os.NewFile(uintptr(out), "supervisor")),
-		rules: map[*wire.Tier]tierRules{}, launchers: map[int]bool{},
+		rules: map[*wire.Tier]tierRules{}, launchers: map[int]bool{}, alone: make(chan struct{}),
 	}
 	first, err := w.conn.Receive()
 	if err != nil || first.Setup == nil {
@@ -81,6 +83,7 @@ func run(args []string) error {
 	}
 	defer w.emptyScratch()
 	defer w.endRestores()
+	defer close(w.alone)
 	for err = w.conn.Send(wire.Reply{Ready: &wire.Ready{ABI: w.setup.ABI}}); err == nil; {
 		var r wire.Request
 		if r, err = w.conn.Receive(); err == nil {
@@ -145,10 +148,16 @@ func (j *job) send(r wire.Reply) {
 	_ = j.conn.Send(r)
 }
 
-// announce holds a change up until the supervisor has recorded it.
+// announce holds a change up until the supervisor has recorded it. It holds the gate too, for which
+// the start of a launcher may be waiting, and the worker's end for that.
 func (j *job) announce(c wire.Change) error {
 	j.send(wire.Reply{Change: &c})
-	return refusalIn(<-j.acks)
+	select {
+	case ack := <-j.acks:
+		return refusalIn(ack)
+	case <-j.alone:
+		return errors.New("the supervisor has gone")
+	}
 }
 
 func refusalIn(ack wire.Ack) error {
