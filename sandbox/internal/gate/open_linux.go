@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"time"
@@ -116,6 +117,7 @@ func (c *call) plainlyReadable(n *node) bool {
 const (
 	fifoPause = time.Millisecond
 	// errRestart is the kernel's ERESTARTSYS: it runs the handler, then restarts the call or gives EINTR.
+	// A thread that has no signal would see the number itself.
 	errRestart = unix.Errno(512)
 )
 
@@ -142,13 +144,11 @@ func (c *call) openFIFO(n *node, flags int) error {
 }
 
 // signalled reports whether a signal waits for the caller, which cannot take it until we answer.
+// One for its process may be another thread's. The caller's own shows in its sleep, which it has made deeper.
 func (c *call) signalled() bool {
 	status := proc.Read(c.tid, "status")
-	waiting := status.Number("SigPnd", 16)
-	if status.Number("Tgid", 10) == int64(c.tid) {
-		waiting |= status.Number("ShdPnd", 16)
-	}
-	return waiting&^status.Number("SigBlk", 16) != 0
+	waiting := status.Number("SigPnd", 16) | status.Number("ShdPnd", 16)
+	return waiting&^status.Number("SigBlk", 16) != 0 && bytes.Contains(status, []byte("\nState:\tD"))
 }
 
 func (c *call) truncate(p at, size int64) error {
