@@ -38,10 +38,10 @@ func TestStandardLibraryBehindGate(t *testing.T) {
 			"$probe" powerless '%s/%s.test' -test.short -test.v -test.skip '^TestRootMulti'`, pkg, built, path.Base(pkg))
 		bare, _ := f.bare(script) // a test may fail on both sides
 		gated, result := f.run(box, script)
-		if result.Limit != "" {
-			t.Fatalf("%s met %s, after:\n%s", pkg, result.Limit, gated[max(0, len(gated)-2000):])
-		}
 		want, got := verdicts(bare), verdicts(gated)
+		if result.Limit != "" || len(got) < len(want) {
+			t.Fatalf("%s ended early, with status %d and limit %q, after:\n%s", pkg, result.ExitCode, result.Limit, gated[max(0, len(gated)-4000):])
+		}
 		if len(want) < 10 {
 			t.Fatalf("%s did not run:\n%s", pkg, bare)
 		}
