@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"runtime"
 	"slices"
 	"strconv"
@@ -23,6 +24,8 @@ func probePowerless(args []string) {
 	if err := confine.DropPrivileges(); err != nil {
 		panic(err)
 	}
+	// A shell's background job ignores interrupts, and would pass that on. A handler is not passed on.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	panic(syscall.Exec(args[0], args, os.Environ()))
 }
 

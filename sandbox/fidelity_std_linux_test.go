@@ -33,9 +33,9 @@ func TestStandardLibraryBehindGate(t *testing.T) {
 	f := newFixture(t)
 	box := f.start(Spec{Write: true, Read: []string{built}})
 	for _, pkg := range []string{"os", "io/fs", "path/filepath"} {
-		// TestRootMulti* are left out for their thousands of cases.
+		// TestRootMulti* are left out for their thousands of cases, and TestExecutableDeleted for its cold build.
 		script := fmt.Sprintf(`export TMPDIR=$(mktemp -d "$PWD/XXX"); cd "$(go env GOROOT)/src/%s" &&
-			"$probe" powerless '%s/%s.test' -test.short -test.v -test.skip '^TestRootMulti'`, pkg, built, path.Base(pkg))
+			"$probe" powerless '%s/%s.test' -test.short -test.v -test.skip '^TestRootMulti|^TestExecutableDeleted'`, pkg, built, path.Base(pkg))
 		bare, _ := f.bare(script) // a test may fail on both sides
 		gated, result := f.run(box, script)
 		want, got := verdicts(bare), verdicts(gated)
