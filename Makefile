@@ -14,7 +14,7 @@ test:
 # The race detector is the one thing here that needs cgo, and so a C compiler.
 # GOFLAGS reaches the binary that the tests build. That one is then not static, so it cannot run in a container.
 race:
-	CGO_ENABLED=1 GOFLAGS=-race DOCKER_HOST= CI= $(GO) test -timeout 90m ./...
+	CGO_ENABLED=1 GOFLAGS=-race GORACE='halt_on_error=1 atexit_sleep_ms=0' DOCKER_HOST= CI= $(GO) test -timeout 90m ./...
 
 FUZZTIME ?= 30s
 

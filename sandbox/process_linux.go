@@ -17,6 +17,9 @@ import (
 // exitTime is how long a worker gets to end its commands and empty its scratch folder.
 const exitTime = 30 * time.Second
 
+// workerEnv lets most workers end before their first garbage collection.
+var workerEnv = []string{"GOGC=200"}
+
 // process is a worker that runs as our child.
 type process struct {
 	*os.File
@@ -37,8 +40,8 @@ func startWorker(setup *wire.Setup, creations *os.File, complaints io.Writer) (i
 	defer theirs.Close()
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{worker.Name}, Dir: "/",
-		// A nil Env would pass on our whole environment, provider keys included. Most workers end before this much garbage.
-		Env:   []string{"GOGC=200"},
+		// A nil Env would pass on our whole environment, provider keys included.
+		Env:   workerEnv,
 		Stdin: theirs, Stdout: theirs, Stderr: complaints,
 		// In its own session it outlives a signal to our group, and cleans up.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

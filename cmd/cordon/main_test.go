@@ -58,7 +58,7 @@ func (p project) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Dir = p.dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "CORDON_HOME=" + p.home, "CORDON_MODEL=script:model.yaml", noEngine(p.home)}
-	cmd.Env = append(cmd.Env, p.tableVariables()...)
+	cmd.Env = append(append(cmd.Env, "GORACE="+os.Getenv("GORACE")), p.tableVariables()...)
 	return cmd
 }
 

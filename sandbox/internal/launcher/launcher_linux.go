@@ -27,7 +27,7 @@ func New(processes int, memory int64) (*Launcher, error) {
 	defer theirs.close()
 	pid, err := syscall.ForkExec("/proc/self/exe", []string{Name, strconv.Itoa(processes), strconv.FormatInt(memory, 10)}, &syscall.ProcAttr{
 		// Go preempts with tgkill. From a seat, that would wait for a gate that may not be listening.
-		Env:   []string{"GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=8"},
+		Env:   append(os.Environ(), "GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=8"),
 		Files: []uintptr{uintptr(theirs), 2, 2},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
