@@ -8,7 +8,6 @@
 package gate
 
 import (
-	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -18,13 +17,6 @@ import (
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
-)
-
-const (
-	// maxRefusals bounds the distinct refusals that one actor reports.
-	maxRefusals = 64
-	// maxChanges bounds the distinct paths that one actor changes.
-	maxChanges = 1_000_000
 )
 
 // Gate serves one run.
@@ -107,82 +99,6 @@ func (g *Gate) Still(f func()) {
 	defer g.mu.Unlock()
 	unix.Umask(g.umask)
 	f()
-}
-
-// Actor is one command or file operation.
-type Actor struct {
-	*Gate
-	// Approved lets the actor change paths under an ask rule.
-	Approved bool
-	// Call is the supervisor's name for a command.
-	Call     string
-	write    bool
-	tier     *wire.Tier
-	areas    []area
-	announce func(wire.Change) error
-	// launcher is the root of a command's processes, and zero for a file operation.
-	launcher int
-	// indexed is set while links reflects a walk that this actor made.
-	indexed   bool
-	announced map[string]bool
-	// restoring is set for an undo, which must be able to take back a secret that a run made.
-	restoring bool
-
-	report  sync.Mutex
-	changed map[string]bool
-	refused []wire.Refusal
-}
-
-// Actor returns a new actor; write has no effect in a read-only run. announce
-// is called before each change outside scratch, and its error refuses the change.
-func (g *Gate) Actor(write bool, announce func(wire.Change) error) *Actor {
-	a := &Actor{Gate: g, tier: &g.setup.Reader, announce: announce, announced: map[string]bool{}, changed: map[string]bool{}}
-	if write && g.setup.Writer != nil {
-		a.write, a.tier = true, g.setup.Writer
-	}
-	a.areas = areasOf(g.setup, a.tier)
-	return a
-}
-
-// inTurn runs f while no other change is being judged or made.
-func (a *Actor) inTurn(f func() error) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if !a.write || a.turns < 0 {
-		return f()
-	}
-	err := error(unix.EINTR)
-	for errors.Is(err, unix.EINTR) {
-		err = unix.Flock(a.turns, unix.LOCK_EX)
-	}
-	if err != nil {
-		return err
-	}
-	defer unix.Flock(a.turns, unix.LOCK_UN) //nolint:errcheck // we hold it
-	return f()
-}
-
-// Report returns what the actor changed and what it was refused.
-func (a *Actor) Report() (changed []string, refused []wire.Refusal) {
-	a.report.Lock()
-	defer a.report.Unlock()
-	return slices.Sorted(maps.Keys(a.changed)), slices.Clone(a.refused)
-}
-
-// refusal is an error that a command sees as EACCES.
-type refusal struct{ wire.Refusal }
-
-func (r refusal) Error() string { return "refused: " + r.Target + ": " + r.Reason }
-func (r refusal) Unwrap() error { return unix.EACCES }
-
-func (a *Actor) refuse(kind, op, target, reason string) error {
-	r := wire.Refusal{Kind: kind, Op: op, Target: a.short(target), Reason: reason}
-	a.report.Lock()
-	defer a.report.Unlock()
-	if len(a.refused) < maxRefusals && !slices.Contains(a.refused, r) {
-		a.refused = append(a.refused, r)
-	}
-	return refusal{r}
 }
 
 // short makes a path relative to the workspace, if it lies there.
