@@ -53,6 +53,8 @@ func startRelay(t *testing.T, server string, p protocol, moves []move) *relay {
 	check(t, err)
 	r := &relay{}
 	proxy := httputil.NewSingleHostReverseProxy(target)
+	// The server may close an idle connection just as it is used again, which would cost the test a move.
+	proxy.Transport = &http.Transport{DisableKeepAlives: true}
 	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
