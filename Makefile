@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test race fuzz peers kills soak bench lint demo install uninstall dist live recall clean
+.PHONY: build test race fuzz peers kills soak bench lint demo install uninstall dist live recall formats masking clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -82,6 +82,22 @@ live: build
 recall: build
 	testdata/live/fetch.sh "$(LIVE_CACHE)" embedding
 	$(GO) test -count=1 -timeout 30m -v ./supervisor/testdata/recall -args -cordon "$(CURDIR)/bin/cordon" -cache "$(abspath $(LIVE_CACHE))" -goroot "$$($(GO) env GOROOT)"
+
+GITLEAKS ?= v8.30.1
+mask = supervisor/internal/mask
+
+# Only its rules are taken: as a dependency it would add its scanner, and compile them all at every start.
+formats:
+	dir=$$(cd / && $(GO) mod download -json github.com/zricethezav/gitleaks/v8@$(GITLEAKS) | sed -n 's/.*"Dir": "\(.*\)",/\1/p') && \
+		table=$$($(GO) run ./$(mask)/generate "$$dir") && printf '%s\n' "$$table" >$(mask)/formats_gitleaks.go && \
+		install -m 644 "$$dir/LICENSE" $(mask)/gitleaks.LICENSE
+
+# Other people's packages are fetched, and never kept in the repository.
+MASKING_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cordon-masking
+
+masking:
+	$(mask)/testdata/fetch.sh "$(MASKING_CACHE)"
+	$(GO) test -count=1 -v -run 'TestCorpus|TestRealSource' ./$(mask) -args -seeds 200 -source "$$($(GO) env GOROOT)/src:$(abspath $(MASKING_CACHE))"
 
 clean:
 	rm -rf bin

@@ -9,21 +9,50 @@ import (
 
 // defaultSecrets is documented in docs/sandbox.md.
 var defaultSecrets = []string{
-	".env", ".env.*", "*.env", ".envrc", ".dev.vars",
+	".env", ".env.*", ".env-*", ".env_*", ".env~", "*.env", ".envrc", ".envrc.*", ".dev.vars", ".dev.vars.*",
 	"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk",
 	"*.key", "*key.pem", "private*.pem", "*.p12", "*.pfx", "*.p8", "*.ppk", "*.jks",
-	".netrc", ".pgpass", ".pypirc", ".git-credentials", ".vault-token", "*.tfstate", "*.tfstate.backup",
+	".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials", ".vault-token", ".dockercfg", ".s3cfg",
+	"*.tfstate", "*.tfstate.backup", "*.tfstate.*.backup", "credentials.tfrc.json", ".cargo/credentials*", ".gem/credentials",
 	"credentials.json", "service-account*.json", "client_secret*.json",
 	".aws/credentials", ".docker/config.json", ".kube/config",
 	"!*.example", "!*.sample", "!*.template", "!*.dist", "!*.defaults", "!example.env", "!sample.env",
+	"!.env*example", "!.env*sample", "!.env*template", "!.env?dist", "!.env?defaults",
 	"!*public*key.pem", "!*pubkey.pem",
+}
+
+// Content says what becomes of a file whose name leaves open whether it is secret.
+type Content int
+
+const (
+	// Plain files are not looked into.
+	Plain Content = iota
+	// SecretIfKey files are secret if they hold a private key, and not if they hold a certificate.
+	SecretIfKey
+	// SecretIfCredential files are tools' settings, which are secret if they hold a credential.
+	SecretIfCredential
+	// Masked files are edited like source and needed by builds, so they stay open, and the credentials in them are masked.
+	Masked
+)
+
+// byContent is documented in docs/sandbox.md.
+var byContent = [...][]string{
+	SecretIfKey: {"*.pem"},
+	SecretIfCredential: {
+		".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".bunfig.toml", "pip.conf", ".condarc", ".gemrc", ".bundle/config",
+		".terraformrc", "terraform.rc", ".my.cnf", ".boto", ".sentryclirc", ".flaskenv", ".secrets", ".streamlit/secrets.toml",
+	},
+	Masked: {"*.tfvars", "*.tfvars.json", "*.pkrvars.hcl", "gradle.properties", "secrets.yml", "secrets.yaml", "secrets.toml"},
 }
 
 // fixtureFolders hold keys that exist to be read by tests.
 var fixtureFolders = []string{"testdata", "test-data", "test_data", "fixtures", "__fixtures__", "test-fixtures"}
 
 // Secrets decides by name which workspace files are secret.
-type Secrets struct{ builtin, user []secretRule }
+type Secrets struct {
+	builtin, user []secretRule
+	byContent     [len(byContent)][]secretRule
+}
 
 type secretRule struct {
 	pattern string
@@ -42,7 +71,11 @@ func NewSecrets(patterns []string) (*Secrets, error) {
 			return nil, fmt.Errorf("secret name %q is not a glob such as *.token or !dev.key", p)
 		}
 	}
-	return &Secrets{builtin: secretRules(defaultSecrets), user: secretRules(patterns)}, nil
+	s := &Secrets{builtin: secretRules(defaultSecrets), user: secretRules(patterns)}
+	for content, names := range byContent {
+		s.byContent[content] = secretRules(names)
+	}
+	return s, nil
 }
 
 func secretRules(patterns []string) []secretRule {
@@ -68,6 +101,17 @@ func (s *Secrets) Match(file string) bool {
 	}
 	secret, _ := lastMatch(s.builtin, file)
 	return secret && !s.Exempt(file)
+}
+
+// ByContent says how to treat a file that Match does not call secret.
+func (s *Secrets) ByContent(file string) Content {
+	file = strings.ToLower(file)
+	for content, rules := range s.byContent {
+		if _, found := lastMatch(rules, file); found && !s.Exempt(file) {
+			return Content(content)
+		}
+	}
+	return Plain
 }
 
 // Exempt reports whether a file is no secret even if it holds a key: it is a

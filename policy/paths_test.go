@@ -32,8 +32,8 @@ func TestSecretNames(t *testing.T) {
 	}
 	for want, paths := range map[bool]string{
 		true: `.env a/.ENV.local prod.env tests/.env id_rsa tls/server.key privkey.pem x/.aws/credentials
-			a.token testdata/a.token a/conf/db.yml`,
-		false: `.env.example .env.local.sample env.go id_rsa.pub cert.pem ca.crt public_key.pem testdata/.env tests/server.key
+			.env-prod .env_local a.token testdata/a.token a/conf/db.yml`,
+		false: `.env.example .env-example .env_prod_sample .npmrc .env.local.sample env.go id_rsa.pub cert.pem ca.crt public_key.pem testdata/.env tests/server.key
 			node_modules/p/.env credentials db.yml dev.key .git/refs/heads/fix.key`,
 	} {
 		for path := range strings.FieldsSeq(paths) {

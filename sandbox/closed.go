@@ -39,3 +39,14 @@ func (w *Workspace) hides(real string) bool {
 	found, err := w.survey()
 	return err == nil && innermost(real, found.Secrets) != ""
 }
+
+// Hides reports whether the last search for secrets hid a file, given as SecretFiles names it.
+func (w *Workspace) Hides(path string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.found == nil {
+		return false
+	}
+	_, hidden := slices.BinarySearch(w.found.Secrets, filepath.Join(w.root, path))
+	return hidden
+}

@@ -115,7 +115,7 @@ func (w *Workspace) survey() (*survey.Result, error) {
 
 // noteChanges makes a secret that one run wrote known to the others at once.
 func (w *Workspace) noteChanges(paths []string) {
-	if slices.ContainsFunc(paths, func(p string) bool { return w.names.Match(p) || filepath.Ext(p) == ".pem" }) {
+	if slices.ContainsFunc(paths, func(p string) bool { return w.names.Match(p) || w.names.ByContent(p) != policy.Plain }) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.expires = time.Time{}

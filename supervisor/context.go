@@ -79,7 +79,7 @@ func (r *run) readContext(ctx context.Context, name string) (text, remark string
 	if err != nil || result.Failed {
 		return "", "is left out: " + result.Text, err
 	}
-	text, notes := unnumber(cutLine.ReplaceAllStringFunc(result.Text, r.secrets.Pieces))
+	text, notes := unnumber(r.maskCutLines(result.Text))
 	switch {
 	case text == "":
 		return "", "is left out: " + strings.Trim(notes, "[]\n"), nil

@@ -83,8 +83,11 @@ func (r *run) traceGiven(source string, values []string) error {
 // newlyReachable returns what the run's commands could read and its trace does not yet name.
 func (r *run) newlyReachable(variables []string) map[string][]string {
 	open := mask.VariableValues(os.Getenv, variables)
-	if r.exposure.filesOpen {
-		maps.Copy(open, r.secrets.Files())
+	for path, values := range r.secrets.Files() {
+		// A file that is only masked, such as git's configuration, is open to every run.
+		if r.exposure.filesOpen || !r.workspace.Hides(path) {
+			open[path] = values
+		}
 	}
 	if r.exposure.reachable == nil {
 		r.exposure.reachable = map[sourcedValue]bool{}
@@ -116,8 +119,8 @@ func (r *run) refusedSecrets(refusals []traces.Refusal, closed ...string) map[st
 	for _, f := range refusals {
 		path := strings.TrimPrefix(f.Target, r.Project.Root+"/")
 		values, known := files[path]
-		// A protected file, such as git's configuration, can still be read.
-		if known && f.Kind != "protected" || f.Kind == "secret" || f.Kind == "outside" && names.Match(path) {
+		// A file that is only masked can still be read, whatever else was refused.
+		if known && f.Kind != "protected" && r.workspace.Hides(path) || f.Kind == "secret" || f.Kind == "outside" && names.Match(path) {
 			found[path] = values
 		}
 	}

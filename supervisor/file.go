@@ -13,7 +13,7 @@ import (
 // file runs a file tool. A change that needs approval is previewed first, so that the user
 // sees its diff and is never asked about one that cannot be made.
 func (r *run) file(ctx context.Context, c *call) error {
-	if refusal := r.maskWritten(c); refusal != "" {
+	if refusal := maskWritten(c); refusal != "" {
 		return r.fail(c, refusal)
 	}
 	op := c.args.FileOp(c.Name)

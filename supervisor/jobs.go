@@ -49,7 +49,7 @@ func (r *run) startJob(ctx context.Context, c *call) error {
 	if going := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return closed(j.done) }); len(going) >= tools.MaxJobs {
 		return r.fail(c, fmt.Sprintf("Not run: %d background commands are running, which is the limit. End one with shell_kill.", tools.MaxJobs))
 	}
-	if refusal := r.maskWritten(c); refusal != "" && c.decision.Write {
+	if refusal := maskWritten(c); refusal != "" {
 		return r.fail(c, refusal)
 	}
 	denial, err := r.permit(ctx, c, ApprovalRequest{Tool: c.Name, Command: c.args.Command})

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cordon/cordon/supervisor/internal/mask"
 	"github.com/cordon/cordon/supervisor/internal/mcp"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
@@ -92,7 +93,7 @@ func (r *run) mcp(ctx context.Context, c *call) error {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(fields) // They were just decoded.
 	arguments := strings.TrimSpace(encoded.String())
-	if label := r.secrets.Introduced("", outbound(r, arguments)); label != "" {
+	if label := mask.Introduced("", outbound(r, arguments)); label != "" {
 		return r.fail(c, "Refused, not run: the arguments hold a secret value, or "+label+", which stands for one.")
 	}
 	denial, err := r.permit(ctx, c, ApprovalRequest{Tool: c.Name, Command: c.Name + " " + arguments})

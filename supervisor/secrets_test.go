@@ -71,3 +71,46 @@ func TestATokenInGitsConfigurationIsMasked(t *testing.T) {
 	contains(t, b.run(traces.Done).Answer, "me:[masked secret]@", "|", "me:[masked secret]@")
 	b.expectHidden(fileToken)
 }
+
+// knownFormat is in no secret file. It is in parts so that no scanner takes it for a leak.
+const knownFormat = "gh" + "p_" + "R8cTq2LmZ47vXb91KdPw" + "H5sYe30NfGu6JaVo"
+
+func TestATokenIsMaskedByItsFormatThroughCuts(t *testing.T) {
+	b := newBench(t, plays{"main": {calls(
+		use("read_file", "path", "wide"), use("grep", "pattern", "needle"), sh("cat wide"),
+		use("edit_file", "path", "hint", "old", "first\nsecond", "new", "x"),
+	), echo}})
+	b.Mode, b.Limits.Command.Output = policy.ModeAuto, 4000
+	b.write("wide", strings.Repeat("x", 3975)+" "+knownFormat+"\nbegin "+knownFormat+strings.Repeat(" y", 38)+"needle"+strings.Repeat(" y", 500)+"\n")
+	b.write("hint", "first\n"+strings.Repeat("x", 275)+" "+knownFormat+"\n")
+	contains(t, b.run(traces.Done).Answer, "x [masked secret]…", "|", ":[masked secret] y", "|", "x [masked secret]", "|", `x [masked secret]"`)
+	b.expectHidden(knownFormat[4:14], knownFormat[30:])
+}
+
+func TestAMaskCannotComeBackThroughTheScratchFolder(t *testing.T) {
+	b := newBench(t, plays{"main": {calls(
+		sh("cat config"), sh(`echo 'b [masked secret]' > "$TMPDIR/new"`), sh(`cp "$TMPDIR/new" config`),
+		use("write_file", "path", "config", "content", "b [masked OLD_KEY]\n"),
+	), echo}})
+	b.Mode = policy.ModeAuto
+	b.write("config", "a "+knownFormat+"\n")
+	contains(t, b.run(traces.Done).Answer, "a [masked secret]", "|", "stands for a secret value", "|", "|", "stands for a secret value")
+	b.expectFile("config", "a "+knownFormat+"\n")
+}
+
+func TestOnlyCredentialsAreMasked(t *testing.T) {
+	b := newBench(t, plays{"main": {calls(
+		use("grep", "pattern", "."), sh("cat .npmrc .env-prod web/.npmrc prod.tfvars"),
+	), echo}})
+	must(t, os.Mkdir(filepath.Join(b.Project.Root, "web"), 0o700))
+	b.write(".env", "DB_NAME=acme_shop\rDB_PASSWORD=postgres\r")
+	b.write("terraform.tfstate", `{"resources": [{"type": "aws_instance", "name": "web_server"}]}`)
+	b.write("acme_shop.txt", "postgresql://postgres:postgres@db/acme_shop aws_instance.web_server\n")
+	b.write(".npmrc", "//example.com/:_authToken=npm-Zq81xWv47\n")
+	b.write(".env-prod", "PASSWORD={Lm20pRs93\n")
+	b.write("web/.npmrc", "//example.com/:_authToken=${NPM_TOKEN}\n")
+	b.write("prod.tfvars", "size = \"large\"\ndb_password = \"Kd73nQx05\"\n")
+	contains(t, b.run(traces.Done).Answer, "acme_shop.txt:1:postgresql://postgres:[masked secret]@db/acme_shop aws_instance.web_server",
+		"|", "${NPM_TOKEN}", "large")
+	b.expectHidden("Zq81xWv47", "Lm20pRs93", "Kd73nQx05")
+}

@@ -33,7 +33,7 @@ func (r *run) shell(ctx context.Context, c *call) error {
 
 // attempt runs the command once, after approval if its decision calls for one, and concludes the call.
 func (r *run) attempt(ctx context.Context, c *call, paths []string) (sandbox.Result, error) {
-	if refusal := r.maskWritten(c); refusal != "" && c.decision.Write {
+	if refusal := maskWritten(c); refusal != "" {
 		return sandbox.Result{}, r.fail(c, refusal)
 	}
 	if c.decision.Verdict != policy.Allow {

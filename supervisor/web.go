@@ -96,10 +96,13 @@ func (r *run) prepareSearch(c *call) (webAction, error) {
 	}, nil
 }
 
-// holdsSecret looks under a URL's escapes too.
+// holdsSecret judges a model's own text.
 func (r *run) holdsSecret(text string) bool {
-	return slices.ContainsFunc([]string{text, web.Unescape(text), web.Unescape(strings.ReplaceAll(text, "+", " "))},
-		func(form string) bool { return r.secrets.Text(form) != form })
+	return slices.ContainsFunc(unescapedForms(text), func(form string) bool { return r.secrets.Text(form) != form })
+}
+
+func unescapedForms(text string) []string {
+	return []string{text, web.Unescape(text), web.Unescape(strings.ReplaceAll(text, "+", " "))}
 }
 
 // supplyFrom lets every run of the session fetch the URLs in the user's own messages.

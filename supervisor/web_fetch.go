@@ -60,7 +60,8 @@ func (r *run) decideURL(u *url.URL, vouched bool) policy.Decision {
 	switch {
 	case !r.rights.Tools.Has(policy.WebFetch):
 		return policy.Decision{Reason: "this run has no web_fetch"}
-	case r.holdsSecret(u.String()):
+	// A token's format is not enough here, since servers redirect to signed URLs.
+	case slices.ContainsFunc(unescapedForms(u.String()), r.secrets.HoldsKnown):
 		return policy.Decision{Reason: holdsSecret}
 	}
 	return policy.DecideFetch(r.webRights(), web.Authority(u), vouched || r.isSupplied(u))

@@ -7,7 +7,7 @@ import (
 
 // credentialNames are closed at the top of a folder that is opened whole.
 var credentialNames = []string{
-	".env", ".env.*", ".envrc", ".git", ".git-credentials", ".netrc", ".npmrc", ".yarnrc*", ".pypirc", ".condarc",
+	".env", ".env[._-]*", ".envrc", ".git", ".git-credentials", ".netrc", ".npmrc", ".yarnrc*", ".pypirc", ".condarc",
 	".ssh", ".aws", "pip.conf", "auth.json", "auth.toml", "*credentials*", "*secret*", "*token*", "*.key",
 	"id_rsa", "id_ecdsa", "id_ed25519",
 }

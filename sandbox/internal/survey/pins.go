@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/policy/credential"
 	"github.com/cordon/cordon/sandbox/internal/host"
 )
 
@@ -22,9 +23,9 @@ func (s *surveyor) readGitDir(dir, worktree string) {
 	configs := []string{filepath.Join(dir, "config"), filepath.Join(dir, "config.worktree")}
 	for i := 0; i < min(len(configs), maxConfigs); i++ {
 		s.pin(configs[i])
-		text := string(read(os.OpenFile, configs[i]))
+		text := s.read(os.OpenFile, configs[i])
 		// Git must be able to read its configuration, but a token there can be masked.
-		if found := credentials(text); found != nil {
+		if found := credential.InSettings(text); found != nil {
 			s.mask(strings.TrimPrefix(filepath.Clean(configs[i]), s.root+"/"), found)
 		}
 		hooks, includes := host.GitPointers(text)
@@ -49,7 +50,7 @@ func (s *surveyor) readGitDir(dir, worktree string) {
 // readGitFile follows a submodule's pointer to its git folder.
 func (s *surveyor) readGitFile(path string) {
 	worktree := filepath.Dir(filepath.Join(s.root, path))
-	if dir, ok := strings.CutPrefix(strings.TrimSpace(string(read(s.files.OpenFile, path))), "gitdir: "); ok {
+	if dir, ok := strings.CutPrefix(strings.TrimSpace(s.read(s.files.OpenFile, path)), "gitdir: "); ok {
 		s.readGitDir(from(worktree, dir), worktree)
 	}
 }

@@ -3,8 +3,7 @@
 package survey
 
 import (
-	"bytes"
-	"io"
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,11 +13,9 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/policy/credential"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
-
-// maxRead bounds what is read of one secret or git configuration.
-const maxRead = 1 << 20
 
 // Result is what a walk found.
 type Result struct {
@@ -38,6 +35,8 @@ type surveyor struct {
 	linked []fs.FileInfo
 	// seen holds the folders that can be remembered.
 	seen []*folder
+	// err is set if a file could not be searched whole. Nothing may run then, since its values would not be masked.
+	err error
 }
 
 // Take surveys the workspace at a real path, whose git folders may lie outside it.
@@ -73,7 +72,7 @@ func (s *surveyor) take(m *memory) (_ Result, err error) {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}
-	return s.Result, err
+	return s.Result, cmp.Or(err, s.err, s.checkValues())
 }
 
 func (s *surveyor) hide(path string) { s.Secrets = append(s.Secrets, filepath.Join(s.root, path)) }
@@ -99,13 +98,30 @@ func (s *surveyor) inspect(path string, e entry) (matters bool) {
 		s.readGitFile(path)
 	case s.names.Match(path):
 		s.addSecret(path)
-	case strings.EqualFold(filepath.Ext(path), ".pem") && !s.names.Exempt(path):
-		// A private key and a certificate share this extension.
-		if bytes.Contains(read(s.files.OpenFile, path), []byte("PRIVATE KEY-----")) {
+	default:
+		return s.inspectContent(path, s.names.ByContent(path)) || denied
+	}
+	return true
+}
+
+// inspectContent judges a file by what it holds, and reports whether its kind ever calls for that.
+func (s *surveyor) inspectContent(path string, kind policy.Content) bool {
+	if kind == policy.Plain {
+		return false
+	}
+	text := s.read(s.files.OpenFile, path)
+	if kind == policy.SecretIfKey {
+		if strings.Contains(text, "PRIVATE KEY-----") {
 			s.addSecret(path)
 		}
-	default:
-		return denied
+		return true
+	}
+	found := credential.InSettings(text)
+	if len(found) > 0 {
+		s.mask(path, found)
+	}
+	if len(found) > 0 && kind == policy.SecretIfCredential {
+		s.hideWithLinks(path)
 	}
 	return true
 }
@@ -136,20 +152,30 @@ func (s *surveyor) inspectLink(path string) {
 	if policy.Protected(path) != "" {
 		s.pin(link)
 	}
-	if !s.names.Match(path) {
+	secret, kind := s.names.Match(path), s.names.ByContent(path)
+	if !secret && kind == policy.Plain {
 		return
 	}
 	// A link named .env is what programs read, so its target is the secret.
 	real, err := filepath.EvalSymlinks(link)
 	target, inside := strings.CutPrefix(real, s.root+"/")
-	if info, _ := s.files.Lstat(target); err == nil && inside && info != nil && info.Mode().IsRegular() {
+	if info, _ := s.files.Lstat(target); err != nil || !inside || info == nil || !info.Mode().IsRegular() {
+		return
+	}
+	if secret {
 		s.addSecret(target)
+	} else {
+		s.inspectContent(target, kind)
 	}
 }
 
 func (s *surveyor) addSecret(path string) {
+	s.mask(path, credential.InSecretFile(s.read(s.files.OpenFile, path)))
+	s.hideWithLinks(path)
+}
+
+func (s *surveyor) hideWithLinks(path string) {
 	s.hide(path)
-	s.mask(path, values(read(s.files.OpenFile, path)))
 	if info, err := s.files.Lstat(path); err == nil && hasLinks(info) {
 		s.linked = append(s.linked, info)
 	}
@@ -167,18 +193,4 @@ func (s *surveyor) findLinks(path string, _ entry) (matters bool) {
 func hasLinks(info fs.FileInfo) bool {
 	st, ok := info.Sys().(*syscall.Stat_t)
 	return ok && st.Nlink > 1
-}
-
-// read returns the start of a regular file, or nothing. It never waits, as it would on a FIFO.
-func read(open func(string, int, fs.FileMode) (*os.File, error), path string) []byte {
-	f, err := open(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	data, _ := io.ReadAll(io.LimitReader(f, maxRead)) // a part is better than nothing
-	return data
 }

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -46,6 +47,7 @@ func (s *surveyor) walk(visit visitor, m *memory) error {
 	for part := range w.idle {
 		s.Secrets, s.Pinned = append(s.Secrets, part.Secrets...), append(s.Pinned, part.Pinned...)
 		s.linked, s.seen = append(s.linked, part.linked[known:]...), append(s.seen, part.seen...)
+		s.err = cmp.Or(s.err, part.err)
 		for path, found := range part.Files {
 			s.mask(path, found)
 		}

@@ -1,17 +1,15 @@
 package mask
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
-	"regexp"
 )
 
 // All returns a copy of value with every exported string masked, through structs, slices,
 // pointers and interfaces. It goes by reflection so that a new field cannot be forgotten.
 func All[T any](s *Set, value T) T {
-	if !s.empty() {
-		s.walk(reflect.ValueOf(&value).Elem())
-	}
+	s.walk(reflect.ValueOf(&value).Elem())
 	return value
 }
 
@@ -22,12 +20,12 @@ func (s *Set) walk(v reflect.Value) {
 	case v.Type() == reflect.TypeFor[string](): // a named type, such as a status, holds only Cordon's own words
 		v.SetString(s.Text(v.String()))
 	case v.Type() == reflect.TypeFor[json.RawMessage]():
-		v.SetBytes(jsonString.ReplaceAllFunc(v.Bytes(), s.literal))
+		v.SetBytes(s.literals(v.Bytes()))
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			s.walk(v.Field(i))
 		}
-	case kind == reflect.Slice:
+	case kind == reflect.Slice && v.Type().Elem().Kind() > reflect.Complex128: // not numbers
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 		for i := range v.Len() {
 			s.walk(v.Index(i))
@@ -46,7 +44,23 @@ func (s *Set) clone(v reflect.Value) reflect.Value {
 	return clone
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+// literals masks each string in a JSON text, and leaves the rest as it is spelt.
+func (s *Set) literals(raw []byte) (masked []byte) {
+	for {
+		start := bytes.IndexByte(raw, '"')
+		if start < 0 {
+			return append(masked, raw...)
+		}
+		end := start + 1
+		for ; end < len(raw) && raw[end] != '"'; end++ {
+			if raw[end] == '\\' {
+				end++
+			}
+		}
+		end = min(end+1, len(raw))
+		masked, raw = append(append(masked, raw[:start]...), s.literal(raw[start:end])...), raw[end:]
+	}
+}
 
 // literal masks one JSON string by its value, since an escape can hide a secret from a search of the bytes.
 func (s *Set) literal(quoted []byte) []byte {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -75,10 +77,10 @@ func TestWriterDoesNotDependOnChunks(t *testing.T) {
 
 func TestOverlapsAndRepeatedMasking(t *testing.T) {
 	set := Variables(func(string) string { return "" })
-	set.Add([]string{"abcdefgh", "efghijkl", "secret"})
+	set.Add([]string{"a1b2c3d4", "c3d4e5f6", "secret]"})
 	set.Add([]string{"later-value"})
-	got := set.Text(set.Text("1 abcdefghijkl 2 secret 3 later-value abcdefg"))
-	if want := "1 [masked secret] 2 [masked secret] 3 [masked secret] abcdefg"; got != want {
+	got := set.Text(set.Text("1 a1b2c3d4e5f6 2 secret] 3 later-value a1b2c3d"))
+	if want := "1 [masked secret] 2 [masked secret] 3 [masked secret] a1b2c3d"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -88,16 +90,41 @@ func TestCutText(t *testing.T) {
 	w := testSet().Writer(&got)
 	_, _ = io.WriteString(w, "key "+short[:9])
 	w.Flush(true)
-	for _, text := range []string{got.String(), testSet().Pieces("key " + short[3:])} {
+	for _, text := range []string{got.String(), testSet().Cut("key "+short[3:], false)} {
 		if !strings.HasPrefix(text, "key [masked ") || strings.Contains(text, "test") {
 			t.Errorf("got %q", text)
 		}
 	}
 }
 
+func TestANamedWordIsMaskedAloneAndSparesLongerWords(t *testing.T) {
+	env := map[string]string{"PGPASSWORD": "postgres", "DB_PASS": "root", "STAGE": "dev"}
+	got := Variables(func(name string) string { return env[name] }, "PGPASSWORD", "DB_PASS", "STAGE").Text("postgres postgresql /root DB_PASS=root dev")
+	if want := "[masked PGPASSWORD] postgresql /root DB_PASS=[masked DB_PASS] dev"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestEveryFormatCompiles(t *testing.T) {
+	for _, f := range slices.Concat(gitleaksFormats, ownFormats) {
+		if _, err := regexp.Compile(f.pattern); err != nil {
+			t.Errorf("%s: %v", f.name, err)
+		}
+	}
+}
+
+func TestAPromptIsNotHeldBack(t *testing.T) {
+	for _, prompt := range []string{"starting", "server started", "Continue? [y/N] ", "path"} {
+		var got strings.Builder
+		if _, _ = io.WriteString(Variables(func(string) string { return "" }).Writer(&got), prompt); got.String() != prompt {
+			t.Errorf("%q came out as %q", prompt, got.String())
+		}
+	}
+}
+
 func BenchmarkText(b *testing.B) {
 	text := strings.Repeat("ok  \texample.com/pkg/a1b2c3\t0.012s\n", 1<<15)
-	for _, n := range []int{10, 10000} {
+	for _, n := range []int{0, 10, 10000} {
 		set, random := testSet(), rand.New(rand.NewPCG(1, 2))
 		values := make([]string, n)
 		for i := range values {

@@ -1,18 +1,32 @@
 package mask
 
-import (
-	"maps"
-	"slices"
-	"sync"
+import "sync"
+
+// scope says where a known value is masked, from most places to fewest.
+type scope int
+
+const (
+	anywhere scope = iota
+	// asWord spares longer words that hold the value.
+	asWord
+	// asCredential is for a value that is also an ordinary word, and asks credential.Stands.
+	asCredential
 )
+
+// secret is a known value.
+type secret struct {
+	value, label string
+	scope        scope
+	// shorter is the place of the longest other secret that this one ends with, or zero.
+	shorter int32
+}
 
 // matcher is an Aho-Corasick automaton over a fixed set of secrets. Node 0 is the root.
 type matcher struct {
-	nodes  []node
-	first  [256]int32 // the root's children
-	labels []string
-	// values starts with "", for a node at which no secret ends.
-	values []string
+	nodes []node
+	first [256]int32 // the root's children
+	// secrets starts with an empty one, so that place zero means none.
+	secrets []secret
 	// pieces has the label for each run of minPiece bytes in a secret.
 	pieces func() map[string]string
 }
@@ -23,49 +37,45 @@ type node struct {
 	// fallback is the node for the longest proper suffix of those bytes.
 	fallback int32
 	depth    int32
-	// length is that of the longest secret that ends here, or zero. label is
-	// that secret's, or else that of one which goes on from here.
-	length, label int32
-	// value is the place in values of the longest secret that ends here.
-	value int32
-	last  byte
+	// ends is the place of the longest secret that ends here, and begins that of one which starts so and is no ordinary word.
+	ends, begins int32
+	last         byte
 }
 
-func newMatcher(labels map[string]string) *matcher {
-	labels = maps.Clone(labels)
-	m := &matcher{nodes: make([]node, 1), values: []string{""}, labels: slices.Compact(slices.Sorted(maps.Values(labels)))}
-	for value, label := range labels {
-		m.insert(value, label)
+func newMatcher(known map[string]secret) *matcher {
+	m := &matcher{nodes: make([]node, 1), secrets: make([]secret, 1)}
+	labels := map[string]bool{}
+	for _, s := range known {
+		m.insert(s)
+		labels[s.label] = true
 	}
 	// A label stands for itself, so that text masked twice is unchanged even if a password is "secret".
-	for _, label := range m.labels {
-		m.insert(label, label)
+	for label := range labels {
+		m.insert(secret{value: label, label: label})
 	}
 	m.link()
-	m.pieces = sync.OnceValue(func() map[string]string { return piecesOf(labels) })
+	m.pieces = sync.OnceValue(func() map[string]string { return piecesOf(m.secrets) })
 	return m
 }
 
-func (m *matcher) insert(value, label string) {
-	index, _ := slices.BinarySearch(m.labels, label)
-	at := int32(0)
-	for _, b := range []byte(value) {
+func (m *matcher) insert(s secret) {
+	place, at := int32(len(m.secrets)), int32(0)
+	m.secrets = append(m.secrets, s)
+	for _, b := range []byte(s.value) {
 		next := m.child(at, b)
 		if next == 0 {
 			next = int32(len(m.nodes))
-			m.nodes = append(m.nodes, node{sibling: m.nodes[at].child, depth: m.nodes[at].depth + 1, label: int32(index), last: b})
+			m.nodes = append(m.nodes, node{sibling: m.nodes[at].child, depth: m.nodes[at].depth + 1, last: b})
 			m.nodes[at].child = next
 			if at == 0 {
 				m.first[b] = next
 			}
 		}
-		at = next
+		if at = next; s.scope != asCredential {
+			m.nodes[at].begins = place
+		}
 	}
-	m.nodes[at].length, m.nodes[at].label = int32(len(value)), int32(index)
-	if value != label {
-		m.nodes[at].value = int32(len(m.values))
-		m.values = append(m.values, value)
-	}
+	m.nodes[at].ends = place
 }
 
 // link goes breadth first, since a node's fallback is nearer the root than it is.
@@ -77,8 +87,10 @@ func (m *matcher) link() {
 			if parent != 0 {
 				n.fallback = m.step(m.nodes[parent].fallback, n.last)
 			}
-			if shorter := m.nodes[n.fallback]; n.length == 0 && shorter.length > 0 {
-				n.length, n.label, n.value = shorter.length, shorter.label, shorter.value
+			if shorter := m.nodes[n.fallback].ends; n.ends == 0 {
+				n.ends = shorter
+			} else {
+				m.secrets[n.ends].shorter = shorter
 			}
 			queue = append(queue, at)
 		}

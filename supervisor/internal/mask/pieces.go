@@ -1,27 +1,47 @@
 package mask
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/cordon/cordon/policy/credential"
+)
 
 // minPiece is the shortest part of a secret that is masked in text that was cut.
 const minPiece = 6
 
-func piecesOf(labels map[string]string) map[string]string {
+func piecesOf(secrets []secret) map[string]string {
 	pieces := map[string]string{}
-	for value, label := range labels {
-		for end := minPiece; end <= len(value); end++ {
-			pieces[value[end-minPiece:end]] = label
+	for _, s := range secrets {
+		for end := minPiece; end <= len(s.value) && s.scope != asCredential && s.value != s.label; end++ {
+			pieces[s.value[end-minPiece:end]] = s.label
 		}
 	}
 	return pieces
 }
 
-// Pieces masks parts of secrets too. It is for text that was cut before it could be masked,
-// and may take innocent words with them.
-func (s *Set) Pieces(text string) string {
+// Cut masks text that lost its end, and perhaps its start, before it could be masked. It takes
+// parts of secrets too, and may take innocent words with them.
+func (s *Set) Cut(text string, startLost bool) string {
+	text = s.mask(text, true)
+	// A token that has lost its prefix can be known only by its look.
+	if rest := strings.TrimLeftFunc(text, inToken); startLost && credential.Random(text[:len(text)-len(rest)]) {
+		text = fileLabel + rest
+	}
+	return s.pieces(text)
+}
+
+func inToken(r rune) bool { return r < 128 && (isBase64(byte(r)) || strings.ContainsRune("_-.", r)) }
+
+func (s *Set) pieces(text string) string {
 	pieces := s.current.Load().pieces()
 	var masked strings.Builder
 	covered := 0
-	for i := range len(text) {
+	for i := 0; i < len(text); i++ {
+		if label := labelAt(text[i:]); label != "" {
+			masked.WriteString(label)
+			i += len(label) - 1
+			continue
+		}
 		label, found := pieces[text[i:min(i+minPiece, len(text))]]
 		if found && i >= covered {
 			masked.WriteString(label)

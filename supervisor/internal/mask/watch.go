@@ -10,21 +10,24 @@ import (
 type watch struct {
 	mu    sync.Mutex
 	seen  map[string]bool
-	fresh []string
+	fresh []masked
 }
+
+// masked is a value, with the name of its format if that is how it was found.
+type masked struct{ value, format string }
 
 // Watched returns a view of the same secrets that remembers which of them it masks.
 func (s *Set) Watched() *Set { return &Set{store: s.store, watch: &watch{seen: map[string]bool{}}} }
 
-func (w *watch) note(value string) {
-	if w == nil || value == "" {
+func (w *watch) note(value, format string) {
+	if w == nil {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.seen[value] {
 		w.seen[value] = true
-		w.fresh = append(w.fresh, value)
+		w.fresh = append(w.fresh, masked{value, format})
 	}
 }
 
@@ -38,13 +41,18 @@ func (s *Set) Sightings() map[string][]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	bySource := map[string][]string{}
-	for _, value := range fresh {
-		bySource[s.sources[value]] = append(bySource[s.sources[value]], value)
+	for _, m := range fresh {
+		source := s.sources[m.value]
+		if source == "" && m.format != "" {
+			source = "format:" + m.format
+		}
+		bySource[source] = append(bySource[source], m.value)
 	}
 	return bySource
 }
 
 // AddFiles takes in the secret files that exist now, with the values of each. It keeps the map.
+// A value that is an ordinary word is masked only where it stands as a credential.
 func (s *Set) AddFiles(files map[string][]string) {
 	var all []string
 	s.mu.Lock()
@@ -58,7 +66,7 @@ func (s *Set) AddFiles(files map[string][]string) {
 		all = append(all, files[path]...)
 	}
 	s.mu.Unlock()
-	s.Add(all)
+	s.add(all, asCredential)
 }
 
 // Files returns what AddFiles was last given. The caller must not change it.

@@ -1,0 +1,73 @@
+package survey
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/cordon/cordon/policy/text"
+)
+
+const (
+	// maxRead bounds one file that is searched for credentials.
+	maxRead = 64 << 20
+	// maxValues bounds the credentials of all files together, since each byte costs the masker thirty.
+	maxValues = 8 << 20
+	// sniffed is how much of a larger file is read, to tell what kind it is.
+	sniffed = 8 << 10
+)
+
+// read returns the text of a regular file, or nothing. It never waits, as it would on a FIFO.
+func (s *surveyor) read(open func(string, int, fs.FileMode) (*os.File, error), path string) string {
+	f, err := open(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return "" // No run can read it either.
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	limit := int64(maxRead + 1)
+	if info.Size() > maxRead {
+		limit = sniffed
+	}
+	data, err := io.ReadAll(io.LimitReader(f, limit))
+	content := text.Decode(data)
+	switch {
+	case err != nil:
+		s.err = fmt.Errorf("searching for secrets: %w", err)
+	case info.Size() <= maxRead && len(data) <= maxRead:
+		return content
+	// A Keynote presentation is named *.key too. It stays hidden, and has no text to mask.
+	case !strings.HasPrefix(content, "PK\x03\x04"):
+		s.err = tooLarge(path, fmt.Sprintf("is over %d MiB", maxRead>>20))
+	}
+	return ""
+}
+
+// checkValues refuses more credentials than can be masked, and names the file that has the most.
+func (s *surveyor) checkValues() error {
+	var total, most int
+	var largest string
+	for path, values := range s.Files {
+		size := 0
+		for _, value := range values {
+			size += len(value)
+		}
+		if total += size; size > most {
+			most, largest = size, path
+		}
+	}
+	if total > maxValues {
+		return tooLarge(largest, fmt.Sprintf("brings the workspace's credentials to over %d MiB", maxValues>>20))
+	}
+	return nil
+}
+
+func tooLarge(path, how string) error {
+	return fmt.Errorf("%q %s, too much to mask; move it away, or if it holds no secret, exempt it with --secret '!NAME'", path, how)
+}
