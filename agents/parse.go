@@ -11,10 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/policy/text"
 )
 
 const (
@@ -53,11 +51,11 @@ type reading struct {
 func parse(path string, file []byte, needsTrust bool) Entry {
 	p := reading{ceiling: policy.TierTools(policy.Full), fallback: policy.TierTools(policy.ReadOnly), denied: map[string]bool{}}
 	p.Path, p.Status, p.NeedsTrust, p.SHA256 = path, Ready, needsTrust, fmt.Sprintf("%x", sha256.Sum256(file))
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(file))
-	if err != nil || strings.ContainsRune(text, 0) {
+	decoded := text.Decode(file)
+	if strings.ContainsRune(decoded, 0) {
 		return unreadable(path, "it is not text", "save it as UTF-8")
 	}
-	p.Text = lineEnds.Replace(strings.ToValidUTF8(text, "\uFFFD"))
+	p.Text = lineEnds.Replace(strings.ToValidUTF8(decoded, "\uFFFD"))
 	fields, body := p.split(p.Text)
 	p.Prompt = strings.TrimSpace(body)
 	for _, f := range fields {

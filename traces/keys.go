@@ -1,7 +1,6 @@
 package traces
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/base64"
@@ -9,6 +8,8 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 // PublicKeysName is the file of public keys, in Cordon's home and in a bundle.
@@ -17,14 +18,15 @@ const PublicKeysName = "seal.pub"
 // pemBlock is laxer than encoding/pem, since CI settings and mail lose line breaks or add to them.
 var pemBlock = regexp.MustCompile(`-----BEGIN [A-Z ]+-----([^-]*)-----END`)
 
-// keyBlocks decodes each PEM block of text or, if it has none, the whole as base64.
-func keyBlocks(text []byte) (blocks [][]byte) {
-	found := pemBlock.FindAllSubmatch(text, -1)
+// keyBlocks decodes each PEM block of a file or, if it has none, the whole as base64.
+func keyBlocks(file []byte) (blocks [][]byte) {
+	decoded := text.Decode(file)
+	found := pemBlock.FindAllStringSubmatch(decoded, -1)
 	if found == nil {
-		found = [][][]byte{{nil, bytes.TrimPrefix(text, []byte("\uFEFF"))}}
+		found = [][]string{{"", decoded}}
 	}
 	for _, match := range found {
-		fields := strings.Fields(strings.ReplaceAll(string(match[1]), `\n`, " "))
+		fields := strings.Fields(strings.ReplaceAll(match[1], `\n`, " "))
 		der, _ := base64.StdEncoding.DecodeString(strings.Join(fields, "")) // The key's parser refuses what is left.
 		blocks = append(blocks, der)
 	}

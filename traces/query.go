@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 // Filter chooses events. All that is set must hold; of a list, any one entry.
@@ -56,7 +58,10 @@ func Query(path string, f Filter) iter.Seq2[Hit, error] {
 			if number++; f.Progress != nil {
 				f.Progress(len(raw))
 			}
-			line := bytes.TrimSpace(bytes.TrimPrefix(raw, []byte(bom)))
+			if number == 1 {
+				raw = []byte(text.Decode(raw))
+			}
+			line := bytes.TrimSpace(raw)
 			if err == nil && len(line) == 0 {
 				continue
 			}

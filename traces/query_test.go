@@ -63,7 +63,7 @@ func TestQueryNamesDamageInLinesItWouldSkip(t *testing.T) {
 		strings.Repeat("x", maxLine): ":3: an event is over the limit",
 	} {
 		path := filepath.Join(t.TempDir(), "r.jsonl")
-		noError(t, os.WriteFile(path, []byte(bom+`{"v":1,"type":"hologram"}`+"\r\n\r\n"+line+"\n"), 0o600))
+		noError(t, os.WriteFile(path, []byte("\uFEFF"+`{"v":1,"type":"hologram"}`+"\r\n\r\n"+line+"\n"), 0o600))
 		var last error
 		for _, last = range Query(path, Filter{Question: Egress}) {
 			if last == nil {

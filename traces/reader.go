@@ -8,12 +8,12 @@ import (
 	"io"
 	"iter"
 	"os"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 // ErrTorn marks a last line that was only partly written. The events before it stand.
 var ErrTorn = errors.New("the last line is torn: its writer was cut off, or is still writing")
-
-const bom = "\uFEFF"
 
 var errLongLine = fmt.Errorf("an event is over the limit of %d MiB", maxLine>>20)
 
@@ -36,7 +36,7 @@ func scan(r io.Reader, path string) iter.Seq2[Event, error] {
 		number := 0
 		for line, err := range lines(r) {
 			if number++; number == 1 {
-				line = bytes.TrimPrefix(line, []byte(bom))
+				line = []byte(text.Decode(line))
 			}
 			if err == nil && len(bytes.TrimSpace(line)) == 0 {
 				continue

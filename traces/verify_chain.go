@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 // walkChain visits lines while they follow each other. After damage it reports the place and returns false.
@@ -59,7 +61,7 @@ func parseForChain(line []byte) (e Event, err error) {
 			return Event(h), nil
 		}
 	}
-	if bytes.HasPrefix(line, []byte(bom)) {
+	if text.EncodingOf(line) != text.Unmarked {
 		return e, errors.New("a byte order mark was added; copy the file again without converting it")
 	}
 	err = e.UnmarshalJSON(line)

@@ -142,7 +142,7 @@ func TestAForgedPruneHidesNothing(t *testing.T) {
 func TestStoredSealsStillVerify(t *testing.T) {
 	text, err := fs.ReadFile(os.DirFS("testdata/sealed"), PublicKeysName)
 	noError(t, err)
-	keys, err := ParsePublicKeys([]byte(bom + strings.ReplaceAll(string(text), "\n", "\r\n\r\n")))
+	keys, err := ParsePublicKeys([]byte("\uFEFF" + strings.ReplaceAll(string(text), "\n", "\r\n\r\n")))
 	noError(t, err)
 	folder, _ := Find("testdata/sealed")
 	if got := Verify(folder, VerifyOptions{Keys: keys, NeedLedger: true}); got.Sealed != 1 || len(got.Pruned) != 1 || len(got.Problems) != 0 {

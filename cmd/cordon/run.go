@@ -16,6 +16,7 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/view"
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/policy/text"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/traces"
 )
@@ -136,7 +137,7 @@ func readTask(task string) (string, error) {
 			return "", usage(fmt.Errorf("the task is over the limit of %d MiB", maxTaskBytes>>20),
 				"put long input in a file in the project, and name the file in the task")
 		}
-		task = strings.TrimPrefix(string(data), "\uFEFF")
+		task = text.Decode(data)
 	}
 	if !utf8.ValidString(task) || strings.ContainsRune(task, 0) {
 		return "", usage(errors.New("the task is not UTF-8 text"), "")

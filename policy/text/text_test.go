@@ -29,3 +29,14 @@ func TestDecode(t *testing.T) {
 		}
 	}
 }
+
+func TestEncodeUndoesDecode(t *testing.T) {
+	for file, want := range map[string]Encoding{
+		"": Unmarked, "\xef\xbb": Unmarked, "Gr\xf6\xdfe": Unmarked, "\uFEFF": UTF8, "\uFEFFa\xff": UTF8,
+		"\xff\xfe": UTF16LE, "\xff\xfe\xff\xfea\x00": UTF16LE, "\xfe\xff\x00a\xd8=\xde\x00": UTF16BE,
+	} {
+		if got := EncodingOf(file); got != want || got.Encode(Decode(file)) != file {
+			t.Errorf("%q: encoding %q, written back as %q", file, got, got.Encode(Decode(file)))
+		}
+	}
+}

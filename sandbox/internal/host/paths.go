@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 const (
@@ -149,7 +151,7 @@ func readFile(path string) string {
 	if err != nil || len(data) > maxFileBytes {
 		return ""
 	}
-	return strings.TrimPrefix(string(data), "\ufeff")
+	return text.Decode(data)
 }
 
 // settings reads a file of "key = value" lines that lies outside the workspace.

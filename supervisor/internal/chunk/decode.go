@@ -6,8 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/cordon/cordon/policy/text"
 )
 
 // A FormatError names a format that Split cannot read.
@@ -40,25 +39,25 @@ func decode(ext string, data []byte) (string, error) {
 	case bytes.HasPrefix(data, []byte(`{\rtf`)):
 		return "", &FormatError{"RTF"}
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	if err != nil || isBinary(decoded) {
+	decoded := text.Decode(data)
+	if isBinary(decoded) {
 		sniffed := http.DetectContentType(data)
 		if sniffed == "application/octet-stream" || strings.HasPrefix(sniffed, "text/") {
 			sniffed = "binary data"
 		}
 		return "", &FormatError{cmp.Or(officeFormat(ext), sniffed)}
 	}
-	text := string(decoded)
-	if !strings.Contains(text, "\n") {
-		return strings.ReplaceAll(text, "\r", "\n"), nil
+	decoded = strings.ToValidUTF8(decoded, "\uFFFD")
+	if !strings.Contains(decoded, "\n") {
+		return strings.ReplaceAll(decoded, "\r", "\n"), nil
 	}
-	return strings.ReplaceAll(text, "\r\n", "\n"), nil
+	return strings.ReplaceAll(decoded, "\r\n", "\n"), nil
 }
 
 // isBinary allows a few control characters, as a log with a bell or a backspace has.
-func isBinary(data []byte) bool {
+func isBinary(data string) bool {
 	controls := 0
-	for _, b := range data {
+	for _, b := range []byte(data) {
 		if b == 0 {
 			return true
 		}

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 // listUntracked goes by the user's own ignore files and the patterns on its input, and by no .gitignore on disk.
@@ -39,7 +41,7 @@ func rootedPatterns(files []Blob) string {
 	var all strings.Builder
 	for _, f := range files {
 		dir := "/" + escape.Replace(strings.TrimSuffix(f.Path, ".gitignore"))
-		for line := range strings.Lines(strings.TrimPrefix(f.Text, "\uFEFF")) {
+		for line := range strings.Lines(text.Decode(f.Text)) {
 			pattern, negated := strings.CutPrefix(strings.TrimRight(line, "\r\n"), "!")
 			bare := strings.TrimRight(pattern, " /")
 			if bare == "" || line[0] == '#' {

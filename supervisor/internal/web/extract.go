@@ -19,6 +19,8 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 // maxArticleWeight bounds, as tame weighs them, the pages in which the article is looked for. A larger one is given whole.
@@ -87,7 +89,7 @@ func decode(contentType string, body []byte) (string, error) {
 	if bytes.IndexByte(body, 0) >= 0 {
 		return "", errors.New("it is binary data, whatever its type says")
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(string(body), "\uFEFF"), "\r\n", "\n"), nil
+	return strings.ReplaceAll(text.Decode(body), "\r\n", "\n"), nil
 }
 
 // markdown converts a page's article or, if none stands out, all of it.

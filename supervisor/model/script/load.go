@@ -12,9 +12,8 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/cordon/cordon/policy/text"
 	"github.com/cordon/cordon/supervisor/model"
 )
 
@@ -42,8 +41,7 @@ func read(path string) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	decoded := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
-	data, err := io.ReadAll(io.LimitReader(decoded, maxScriptBytes+1))
+	data, err := io.ReadAll(io.LimitReader(text.NewReader(f), maxScriptBytes+1))
 	if len(data) > maxScriptBytes {
 		return "", fmt.Errorf("%s is larger than %d MiB", path, maxScriptBytes>>20)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 // maxKeyBytes is far past any real key. It keeps a long table name from being copied into every key below it.
@@ -35,10 +35,7 @@ func syntaxError(file string, data []byte, err error) error {
 
 // parse returns a file's entries in order, without its version.
 func parse(file string, data []byte) ([]entry, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
+	data = []byte(text.Decode(data))
 	// The decoder judges the document; only the parser below it knows where each key is.
 	var document map[string]any
 	if err := toml.Unmarshal(data, &document); err != nil {

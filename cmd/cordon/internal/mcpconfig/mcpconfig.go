@@ -18,9 +18,7 @@ import (
 	"slices"
 	"syscall"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/cordon/cordon/policy/text"
 	"github.com/cordon/cordon/supervisor"
 )
 
@@ -124,5 +122,5 @@ func readText(path string) ([]byte, error) {
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
 		return nil, fmt.Errorf("it must be a regular file of at most %d KiB", maxFileBytes>>10)
 	}
-	return io.ReadAll(transform.NewReader(io.LimitReader(f, maxFileBytes), unicode.BOMOverride(transform.Nop)))
+	return io.ReadAll(text.NewReader(io.LimitReader(f, maxFileBytes)))
 }

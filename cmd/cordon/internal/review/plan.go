@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/policy/text"
 	"github.com/cordon/cordon/supervisor"
 )
 
@@ -111,11 +112,11 @@ func (b Base) instructionsFor(paths []string) string {
 	var all strings.Builder
 	for _, folder := range slices.Compact(folders) {
 		for _, f := range b.instructions[folder] {
-			text := strings.ToValidUTF8(strings.TrimPrefix(f.Text, "\uFEFF"), "\uFFFD")
-			if end := cutPoint(text, maxInstructionBytes); end < len(text) {
-				text = text[:end] + "[The rest is cut.]"
+			notes := strings.ToValidUTF8(text.Decode(f.Text), "\uFFFD")
+			if end := cutPoint(notes, maxInstructionBytes); end < len(notes) {
+				notes = notes[:end] + "[The rest is cut.]"
 			}
-			all.WriteString(quoted("file", fmt.Sprintf(" name=%q", f.Path), text))
+			all.WriteString(quoted("file", fmt.Sprintf(" name=%q", f.Path), notes))
 		}
 	}
 	if all.Len() == 0 {
