@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
@@ -27,11 +28,18 @@ type FileOp struct {
 	Preview bool
 	// Base, from a preview, makes the change fail if the file is no longer as previewed.
 	Base string
+	// Seen is from the latest result for this file that had one. With it, write_file refuses a file that
+	// differs or was read only in part. Without, it refuses one that was made or changed after Since, if that is set.
+	Seen  Seen
+	Since time.Time
 	// Approved lets it change a path under an ask rule.
 	Approved bool
 	// MaxBytes bounds the result's Text; zero is the default.
 	MaxBytes int
 }
+
+// Seen is what reading and writing a file have shown of it. The zero value is nothing.
+type Seen = wire.Seen
 
 // FileResult is the outcome of a FileOp.
 type FileResult struct {
@@ -40,8 +48,10 @@ type FileResult struct {
 	Failed bool
 	// Diff and Base answer a preview.
 	Diff, Base string
-	Changed    []string
-	Refused    []Refusal
+	// Seen, unless it is zero, is for the next FileOp on this file.
+	Seen    Seen
+	Changed []string
+	Refused []Refusal
 }
 
 // maxFileOp keeps an operation well within one message of the protocol.
@@ -58,7 +68,7 @@ func (b *Box) File(ctx context.Context, op FileOp) (FileResult, error) {
 		return FileResult{}, err
 	}
 	return FileResult{
-		Text: done.Text, Failed: done.Failed, Diff: done.Diff, Base: done.Base,
+		Text: done.Text, Failed: done.Failed, Diff: done.Diff, Base: done.Base, Seen: done.Seen,
 		Changed: done.Changed, Refused: refusals(done.Refused),
 	}, ctx.Err()
 }

@@ -18,15 +18,14 @@ func (r *run) file(ctx context.Context, c *call) error {
 	}
 	op := c.args.FileOp(c.Name)
 	op.ID, op.MaxBytes = c.ID, r.Limits.ResultBytes
+	op.Seen, op.Since = r.seen.Files[r.realPath(c)], r.seen.Since
 	if c.decision.Verdict != policy.Allow {
 		op.Preview = true
 		preview, err := r.box.File(ctx, op)
 		if err != nil || preview.Failed {
 			return r.concludeFile(ctx, c, preview, err)
 		}
-		// The real path, since the name that the model gave may be a link.
-		path := strings.TrimPrefix(c.path, r.workspace.Root()+"/")
-		denial, err := r.permit(ctx, c, ApprovalRequest{Tool: c.Name, Diff: preview.Diff, Paths: []string{path}})
+		denial, err := r.permit(ctx, c, ApprovalRequest{Tool: c.Name, Diff: preview.Diff, Paths: []string{r.realPath(c)}})
 		if err != nil {
 			return err
 		}
@@ -41,9 +40,14 @@ func (r *run) file(ctx context.Context, c *call) error {
 	return r.concludeFile(ctx, c, result, err)
 }
 
+// realPath gives a file one name, whatever links and spelling the model used.
+func (r *run) realPath(c *call) string { return strings.TrimPrefix(c.path, r.workspace.Root()+"/") }
+
 func (r *run) concludeFile(ctx context.Context, c *call, result sandbox.FileResult, opErr error) error {
 	if opErr != nil {
 		result.Text, result.Failed = "Interrupted: "+opErr.Error(), true
+	} else if result.Seen != (sandbox.Seen{}) {
+		r.seen.Files[r.realPath(c)] = result.Seen
 	}
 	err := r.conclude(c, traces.ToolResult{
 		Output: r.fileText(c, result), Failed: result.Failed, Changed: result.Changed, Refused: tracedRefusals(result.Refused),

@@ -26,6 +26,7 @@ func (r *run) lead(ctx context.Context, work func(context.Context) error) (Outco
 	head, err := history.ReadHead(r.sessionDir())
 	if err == nil {
 		r.history, err = history.Read(history.Path(r.sessionDir(), head.Run))
+		r.seen = history.ReadSeen(r.sessionDir())
 	} else if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
@@ -36,6 +37,9 @@ func (r *run) lead(ctx context.Context, work func(context.Context) error) (Outco
 	if r.log == nil && outcome.Status == traces.Stopped && r.task != compactTask {
 		// Stopped before its sandbox was up. The task is kept all the same.
 		err = errors.Join(r.openHistory(), r.log.Close())
+	}
+	if r.log != nil {
+		_ = r.seen.Write(r.sessionDir()) // An older record, or none, only makes the next task read files again.
 	}
 	return outcome, err
 }

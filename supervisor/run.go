@@ -47,6 +47,8 @@ type run struct {
 
 	history history.Conversation
 	log     *history.Writer
+	// seen belongs to the same conversation as history.
+	seen *history.Seen
 	// compactedSize is the history's size after the last compaction.
 	compactedSize int
 
@@ -94,6 +96,7 @@ func (r *run) perform(ctx context.Context, work func(context.Context) error) (Ou
 		return Outcome{Run: r.id, Status: traces.Failed, Reason: err.Error()}, err
 	}
 	r.journal = r.newJournal()
+	r.seen = cmp.Or(r.seen, history.NewSeen())
 	err := r.confined(ctx, work)
 	err = cmp.Or(err, r.closeJournal(), r.log.Close())
 	outcome, err := r.judge(ctx, err)

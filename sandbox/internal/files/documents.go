@@ -90,11 +90,12 @@ func (s *census) add(e entry) bool {
 		return true
 	}
 	var st unix.Stat_t
-	if unix.Fstatat(e.dir, e.name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil && s.guard.Secret(e.abs, &st) {
+	switch fd, err := s.openListed(e.dir, e, &st); {
+	case errors.Is(err, errSecret):
 		s.found.Secrets++
-	} else if fd, err := openRegular(e.dir, e.name, &st); err != nil {
+	case err != nil:
 		s.skip(e.abs, err)
-	} else {
+	default:
 		f := os.NewFile(uintptr(fd), e.abs)
 		s.hash(e.abs, f)
 		_ = f.Close()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/sergi/go-diff/diffmatchpatch"
 )
 
 const maxPlacesNamed = 10
@@ -67,7 +68,7 @@ func (v view) put(b *strings.Builder, start, end int, replacement string) {
 func (v view) replace(places []int, from, to string) string {
 	edits := []udiff.Edit{{End: len(from), New: to}}
 	if len(v.returns) > 0 {
-		edits = udiff.Lines(from, to)
+		edits = lineEdits(from, to)
 	}
 	var b strings.Builder
 	copied := 0
@@ -81,20 +82,38 @@ func (v view) replace(places []int, from, to string) string {
 	return b.String() + v.raw[copied:]
 }
 
+// lineEdits stands in for udiff.Lines, which after a hundred differences gives all the rest as one.
+func lineEdits(from, to string) (edits []udiff.Edit) {
+	differ := diffmatchpatch.New()
+	a, b, lines := differ.DiffLinesToRunes(from, to)
+	at := 0
+	for _, d := range differ.DiffCharsToLines(differ.DiffMainRunes(a, b, false), lines) {
+		if d.Type == diffmatchpatch.DiffEqual {
+			at += len(d.Text)
+			continue
+		}
+		if len(edits) == 0 || edits[len(edits)-1].End < at {
+			edits = append(edits, udiff.Edit{Start: at, End: at})
+		}
+		if last := &edits[len(edits)-1]; d.Type == diffmatchpatch.DiffInsert {
+			last.New += d.Text
+		} else {
+			at += len(d.Text)
+			last.End = at
+		}
+	}
+	return edits
+}
+
 // edit returns content with from replaced by to, and says where.
 func edit(content, from, to string, all bool) (edited, where string, err error) {
-	body := strings.TrimPrefix(content, bom)
-	mark := content[:len(content)-len(body)]
-	if mark != "" && strings.HasPrefix(from, bom) {
-		from, to = from[len(bom):], strings.TrimPrefix(to, bom)
-	}
 	switch from {
 	case "":
 		return "", "", errors.New("old is empty: give the text to replace, or use write_file to set the whole content")
 	case to:
 		return "", "", errors.New("old and new are the same, so there is nothing to change")
 	}
-	v, from, to := align(body, from, to)
+	v, from, to := align(content, from, to)
 	places := v.find(from, all)
 	switch {
 	case len(places) == 0:
@@ -105,7 +124,7 @@ func edit(content, from, to string, all bool) (edited, where string, err error) 
 	case len(content)+len(places)*(len(to)-len(from)) > maxChangeBytes:
 		return "", "", errTooLarge
 	}
-	return mark + v.replace(places, from, to), count(len(places), "replacement") + ", at " + v.lineNumbers(places), nil
+	return v.replace(places, from, to), count(len(places), "replacement") + ", at " + v.lineNumbers(places), nil
 }
 
 // align makes up for what a model cannot see: line endings, and a missing final newline.

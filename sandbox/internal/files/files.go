@@ -30,9 +30,12 @@ type Guard interface {
 	Open(path string) (f *os.File, real string, err error)
 	// Secret reports whether a file met on a walk, by real path and fstat, must not be read.
 	Secret(real string, st *unix.Stat_t) bool
-	// Change checks that path may be written. With commit it also creates it and its parents if
-	// missing, journals it, and returns it open O_RDWR, untruncated; without, f is nil and nothing changes.
-	Change(path string, commit bool) (f *os.File, err error)
+	// MayWrite checks that path may be written, and changes nothing.
+	MayWrite(path string) error
+	// Write journals the file, and calls write with it open O_RDWR, untruncated and named by its real path,
+	// while no other run changes a name or opens a file to write. With create it makes the file and its
+	// parents, or fails with fs.ErrExist; without, a missing file is fs.ErrNotExist.
+	Write(path string, create bool, write func(*os.File) error) error
 }
 
 // Result is a tool's answer. Diff and Base answer a preview.
@@ -40,6 +43,7 @@ type Result struct {
 	Text       string
 	Failed     bool
 	Diff, Base string
+	Seen       wire.Seen
 }
 
 // call is one tool call in progress.
@@ -58,7 +62,7 @@ func Do(ctx context.Context, workspace string, g Guard, op wire.FileOp) Result {
 	c := call{op, workspace, g}
 	res, err := c.run(ctx)
 	if err != nil {
-		res = Result{Text: err.Error(), Failed: true}
+		res = Result{Text: err.Error(), Failed: true, Seen: res.Seen}
 	}
 	res.Text = clip(valid(res.Text), op.MaxBytes)
 	return res
@@ -70,7 +74,7 @@ func (c *call) run(ctx context.Context) (res Result, err error) {
 	}
 	switch c.Tool {
 	case "read_file":
-		res.Text, err = c.read(ctx)
+		return c.read(ctx)
 	case "list_dir":
 		res.Text, err = c.listDir(ctx)
 	case "list_tree":

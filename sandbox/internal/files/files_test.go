@@ -14,6 +14,8 @@ import (
 
 type op = wire.FileOp
 
+const bom = "\uFEFF"
+
 // folder is a Guard that hides .env files and protects .git.
 type folder string
 
@@ -28,17 +30,27 @@ func (d folder) Open(path string) (*os.File, string, error) {
 
 func (folder) Secret(path string, _ *unix.Stat_t) bool { return filepath.Base(path) == ".env" }
 
-func (d folder) Change(path string, commit bool) (*os.File, error) {
+func (folder) MayWrite(path string) error {
 	if strings.HasPrefix(path, ".git/") {
-		return nil, errors.New("protected")
+		return errors.New("protected")
 	}
-	if !commit {
-		return nil, nil
+	return nil
+}
+
+func (d folder) Write(path string, create bool, write func(*os.File) error) error {
+	flags := os.O_RDWR
+	if create {
+		flags |= os.O_CREATE | os.O_EXCL
+		if err := os.MkdirAll(filepath.Dir(d.at(path)), 0o700); err != nil {
+			return err
+		}
 	}
-	if err := os.MkdirAll(filepath.Dir(d.at(path)), 0o700); err != nil {
-		return nil, err
+	f, err := os.OpenFile(d.at(path), flags, 0o600)
+	if err != nil {
+		return err
 	}
-	return os.OpenFile(d.at(path), os.O_RDWR|os.O_CREATE, 0o600)
+	defer f.Close()
+	return write(f)
 }
 
 func (d folder) at(name string) string { return filepath.Join(string(d), name) }

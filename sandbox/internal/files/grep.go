@@ -157,14 +157,12 @@ func (g *search) searcher(ctx context.Context) {
 
 func (g *search) searchFile(ctx context.Context, s *scanner, b *batch, e entry) {
 	var st unix.Stat_t
-	fd, err := openRegular(b.dir, e.name, &st)
+	fd, err := g.openListed(b.dir, e, &st)
 	if err == nil {
 		defer unix.Close(fd)
 	}
-	// The kernel may be what keeps a secret closed.
-	seen := err == nil || errors.Is(err, unix.EACCES) && unix.Fstatat(b.dir, e.name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil
 	switch {
-	case seen && g.guard.Secret(e.abs, &st):
+	case errors.Is(err, errSecret):
 		b.secrets++
 	case err != nil || s.file(ctx, fd, e.abs, st.Size) != nil:
 		b.unreadable++

@@ -15,10 +15,7 @@ const (
 
 // whyMissing tells a model how its text differs from the nearest thing in the file.
 func whyMissing(text, old string) string {
-	switch {
-	case isBinary([]byte(clip(text, sniffBytes))):
-		return "the file is binary, or UTF-16 text"
-	case strings.ContainsRune(old, utf8.RuneError) && !utf8.ValidString(text):
+	if strings.ContainsRune(old, utf8.RuneError) && !utf8.ValidString(text) {
 		return "\uFFFD stands for bytes that are not UTF-8, so choose text on one side of it"
 	}
 	if number, rest, ok := strings.Cut(old, "\t"); ok && number != "" && strings.Trim(number, " 0123456789") == "" {

@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	bom        = "\uFEFF"
 	sniffBytes = 8000 // as far as git looks for a NUL
 	noteRoom   = 384
 )

@@ -3,6 +3,8 @@ package files
 import (
 	"strings"
 	"unicode"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 // rule is one line of an ignore file. Like git's, it matches bytes, not characters.
@@ -13,8 +15,8 @@ type rule struct {
 	dirOnly  bool
 }
 
-func parseRules(text string) (rules []rule) {
-	for line := range strings.Lines(strings.TrimPrefix(text, bom)) {
+func parseRules(file string) (rules []rule) {
+	for line := range strings.Lines(text.Decode(file)) {
 		line = trimSpaces(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
 		if line == "" || line[0] == '#' {
 			continue

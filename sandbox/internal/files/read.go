@@ -2,12 +2,17 @@ package files
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+
+	"github.com/cordon/cordon/policy/text"
+	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
 const (
@@ -16,48 +21,67 @@ const (
 	maxLineShown = 4000
 )
 
-func (c *call) read(ctx context.Context) (string, error) {
+// read takes the digest from the very bytes that it shows, so a change during the read cannot pass for seen.
+func (c *call) read(ctx context.Context) (Result, error) {
 	f, err := c.openFile(c.Path)
-	if err != nil {
-		return "", err
+	if errors.Is(err, fs.ErrNotExist) {
+		return Result{Seen: wire.Seen{Digest: absent}}, err
+	} else if err != nil {
+		return Result{}, err
 	}
 	defer f.Close()
-	r := bufio.NewReaderSize(f, readBuffer)
-	head, err := r.Peek(sniffBytes)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return "", err
-	case isBinary(head):
-		return fmt.Sprintf("[%s is a binary file (or UTF-16 text) of %d bytes, and is not shown; in the shell, try file, xxd or iconv]\n",
-			c.show(f.real), f.info.Size()), nil
-	case bytes.HasPrefix(head, []byte(bom)):
-		_, _ = r.Discard(len(bom)) // already buffered
+	sum, source := sha256.New(), io.Reader(f)
+	changeable := f.info.Size() <= maxChangeBytes // of any other file, only what is shown is read
+	if changeable {
+		source = io.TeeReader(f, sum)
 	}
-	return c.readLines(ctx, r)
+	r := bufio.NewReaderSize(text.NewReader(bufio.NewReaderSize(source, readBuffer)), readBuffer)
+	head, err := r.Peek(sniffBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Result{}, err
+	}
+	var shown string
+	first, last := max(c.Offset, 1), allLines
+	binary := isBinary(head)
+	if binary {
+		first = 1
+		shown = fmt.Sprintf("[%s is a binary file of %d bytes, and is not shown; in the shell, try file, xxd or iconv]\n", c.show(f.real), f.info.Size())
+	} else if shown, last, err = c.readLines(ctx, r, first); err != nil {
+		return Result{}, err
+	}
+	if !changeable {
+		last = 0
+	} else if binary || last != allLines { // what is appended after the end was shown stays out of the digest
+		if _, err := io.Copy(io.Discard, io.LimitReader(source, maxChangeBytes)); err != nil {
+			return Result{}, err
+		}
+	}
+	return Result{Text: shown, Seen: c.seenOnReading(hex.EncodeToString(sum.Sum(nil)), first, last)}, nil
 }
 
-func (c *call) readLines(ctx context.Context, r *bufio.Reader) (string, error) {
-	out := newOutput(c.MaxBytes)
-	first, limit := max(c.Offset, 1), cmp.Or(c.Limit, defaultLines)
+// readLines also returns the last line up to which nothing was cut, or allLines.
+func (c *call) readLines(ctx context.Context, r *bufio.Reader, first int) (shown string, whole int, err error) {
+	out, limit := newOutput(c.MaxBytes), cmp.Or(c.Limit, defaultLines)
 	width := min(maxLineShown, out.room/4) // a byte that is not UTF-8 is shown as three
 	var line []byte
 	for n, long := 1, 0; ; n++ {
 		var size int
-		var err error
 		line, size, err = nextLine(ctx, r, line[:0], width+1)
 		switch {
 		case errors.Is(err, io.EOF) && n == 1:
-			return "[the file is empty]\n", nil
+			return "[the file is empty]\n", allLines, nil
 		case errors.Is(err, io.EOF) && n <= first:
-			return "", fmt.Errorf("offset %d is past the end: the file has %s", first, count(n-1, "line"))
+			return "", 0, fmt.Errorf("offset %d is past the end: the file has %s", first, count(n-1, "line"))
+		case errors.Is(err, io.EOF) && long == 0:
+			return out.String(), allLines, nil
 		case errors.Is(err, io.EOF):
-			return noteLongLine(out, long, width), nil
+			return noteLongLine(out, long, width), long - 1, nil
 		case err != nil:
-			return "", err
+			return "", 0, err
 		case n < first:
 		case n-first >= limit || !out.add(numbered(n, line, size, width)):
 			out.note(fmt.Sprintf("cut after line %d; call read_file with offset %d for the rest", n-1, n))
-			return noteLongLine(out, long, width), nil
+			return noteLongLine(out, long, width), cmp.Or(long, n) - 1, nil
 		case size > width && long == 0:
 			long = n
 		}

@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 const (
@@ -20,13 +23,13 @@ const (
 type scanner struct {
 	*matcher
 	buf, lowered []byte
+	raw          rawFile
 	lines        []string
 	room         int // bytes of results still wanted
 
 	show   func(abs string) string
 	abs    string
-	left   int64 // bytes unread, by the size that the file had when it was opened
-	line   int   // the number of the line at which the next chunk starts
+	line   int // the number of the line at which the next chunk starts
 	binary bool
 }
 
@@ -34,16 +37,21 @@ func (s *scanner) file(ctx context.Context, fd int, abs string, size int64) erro
 	if s.buf == nil {
 		s.buf = make([]byte, scanBuffer)
 	}
-	s.abs, s.left, s.line, s.binary = abs, size, 1, false
+	s.abs, s.raw, s.line, s.binary = abs, rawFile{fd: fd, left: size}, 1, false
+	var from io.Reader = &s.raw
 	for held, first := 0, true; s.room > 0 && ctx.Err() == nil; first = false {
-		n, err := s.fill(fd, s.buf[held:])
+		n, err := fill(from, s.buf[held:])
+		if first && err == nil && text.EncodingOf(s.buf[:n]) != text.Unmarked {
+			from = text.NewReader(io.MultiReader(bytes.NewReader(bytes.Clone(s.buf[:n])), from))
+			n, err = fill(from, s.buf)
+		}
 		if err != nil {
 			return err
 		}
 		data := s.buf[:held+n]
 		last := len(data) < len(s.buf)
 		if first {
-			s.binary, data = isBinary(data), bytes.TrimPrefix(data, []byte(bom))
+			s.binary = isBinary(data)
 		}
 		end := len(data)
 		if !last {
@@ -65,22 +73,36 @@ func (s *scanner) file(ctx context.Context, fd int, abs string, size int64) erro
 }
 
 // fill reads until buf is full or the file ends.
-func (s *scanner) fill(fd int, buf []byte) (total int, err error) {
-	for total < len(buf) {
-		n, err := unix.Read(fd, buf[total:])
+func fill(from io.Reader, buf []byte) (int, error) {
+	n, err := io.ReadFull(from, buf)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
+	return n, err
+}
+
+// rawFile reads a descriptor with fewer system calls than an os.File makes.
+type rawFile struct {
+	fd    int
+	left  int64 // bytes unread, by the size that the file had when it was opened
+	ended bool
+}
+
+func (f *rawFile) Read(buf []byte) (int, error) {
+	for !f.ended {
+		n, err := unix.Read(f.fd, buf)
 		if errors.Is(err, unix.EINTR) {
 			continue
-		} else if n <= 0 {
-			return total, err
+		} else if err != nil {
+			return 0, err
 		}
-		total += n
 		// Reaching the size spares the read that would only find the end. A file that has grown,
 		// or that gives its size as 0 as those in /proc do, is read on.
-		if s.left -= int64(n); s.left == 0 {
-			break
-		}
+		f.left -= int64(n)
+		f.ended = n == 0 || f.left == 0 && n < len(buf)
+		return n, nil
 	}
-	return total, nil
+	return 0, io.EOF
 }
 
 // chunk searches whole lines, and reports whether the file needs more searching.

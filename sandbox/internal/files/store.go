@@ -19,17 +19,19 @@ const (
 
 // lockAndRead takes the lock that keeps two runs' changes to one file in turn. It
 // polls, since a blocked flock cannot be cancelled. A file system without locks goes without.
-func lockAndRead(ctx context.Context, f *os.File) (string, error) {
+func lockAndRead(ctx context.Context, f *os.File) (state, error) {
 	wait, cancel := context.WithTimeout(ctx, maxLockWait)
 	defer cancel()
 	for errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
 		select {
 		case <-wait.Done():
-			return "", errors.New("another process has the file locked, so nothing was written: try again when it has finished")
+			return state{}, errors.New("another process has the file locked, so nothing was written: try again when it has finished")
 		case <-time.After(lockPoll):
 		}
 	}
-	return readContent(ctx, f)
+	content, err := readContent(ctx, f)
+	changed, statErr := changeTime(f.Fd()) // after the read, so that it covers all of the content
+	return state{content: content, digest: digest(content), exists: true, changed: changed}, errors.Join(err, statErr)
 }
 
 func readContent(ctx context.Context, f *os.File) (string, error) {

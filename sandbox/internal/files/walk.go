@@ -127,6 +127,22 @@ func openRegular(dir int, name string, st *unix.Stat_t) (int, error) {
 	return fd, nil
 }
 
+var errSecret = errors.New("a secret or denied file")
+
+// openListed has the guard judge the file that was opened, which may not be the one that was listed.
+func (w *walker) openListed(dir int, e entry, st *unix.Stat_t) (int, error) {
+	fd, err := openRegular(dir, e.name, st)
+	// The kernel may be what keeps a secret closed.
+	known := err == nil || errors.Is(err, unix.EACCES) && unix.Fstatat(dir, e.name, st, unix.AT_SYMLINK_NOFOLLOW) == nil
+	if !known || !w.guard.Secret(e.abs, st) {
+		return fd, err
+	}
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	return -1, errSecret
+}
+
 // finish adds the notes on what a walk left out. none describes an empty result.
 func (w *walker) finish(out *output, none, rest string) string {
 	if out.empty() {

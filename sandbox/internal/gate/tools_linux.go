@@ -71,27 +71,34 @@ func (a *Actor) Secret(path string, st *unix.Stat_t) bool {
 	return denied || a.unguarded(path) || a.secret(path, st.Mode&unix.S_IFMT)
 }
 
-// Change checks that a file tool may write a file. With commit it also makes
-// the file and its folders, announces the change, and opens the file.
-func (a *Actor) Change(name string, commit bool) (f *os.File, err error) {
-	err = a.inTurn(func() (err error) {
+// MayWrite checks that a file tool may write a file, and changes nothing.
+func (a *Actor) MayWrite(name string) error { return a.Write(name, false, nil) }
+
+// Write announces a file tool's change and calls write with the open file, all under the lock
+// that every writer of the workspace takes. With create it makes the file and its folders.
+// It fails if the file exists when it is to be made, or the other way round.
+func (a *Actor) Write(name string, create bool, write func(*os.File) error) error {
+	return a.inTurn(func() error {
 		unix.Umask(a.umask)
 		r := resolver{Actor: a}
 		defer r.release()
 		// Nothing is made until all of it has been judged.
-		if _, err = r.prepare(name, false); err == nil && commit {
-			f, err = r.prepare(name, true)
+		if _, err := r.prepare(name, false, false); err != nil || write == nil {
+			return toolError(name, err)
 		}
-		return err
+		f, err := r.prepare(name, true, create)
+		if err != nil {
+			return toolError(name, err)
+		}
+		return errors.Join(write(f), f.Close())
 	})
-	return f, toolError(name, err)
 }
 
-func (r *resolver) prepare(name string, commit bool) (f *os.File, err error) {
+func (r *resolver) prepare(name string, commit, create bool) (f *os.File, err error) {
 	if !r.write {
 		return nil, r.refuse("write", "open", name, "this run is read-only")
 	}
-	n, err := r.findOrMake(name, commit)
+	n, err := r.findOrMake(name, create)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +118,10 @@ func (r *resolver) prepare(name string, commit bool) (f *os.File, err error) {
 		_, err = r.judgeAlter("open", n)
 	case !commit:
 		_, err = r.judge("open", n.target(unix.S_IFREG), creates)
+	case n.exists() && create:
+		err = unix.EEXIST
+	case !n.exists() && !create:
+		err = unix.ENOENT
 	case n.exists():
 		err = r.alter("open", n, func() error { return open(unix.AT_FDCWD, n.self(), 0) })
 	default:

@@ -155,8 +155,18 @@ type FileOp struct {
 	ReplaceAll           bool
 	Preview              bool
 	Base                 string
+	Seen                 Seen
+	Since                time.Time
 	Approved             bool
 	MaxBytes             int
+}
+
+// Seen is how much a model knows of one state of a file. The zero value is nothing.
+type Seen struct {
+	// Digest identifies the content, or its absence.
+	Digest string `json:"digest"`
+	// Lines counts the lines, from the first, that were shown whole.
+	Lines int `json:"lines"`
 }
 
 // Change announces a change to Path; From is set for a rename.
@@ -178,6 +188,7 @@ type Done struct {
 	Text       string
 	Failed     bool
 	Diff, Base string
+	Seen       Seen
 
 	Changed []string
 	Refused []Refusal

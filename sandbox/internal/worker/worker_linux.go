@@ -171,7 +171,7 @@ func (j *job) file(ctx context.Context, op *wire.FileOp) wire.Done {
 	actor := j.gate.Actor(true, j.announce)
 	actor.Approved = op.Approved || op.Preview // a preview changes nothing
 	r := files.Do(ctx, j.setup.Workspace, actor, *op)
-	done := wire.Done{Text: r.Text, Failed: r.Failed, Diff: r.Diff, Base: r.Base}
+	done := wire.Done{Text: r.Text, Failed: r.Failed, Diff: r.Diff, Base: r.Base, Seen: r.Seen}
 	done.Changed, done.Refused = actor.Report()
 	if !r.Failed {
 		done.Refused = nil // only looks for ignore files, which nobody asked for

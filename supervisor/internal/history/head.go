@@ -42,8 +42,15 @@ func ReadHead(dir string) (h Head, err error) {
 // WriteHead moves the head in one step. The caller holds the session's lock.
 func WriteHead(dir string, h Head) error {
 	h.V = version
-	data, _ := json.Marshal(h) // Strings and numbers always marshal.
-	path := filepath.Join(dir, "head.json")
+	return writeJSON(filepath.Join(dir, "head.json"), h)
+}
+
+// writeJSON replaces a file in one step.
+func writeJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
 	if err := os.WriteFile(path+".new", append(data, '\n'), 0o600); err != nil {
 		return err
 	}

@@ -87,10 +87,11 @@ var basicCatalog = map[string]tool{
 	},
 	"write_file": {
 		about: "Create a file, with any missing folders, or replace all of an existing one. To change part of a file, " +
-			"use edit_file. May need the user's approval.",
+			"use edit_file. Read all of an existing file with read_file first: the call is refused if the file has changed " +
+			"since, or you read only part. The file keeps its line ends and encoding. May need the user's approval.",
 		params: []param{
 			filePath,
-			{name: "content", kind: text, required: true, blank: true, about: "The whole content, exactly as it should be stored."},
+			{name: "content", kind: text, required: true, blank: true, about: "The whole content."},
 		},
 	},
 	"edit_file": {
