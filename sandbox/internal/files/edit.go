@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/sergi/go-diff/diffmatchpatch"
+
+	"github.com/cordon/cordon/policy/linediff"
 )
 
 const maxPlacesNamed = 10
@@ -68,7 +69,7 @@ func (v view) put(b *strings.Builder, start, end int, replacement string) {
 func (v view) replace(places []int, from, to string) string {
 	edits := []udiff.Edit{{End: len(from), New: to}}
 	if len(v.returns) > 0 {
-		edits = lineEdits(from, to)
+		edits = linediff.Edits(from, to)
 	}
 	var b strings.Builder
 	copied := 0
@@ -80,29 +81,6 @@ func (v view) replace(places []int, from, to string) string {
 		}
 	}
 	return b.String() + v.raw[copied:]
-}
-
-// lineEdits stands in for udiff.Lines, which after a hundred differences gives all the rest as one.
-func lineEdits(from, to string) (edits []udiff.Edit) {
-	differ := diffmatchpatch.New()
-	a, b, lines := differ.DiffLinesToRunes(from, to)
-	at := 0
-	for _, d := range differ.DiffCharsToLines(differ.DiffMainRunes(a, b, false), lines) {
-		if d.Type == diffmatchpatch.DiffEqual {
-			at += len(d.Text)
-			continue
-		}
-		if len(edits) == 0 || edits[len(edits)-1].End < at {
-			edits = append(edits, udiff.Edit{Start: at, End: at})
-		}
-		if last := &edits[len(edits)-1]; d.Type == diffmatchpatch.DiffInsert {
-			last.New += d.Text
-		} else {
-			at += len(d.Text)
-			last.End = at
-		}
-	}
-	return edits
 }
 
 // edit returns content with from replaced by to, and says where.

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/cordon/cordon/policy/linediff"
 )
 
 const (
@@ -41,7 +43,7 @@ func patch(path string, from, to side) string {
 		return header + "index " + from.id() + ".." + to.id() + "\nGIT binary patch\n" + literal(to.text) + literal(from.text)
 	}
 	// The edits are sorted and within the text, so there is no error.
-	hunks, _ := udiff.ToUnified(label(a), label(b), from.text, lineEdits(from.text, to.text), contextLines)
+	hunks, _ := udiff.ToUnified(label(a), label(b), from.text, linediff.Edits(from.text, to.text), contextLines)
 	return header + hunks
 }
 
