@@ -28,7 +28,7 @@ type turn struct {
 func parseRuns(n ast.Node) ([]run, error) {
 	var version string
 	var runs []run
-	err := fields{"version": text(&version), "runs": list(&runs, parseRun)}.read(n)
+	err := fields{"version": scalar(&version), "runs": list(&runs, parseRun)}.read(n)
 	switch {
 	case version != "" && version != formatVersion:
 		// Before err: another version's keys are unknown for this very reason.
@@ -46,8 +46,8 @@ func parseRuns(n ast.Node) ([]run, error) {
 func parseRun(n ast.Node) (run, error) {
 	r := run{line: lineOf(n)}
 	err := fields{
-		"agent":  text(&r.agent),
-		"task":   text(&r.task),
+		"agent":  scalar(&r.agent),
+		"task":   scalar(&r.task),
 		"repeat": flag(&r.repeat),
 		"turns":  list(&r.turns, parseTurn),
 	}.read(n)
@@ -60,8 +60,8 @@ func parseRun(n ast.Node) (run, error) {
 func parseTurn(n ast.Node) (turn, error) {
 	t := turn{stop: model.Finished}
 	err := fields{
-		"text":      text(&t.text),
-		"reasoning": text(&t.reasoning),
+		"text":      scalar(&t.text),
+		"reasoning": scalar(&t.reasoning),
 		"calls":     list(&t.calls, parseCall),
 		"stop":      stop(&t.stop),
 	}.read(n)
@@ -83,7 +83,7 @@ func stop(into *model.Stop) func(ast.Node) error {
 
 func parseCall(n ast.Node) (model.Call, error) {
 	c := model.Call{Arguments: "{}"}
-	err := fields{"tool": text(&c.Name), "arguments": arguments(&c.Arguments)}.read(n)
+	err := fields{"tool": scalar(&c.Name), "arguments": arguments(&c.Arguments)}.read(n)
 	if err == nil && c.Name == "" {
 		err = errorAt(n, "a call needs a tool")
 	}
@@ -94,7 +94,7 @@ func parseCall(n ast.Node) (model.Call, error) {
 func arguments(into *string) func(ast.Node) error {
 	return func(n ast.Node) (err error) {
 		if n.Type() == ast.StringType || n.Type() == ast.LiteralType {
-			return text(into)(n)
+			return scalar(into)(n)
 		}
 		*into, err = toJSON(n)
 		return err

@@ -47,8 +47,8 @@ func unexpected(n ast.Node, want string) error {
 	}
 }
 
-// text reads any scalar as it was written, so `text: 1.10` stays "1.10".
-func text(into *string) func(ast.Node) error {
+// scalar reads any scalar as it was written, so `text: 1.10` stays "1.10".
+func scalar(into *string) func(ast.Node) error {
 	return func(n ast.Node) error {
 		switch n := n.(type) {
 		case *ast.LiteralNode:
@@ -112,7 +112,7 @@ func toJSON(n ast.Node) (string, error) {
 		return fmt.Sprint(n.(ast.ScalarNode).GetValue()), nil
 	default:
 		var s string
-		err := text(&s)(n)
+		err := scalar(&s)(n)
 		return quote(s), err
 	}
 }
