@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test race fuzz peers kills soak bench lint demo install uninstall dist live recall formats masking clean
+.PHONY: build test race fuzz peers kills soak bench lint demo install uninstall dist live recall formats masking catalogue clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -26,6 +26,13 @@ fuzz:
 			$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) ./$$package; \
 		done; \
 	done
+
+CATWALK ?= v0.52.86
+
+# Go fetches and checks the module even where it is too old to build it, and then fails.
+catalogue:
+	zip=$$($(GO) mod download -json charm.land/catwalk@$(CATWALK) | sed -n 's/.*"Zip": "\(.*\)".*/\1/p') && \
+		cd supervisor/model/catalogue && models=$$($(GO) run generate.go "$$zip") && printf '%s\n' "$$models" > models.jsonl
 
 # The MCP implementations that the tests talk to.
 peers:

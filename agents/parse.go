@@ -104,7 +104,7 @@ func (p *reading) take(f field) {
 }
 
 func (p *reading) takeModel(f field, v value) {
-	const fix = "write PROVIDER:MODEL, such as openai:gpt-4o, or leave the key out"
+	const fix = "write PROVIDER:MODEL, such as openai:gpt-6.1-sol, or leave the key out"
 	script := strings.HasPrefix(v.text, "script:")
 	switch {
 	case v.empty() || v.is("inherit"):

@@ -15,7 +15,7 @@ import (
 const agentTemplate = `---
 description: Say here when the orchestrator should choose this agent
 tools: read-only    # or full, or a list such as [read_file, grep, edit_file]
-# model: openai:gpt-5    # leave out to use the session's model
+# model: openai:gpt-6.1-sol    # leave out to use the session's model
 ---
 You are given one task in a code repository. Say here how to go about it, and what to report.
 `

@@ -2,6 +2,10 @@ package catalogue
 
 import (
 	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/cordon/cordon/supervisor/model"
@@ -48,5 +52,27 @@ func TestEachTokenIsChargedOnce(t *testing.T) {
 	got := Price{3, 15, 0.3, 3.75}.Cost(model.Usage{Input: 1000, Cached: 600, CacheWrite: 300, Output: 200, Reasoning: 150})
 	if want := (300 + 180 + 1125 + 3000) / 1e6; math.Abs(got-want) > 1e-12 {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// A model that the manual shows must have a price, or its examples of --max-cost are refused.
+func TestShownModelsAreListed(t *testing.T) {
+	pages, _ := filepath.Glob("../../../docs/*.md")
+	shown := regexp.MustCompile(`(?:openai:gpt|anthropic:claude|gemini:gemini)-[a-z-]*\d[\w.-]*\w`)
+	found := 0
+	for _, page := range append(pages, "../../../README.md", "../../../cmd/cordon/internal/manual/examples.go") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, spec := range shown.FindAllString(string(text), -1) {
+			if got, _ := Lookup(spec); got.Price == nil && !strings.Contains(spec, "embedding") {
+				t.Errorf("%s shows %s, which has no price", page, spec)
+			}
+			found++
+		}
+	}
+	if found == 0 {
+		t.Error("no page shows a model")
 	}
 }

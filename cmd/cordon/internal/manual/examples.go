@@ -11,14 +11,14 @@ import (
 // examples holds command lines, by the command that they show.
 var examples = map[string][]string{
 	"cordon": {
-		`cordon --model openai:gpt-5`,
-		`cordon run --model openai:gpt-5 "Where are retries handled?"`,
+		`cordon --model openai:gpt-6.1-sol`,
+		`cordon run --model openai:gpt-6.1-sol "Where are retries handled?"`,
 		`cordon exec -- git status`,
 		`cordon undo --help`,
 	},
-	"cordon ui": {`cordon ui --model openai:gpt-5 --mode accept-edits`, `cordon ui --resume`},
+	"cordon ui": {`cordon ui --model openai:gpt-6.1-sol --mode accept-edits`, `cordon ui --resume`},
 	"cordon run": {
-		`cordon run --model openai:gpt-5 "Where are retries handled?"`,
+		`cordon run --model openai:gpt-6.1-sol "Where are retries handled?"`,
 		`cordon run --mode auto --max-cost 2 "Fix the failing test"`,
 		`git diff | cordon run --agent explore -`,
 	},
