@@ -16,6 +16,9 @@ import (
 	"github.com/cordon/cordon/traces"
 )
 
+// maxArgumentBytes lets a call fit a line of its trace, where escaping can make six bytes of one.
+const maxArgumentBytes = 10 << 20
+
 // call is one tool call on its way from the model to a result.
 type call struct {
 	model.Call
@@ -61,6 +64,10 @@ func (r *run) examine(asked model.Call, position int) call {
 		c.deny(reason + "; make this call in a later turn")
 	} else if !r.rights.Tools.Has(c.Name) {
 		c.deny(fmt.Sprintf("%.80q is not one of this run's tools, which are %s", c.Name, strings.Join(r.rights.Tools, ", ")))
+	} else if len(c.Arguments) > maxArgumentBytes {
+		c.deny(fmt.Sprintf("the arguments are over the limit of %d MiB", maxArgumentBytes>>20))
+	} else if model.TooDeep(c.Arguments) {
+		c.deny(fmt.Sprintf("the arguments are nested more than %d deep", model.MaxNesting))
 	} else if policy.IsMCP(c.Name) {
 		c.decision = r.decide(&c, false) // Its server checks the arguments.
 	} else if c.args, err = tools.Decode(c.Name, c.Arguments); err != nil {
@@ -122,11 +129,8 @@ func (r *run) announce(c *call) error {
 		return err
 	}
 	event := traces.ToolCall{
-		Call: c.ID, Tool: c.Name, Arguments: json.RawMessage(c.Arguments),
+		Call: c.ID, Tool: c.Name, Arguments: r.tracedArguments(c.Arguments),
 		Decision: c.decision.Verdict.String(), Reason: c.decision.Reason, Write: c.decision.Write,
-	}
-	if !json.Valid(event.Arguments) || !utf8.Valid(event.Arguments) {
-		event.Arguments, _ = json.Marshal(c.Arguments) // A string always marshals.
 	}
 	if c.args.Command != "" {
 		event.Class = c.class.String()
@@ -135,6 +139,18 @@ func (r *run) announce(c *call) error {
 		return err
 	}
 	return r.log.Started(c.ID)
+}
+
+// tracedArguments embeds only what any reader of the trace can parse, and quotes the rest.
+func (r *run) tracedArguments(arguments string) json.RawMessage {
+	if len(arguments) > maxArgumentBytes {
+		// Masked before the cut, which could leave half of a key.
+		arguments = tools.Cut(outbound(r, arguments), r.Limits.ResultBytes)
+	} else if !model.TooDeep(arguments) && utf8.ValidString(arguments) && json.Valid([]byte(arguments)) {
+		return json.RawMessage(arguments)
+	}
+	quoted, _ := json.Marshal(arguments) // A string always marshals.
+	return quoted
 }
 
 // conclude traces a call's result and keeps the same text for the model.

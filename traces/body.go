@@ -89,7 +89,7 @@ type ModelTurn struct {
 type ToolCall struct {
 	Call string `json:"call"`
 	Tool string `json:"tool"`
-	// Arguments is a JSON string if the model's were not valid JSON.
+	// Arguments is a JSON string if the model's were not valid JSON, or were too deep or too long.
 	Arguments json.RawMessage `json:"arguments"`
 	Class     string          `json:"class,omitempty"`
 	Decision  string          `json:"decision"` // allow, ask or deny

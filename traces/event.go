@@ -13,7 +13,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/buger/jsonparser"
 )
 
 const (
@@ -77,7 +80,12 @@ func (e Event) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads one line. It refuses a format newer than its own.
 func (e *Event) UnmarshalJSON(line []byte) error {
 	var h header
+	stored := string(line)
 	err := json.Unmarshal(line, &h)
+	if err != nil && strings.Contains(err.Error(), "exceeded max depth") {
+		line = quoteArguments(line)
+		err = json.Unmarshal(line, &h)
+	}
 	switch {
 	case h.V > version:
 		return fmt.Errorf("trace format version %d is newer than this Cordon reads (%d); upgrade Cordon", h.V, version)
@@ -91,9 +99,19 @@ func (e *Event) UnmarshalJSON(line []byte) error {
 			return fmt.Errorf("bad %s event: %w", h.Type, err)
 		}
 	}
-	h.line = string(line)
+	h.line = stored
 	*e = Event(h)
 	return nil
+}
+
+// quoteArguments makes a string of a call's arguments, which stored traces can hold at a depth that encoding/json refuses.
+func quoteArguments(line []byte) []byte {
+	arguments, kind, end, err := jsonparser.Get(line, "arguments")
+	if err != nil || kind != jsonparser.Object && kind != jsonparser.Array {
+		return line
+	}
+	quoted, _ := json.Marshal(string(arguments)) // A string always marshals.
+	return slices.Concat(line[:end-len(arguments)], quoted, line[end:])
 }
 
 var decoders = map[string]func([]byte) (Body, error){

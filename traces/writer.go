@@ -53,11 +53,12 @@ func hasWriter(file *os.File) (bool, error) {
 }
 
 // Append records one event. After a failure every Append fails, so that no
-// action follows one that is missing from the record.
+// action follows one that is missing from the record. An event that was too
+// long left the file whole, so the trace can still be ended and sealed.
 func (w *Writer) Append(body Body) (Event, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.err != nil {
+	if _, last := body.(RunEnd); w.err != nil && (!last || !errors.Is(w.err, errLongLine)) {
 		return Event{}, w.err
 	}
 	e := Event{

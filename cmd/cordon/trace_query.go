@@ -136,30 +136,28 @@ func queryTraces(c *cli.Context) error {
 	if terminal {
 		lines = plain.JSONWriter{To: out}
 	}
-	for _, run := range set.Runs {
-		for hit, damage := range traces.Query(run.Trace, filter) {
-			var e traces.Event
-			if damage == nil && !asJSON {
-				if damage = e.UnmarshalJSON(hit.Line); damage != nil {
-					damage = fmt.Errorf("%s: %w", run.Trace, damage)
-				}
+	for hit, damage := range traces.QueryRuns(set.Runs, filter) {
+		var e traces.Event
+		if damage == nil && !asJSON {
+			if damage = e.UnmarshalJSON(hit.Line); damage != nil {
+				damage = fmt.Errorf("%s: %w", hit.Run.Trace, damage)
 			}
-			switch {
-			case damage != nil:
-				set.damaged(damage)
-				continue
-			case asJSON:
-				_, err = fmt.Fprintf(lines, "%s\n", hit.Line)
-			default:
-				_, err = out.WriteString(view.Hit(run, e, hit))
-			}
-			if found = true; terminal {
-				meter.clear()
-				err = out.Flush()
-			}
-			if err != nil {
-				return err
-			}
+		}
+		switch {
+		case damage != nil:
+			set.damaged(damage)
+			continue
+		case asJSON:
+			_, err = fmt.Fprintf(lines, "%s\n", hit.Line)
+		default:
+			_, err = out.WriteString(view.Hit(hit.Run, e, hit.Hit))
+		}
+		if found = true; terminal {
+			meter.clear()
+			err = out.Flush()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if meter.clear(); !found && !asJSON {

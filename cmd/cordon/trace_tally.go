@@ -65,6 +65,7 @@ func listSecrets(c *cli.Context) error {
 	for run, e := range set.events() {
 		secrets.Add(run, e)
 	}
+	secrets.Sort()
 	return printTally(c, set, secrets.Rows, "no secret is recorded as seen, refused or reachable", func() error { return view.Secrets(os.Stdout, secrets.Rows) })
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,6 +97,10 @@ func (p *Page) Write(w io.Writer) error {
 	}).Parse(layout)
 	if err != nil {
 		return err
+	}
+	p.Secrets.Sort()
+	for _, rows := range [][]row{p.Approvals, p.Refusals, p.Connections, p.Diffs} {
+		slices.SortStableFunc(rows, func(a, b row) int { return a.Time.Compare(b.Time) })
 	}
 	return page.Execute(w, p)
 }

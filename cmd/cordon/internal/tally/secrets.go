@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cordon/cordon/traces"
@@ -27,10 +28,15 @@ func (s Sighting) Words() string {
 	return s.State
 }
 
-// Secrets lists sightings in the order of the events.
+// Secrets lists sightings.
 type Secrets struct {
 	Rows   []Sighting
 	listed map[Sighting]bool
+}
+
+// Sort puts the rows of all runs in order of time.
+func (s *Secrets) Sort() {
+	slices.SortStableFunc(s.Rows, func(a, b Sighting) int { return a.Time.Compare(b.Time) })
 }
 
 // Add takes the next event.

@@ -40,8 +40,8 @@ func AssignIDs(calls []model.Call, history []model.Message) {
 	}
 }
 
-// IsObject reports whether s is one whole JSON object.
+// IsObject reports whether s is one whole JSON object that a request can hold.
 func IsObject(s string) bool {
 	s = strings.TrimSpace(s)
-	return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") && json.Valid([]byte(s))
+	return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") && !model.TooDeep(s) && json.Valid([]byte(s))
 }
