@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/supervisor"
 )
 
@@ -55,7 +56,32 @@ func flagsFirst(c *cli.Command, args []string) ([]string, error) {
 			operands = append(operands, arg)
 		}
 	}
-	return slices.Concat(flags, []string{"--"}, operands), nil
+	return slices.Concat(flags, []string{"--"}, operands), refuseRepeats(c, flags)
+}
+
+// refuseRepeats keeps the parser from dropping all but the last value of a flag that takes one.
+// A setting is exempt, since a later one overrides an earlier one wherever it is given; --agent names who does the work.
+func refuseRepeats(c *cli.Command, flags []string) error {
+	given := map[string]string{}
+	for i := 0; i < len(flags); i++ {
+		flag := findFlag(c, flags[i])
+		if flag == nil || !flag.TakesValue() {
+			continue
+		}
+		_, value, joined := strings.Cut(flags[i], "=")
+		if !joined {
+			i++
+			value = flags[i]
+		}
+		name := flag.Names()[0]
+		_, isList := flag.(*cli.StringSliceFlag)
+		isSetting := name != "agent" && slices.ContainsFunc(config.Settings, func(s config.Setting) bool { return s.Name == name })
+		if first, repeated := given[name]; repeated && first != value && !isList && !isSetting {
+			return usage(fmt.Errorf("--%s takes one value, and got %.80q and %.80q", name, first, value), "run the command once for each")
+		}
+		given[name] = value
+	}
+	return nil
 }
 
 // startsWithID tells --resume's optional value from a flag or a task. A single word is taken

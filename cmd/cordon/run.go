@@ -6,33 +6,27 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
+	"github.com/cordon/cordon/cmd/cordon/internal/piped"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/view"
 	"github.com/cordon/cordon/policy"
-	"github.com/cordon/cordon/policy/text"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/traces"
-)
-
-const (
-	maxTaskBytes = 4 << 20
-	// goOn is the task of a resume that is given none.
-	goOn = "Go on from where you left off."
 )
 
 func runCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "run",
 		Usage:       "do one task: the answer on stdout, progress on stderr",
-		UsageText:   "cordon run [FLAGS] TASK\ncordon run --resume [ID] [FLAGS] [TASK]",
-		Description: "A TASK of - is read from stdin. Nobody can then be asked for approval.",
+		UsageText:   "cordon run [FLAGS] TASK [-]\ncordon run --resume [ID] [FLAGS] [TASK]",
+		Description: "Text that is piped to stdin is added to the TASK, or is the task if there is none; a - waits for it however long it takes. Nobody can then be asked for approval.",
 		Flags: append(settingFlags(config.Settings),
 			resumeFlag(),
 			jsonFlag("print trace events on stdout, in place of the answer and progress")),
@@ -56,7 +50,7 @@ func runTask(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	task, err := readTask(append(c.Args().Slice(), goOn)[0])
+	task, skippedStdin, err := readTask(c, settings.Limits.Timeout)
 	if err != nil {
 		return err
 	}
@@ -71,7 +65,7 @@ func runTask(c *cli.Context) error {
 		lines := jsonLines(stdout)
 		options.OnEvent = func(e traces.Event) { _ = lines.Encode(e) } // the guard stops the run
 	}
-	if c.Args().First() != "-" && console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) {
+	if !slices.Contains(c.Args().Slice(), "-") && console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) {
 		options.Approver = screen.Approver(os.Stdin, os.Stderr)
 	}
 	options.Agents, err = loadRoster(interrupt.ctx, options.Project, &screen, settings.Agent)
@@ -102,6 +96,9 @@ func runTask(c *cli.Context) error {
 	if err := cmp.Or(interrupt.err(), err); err != nil {
 		return err
 	}
+	if skippedStdin && outcome.Status == traces.Done && piped.Unread(os.Stdin) {
+		outcome.Status, outcome.Reason = traces.Incomplete, "stdin came after the task had begun, and the model did not get it; "+waitHint
+	}
 	return conclude(outcome)
 }
 
@@ -109,11 +106,8 @@ func runSettings(c *cli.Context) (s config.Config, err error) {
 	if err := checkResume(c); err != nil {
 		return s, err
 	}
-	switch {
-	case c.NArg() == 0 && !c.IsSet("resume"):
-		return s, usage(errors.New("no task"), `cordon run "TASK", or - to read the task from stdin`)
-	case c.NArg() > 1:
-		return s, usage(fmt.Errorf("run takes one task, not %d arguments", c.NArg()), "put the task in quotes")
+	if _, _, err := taskArguments(c); err != nil {
+		return s, err
 	}
 	project, _, err := findProject()
 	if err != nil {
@@ -125,27 +119,6 @@ func runSettings(c *cli.Context) (s config.Config, err error) {
 	s.SaveRule = func(rule policy.Rule) error { return config.SaveRule(project, rule) }
 	err = chooseModel(&s)
 	return s, err
-}
-
-func readTask(task string) (string, error) {
-	if task == "-" {
-		data, err := io.ReadAll(io.LimitReader(os.Stdin, maxTaskBytes+1))
-		if err != nil {
-			return "", usage(fmt.Errorf("reading the task: %w", err), "")
-		}
-		if len(data) > maxTaskBytes {
-			return "", usage(fmt.Errorf("the task is over the limit of %d MiB", maxTaskBytes>>20),
-				"put long input in a file in the project, and name the file in the task")
-		}
-		task = text.Decode(data)
-	}
-	if !utf8.ValidString(task) || strings.ContainsRune(task, 0) {
-		return "", usage(errors.New("the task is not UTF-8 text"), "")
-	}
-	if task = strings.TrimSpace(task); task == "" {
-		return "", usage(errors.New("the task is empty"), "")
-	}
-	return task, nil
 }
 
 // printAnswer gives a file or a pipe the answer's own bytes, and a terminal only text.

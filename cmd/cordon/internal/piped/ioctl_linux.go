@@ -1,0 +1,6 @@
+package piped
+
+import "golang.org/x/sys/unix"
+
+// bytesWaiting is FIONREAD.
+const bytesWaiting = unix.TIOCINQ
