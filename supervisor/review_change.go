@@ -33,7 +33,9 @@ type ProposalQuery struct {
 type Proposal struct {
 	// Base, MergeBase and Head are commit ids.
 	Base, MergeBase, Head string
-	Files                 []ProposedFile
+	// Upstream names the branch that stood in for a base that is behind it.
+	Upstream string
+	Files    []ProposedFile
 	// BaseFiles holds what FromBase picked, and what links among those lead to.
 	BaseFiles []BaseFile
 	session   string
@@ -99,7 +101,7 @@ func (r *run) readProposal(ctx context.Context, query ProposalQuery, p *Proposal
 	if err != nil {
 		return err
 	}
-	p.Base, p.MergeBase, p.Head = span.Base, span.MergeBase, span.Head
+	p.Base, p.MergeBase, p.Head, p.Upstream = span.Base, span.MergeBase, span.Head, span.Upstream
 	tree, err := sh.Tree(ctx, span.Base)
 	if err != nil {
 		return err
@@ -111,20 +113,8 @@ func (r *run) readProposal(ctx context.Context, query ProposalQuery, p *Proposal
 	for _, b := range blobs {
 		p.BaseFiles = append(p.BaseFiles, BaseFile{Path: b.Path, Text: b.Text, Link: b.Link})
 	}
-	snapshot := span.Head
-	if query.Uncommitted {
-		if snapshot, p.Files, err = r.snapshot(ctx, span.Head, tree, query.Outputs); err != nil {
-			return err
-		}
-	}
-	diffs, err := sh.Diffs(ctx, span.MergeBase, snapshot)
-	for _, d := range diffs {
-		f := ProposedFile{Path: d.Path, From: d.From, Deleted: d.Deleted, Diff: string(d.Text)}
-		if d.Cut {
-			f.Withheld = fmt.Sprintf("its diff is over the limit of %d MiB for a file or %d MiB for the change", git.MaxFileDiff>>20, git.MaxWholeDiff>>20)
-		}
-		p.Files = append(p.Files, f)
-	}
+	p.Files, err = checkout{run: r, query: query, sh: sh}.read(ctx, span.MergeBase, span.Head, tree)
+	// Of two entries for one path, the first is the one that is withheld.
 	slices.SortStableFunc(p.Files, func(a, b ProposedFile) int { return strings.Compare(a.Path, b.Path) })
 	p.Files = slices.CompactFunc(p.Files, func(a, b ProposedFile) bool { return a.Path == b.Path })
 	return err

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,32 +15,75 @@ import (
 // maxComparedSecret is the largest closed file that is compared with its commit. A larger one counts as changed.
 const maxComparedSecret = 16 << 20
 
-// snapshot returns a tree of the work on disk, and the changed files that git cannot read in the sandbox.
-func (r *run) snapshot(ctx context.Context, head string, base []git.Blob, outputs []fs.FileInfo) (tree string, withheld []ProposedFile, err error) {
-	sh := git.Shell(r.gitScript)
-	tracked, untracked, err := sh.Uncommitted(ctx, head, base)
-	if err != nil {
-		return "", nil, err
+// checkout is the project's repository, or a submodule of it, as a review reads it.
+type checkout struct {
+	run   *run
+	query ProposalQuery
+	sh    git.Shell
+	// prefix is a submodule's path in the project, with a final slash.
+	prefix string
+	depth  int
+}
+
+// read returns the files that changed since the tree from. The ignore files that count are those in base.
+func (c checkout) read(ctx context.Context, from, head string, base []git.Blob) (files []ProposedFile, err error) {
+	to, work := head, git.Work{}
+	if c.query.Uncommitted {
+		if work, err = c.sh.Uncommitted(ctx, from, head, base); err != nil {
+			return nil, err
+		}
+		if to, files, err = c.snapshot(ctx, head, work); err != nil {
+			return nil, err
+		}
 	}
+	diffs, err := c.sh.Diffs(ctx, from, to, c.prefix)
+	if err != nil {
+		return nil, err
+	}
+	shown := map[string]bool{}
+	for _, d := range diffs {
+		f := ProposedFile{Path: c.prefix + d.Path, Deleted: d.Deleted, Diff: string(d.Text)}
+		if d.From != "" {
+			f.From = c.prefix + d.From
+		}
+		if d.Cut {
+			f.Withheld = fmt.Sprintf("its diff is over the limit of %d MiB for a file or %d MiB for the change", git.MaxFileDiff>>20, git.MaxWholeDiff>>20)
+		}
+		files, shown[d.Path], shown[d.From] = append(files, f), true, true
+	}
+	for _, name := range work.Staged {
+		if !shown[name] {
+			files = append(files, ProposedFile{Path: c.prefix + name, Withheld: "its change is staged but not on disk, and a review reads the disk"})
+		}
+	}
+	return c.withSubmodules(ctx, files, from, to)
+}
+
+// snapshot returns a tree of the work on disk, and the changed files that git cannot read in the sandbox.
+func (c checkout) snapshot(ctx context.Context, head string, work git.Work) (tree string, withheld []ProposedFile, err error) {
 	var gone, present []string
-	for i, name := range slices.Concat(tracked, untracked) {
-		file := filepath.Join(r.Project.Root, name)
+	for i, name := range slices.Concat(work.Sparse, work.Tracked, work.Untracked) {
+		sparse, untracked := i < len(work.Sparse), i >= len(work.Sparse)+len(work.Tracked)
+		path := c.prefix + name
+		file := filepath.Join(c.run.Project.Root, path)
 		info, err := os.Lstat(file)
 		switch {
 		case err != nil && os.IsPermission(err):
-			withheld = append(withheld, ProposedFile{Path: name, Withheld: "it cannot be read"})
+			withheld = append(withheld, ProposedFile{Path: path, Withheld: "it cannot be read"})
 		case err != nil || !storable(file, info):
-			gone = append(gone, name)
-		case i >= len(tracked) && slices.ContainsFunc(outputs, func(out fs.FileInfo) bool { return os.SameFile(info, out) }):
+			if !sparse {
+				gone = append(gone, name)
+			}
+		case untracked && slices.ContainsFunc(c.query.Outputs, func(out fs.FileInfo) bool { return os.SameFile(info, out) }):
 		case strings.HasSuffix(name, "/"):
-			withheld = append(withheld, ProposedFile{Path: strings.TrimSuffix(name, "/"), Withheld: "it is another git repository"})
-		case !(&gitCall{run: r}).hidden(name):
+			withheld = append(withheld, ProposedFile{Path: strings.TrimSuffix(path, "/"), Withheld: "it is another git repository"})
+		case !(&gitCall{run: c.run}).hidden(path):
 			present = append(present, name)
-		case !r.committed(ctx, head, name, info):
-			withheld = append(withheld, ProposedFile{Path: name, Withheld: closedFile})
+		case !c.committed(ctx, head, name, info):
+			withheld = append(withheld, ProposedFile{Path: path, Withheld: closedFile})
 		}
 	}
-	tree, err = sh.Snapshot(ctx, head, gone, present)
+	tree, err = c.sh.Snapshot(ctx, head, gone, present)
 	return tree, withheld, err
 }
 
@@ -56,10 +100,10 @@ func storable(file string, info fs.FileInfo) bool {
 }
 
 // committed tells a closed file that was only touched, or copied with its checkout, from one that changed.
-func (r *run) committed(ctx context.Context, head, name string, info fs.FileInfo) bool {
+func (c checkout) committed(ctx context.Context, head, name string, info fs.FileInfo) bool {
 	if !info.Mode().IsRegular() || info.Size() > maxComparedSecret {
 		return false
 	}
-	content, err := os.ReadFile(filepath.Join(r.Project.Root, name))
-	return err == nil && git.Shell(r.gitScript).Holds(ctx, head, name, content)
+	content, err := os.ReadFile(filepath.Join(c.run.Project.Root, c.prefix, name))
+	return err == nil && c.sh.Holds(ctx, head, name, content)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon/cordon/cmd/cordon/internal/config"
+	"github.com/cordon/cordon/cmd/cordon/internal/piped"
 	"github.com/cordon/cordon/cmd/cordon/internal/review"
 	"github.com/cordon/cordon/cmd/cordon/internal/review/format"
 	"github.com/cordon/cordon/supervisor"
@@ -75,6 +76,9 @@ func runReview(c *cli.Context) error {
 	})
 	if result.Status != "" {
 		err = errors.Join(err, write(job.interrupt.guard(os.Stdout), result))
+	}
+	if piped.Unread(os.Stdin) {
+		warn("stdin was not reviewed: a review reads its change from git")
 	}
 	if result.Status == "" && errors.Is(err, context.DeadlineExceeded) {
 		warn("incomplete: " + err.Error())

@@ -51,6 +51,9 @@ func (j reviewJob) do(query supervisor.ProposalQuery) (r review.Report, err erro
 	if err != nil {
 		return r, err
 	}
+	if proposal.Upstream != "" {
+		warn(plain.Line(query.Base + " is behind " + proposal.Upstream + ", so the commits that are already there are left out"))
+	}
 	base, err := review.LayOut(j.baseDir, proposal.BaseFiles)
 	if err != nil {
 		return r, err

@@ -11,7 +11,7 @@ import (
 
 const (
 	// ownGit names the folder, since git would not look for it in a checkout that another user owns, as CI's often is.
-	ownGit = `exec git --git-dir=.git --no-replace-objects "$@"`
+	ownGit = `exec git --git-dir=.git --no-replace-objects -c core.fsmonitor=false "$@"`
 	// plainGit works in a repository in scratch that shares nothing with the project's but its objects.
 	plainGit = `exec git --git-dir="$TMPDIR/review.git" --work-tree=. -c core.quotePath=false "$@"`
 	// makePlain sets up that repository. Its info/attributes outranks every .gitattributes of the change.
@@ -36,7 +36,11 @@ func (sh Shell) script(text string) Runner {
 }
 
 // Span is the commits that bound a change.
-type Span struct{ Base, MergeBase, Head string }
+type Span struct {
+	Base, MergeBase, Head string
+	// Upstream names the branch that gave MergeBase, if the base is behind it.
+	Upstream string
+}
 
 // NoSpan says why a change has no bounds, and what to do about it.
 type NoSpan string
@@ -66,8 +70,43 @@ func (sh Shell) FindSpan(ctx context.Context, ref string) (s Span, err error) {
 	if s.MergeBase == "" {
 		return s, sh.explain(ctx, ref, true)
 	}
+	if err = sh.catchUp(ctx, ref, &s); err != nil {
+		return s, err
+	}
 	_, err = sh.script(makePlain).ask(ctx, "init")
 	return s, err
+}
+
+// catchUp leaves out the commits that HEAD took from a local branch's upstream, and that the branch has yet to get.
+func (sh Shell) catchUp(ctx context.Context, ref string, s *Span) error {
+	own := sh.script(ownGit)
+	full, err := own.find(ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", ref)
+	branch, local := strings.CutPrefix(full, "refs/heads/")
+	if err != nil || !local {
+		return err
+	}
+	upstream, err := own.ask(ctx, "for-each-ref", "--format=%(upstream)", full)
+	if err != nil {
+		return err
+	}
+	if !strings.HasPrefix(upstream, "refs/remotes/") {
+		upstream = "refs/remotes/origin/" + branch
+	}
+	tip, err := own.find(ctx, "rev-parse", "--quiet", "--verify", upstream+"^{commit}")
+	if err != nil || tip == "" || tip == s.Base {
+		return err
+	}
+	// Given three commits, git finds where the first parted from a merge of the other two.
+	fork, err := own.find(ctx, "merge-base", s.Head, s.Base, tip)
+	if err != nil || fork == "" || fork == s.MergeBase {
+		return err
+	}
+	s.MergeBase, s.Upstream = fork, strings.TrimPrefix(upstream, "refs/remotes/")
+	common, err := own.find(ctx, "merge-base", s.Base, tip)
+	if common == s.Base {
+		s.Base = tip
+	}
+	return err
 }
 
 func commitID(text string) bool {

@@ -20,15 +20,20 @@ type Blob struct {
 }
 
 // Tree lists the files of a commit, without their Text.
-func (sh Shell) Tree(ctx context.Context, commit string) (tree []Blob, err error) {
-	listing, err := sh.script(plainGit).ask(ctx, "ls-tree", "-r", "-z", "--full-tree", commit)
+func (sh Shell) Tree(ctx context.Context, commit string) ([]Blob, error) {
+	return sh.list(ctx, "blob", commit)
+}
+
+// list returns a tree's entries of one kind, at any depth.
+func (sh Shell) list(ctx context.Context, kind string, args ...string) (entries []Blob, err error) {
+	listing, err := sh.script(plainGit).ask(ctx, append([]string{"ls-tree", "-r", "-z", "--full-tree"}, args...)...)
 	for _, entry := range split(listing, 0) {
 		about, name, _ := strings.Cut(entry, "\t")
-		if f := strings.Fields(about); len(f) == 3 && f[1] == "blob" {
-			tree = append(tree, Blob{Path: name, Link: f[0] == "120000", id: f[2]})
+		if f := strings.Fields(about); len(f) == 3 && f[1] == kind {
+			entries = append(entries, Blob{Path: name, Link: f[0] == "120000", id: f[2]})
 		}
 	}
-	return tree, err
+	return entries, err
 }
 
 // Read returns the wanted files of a tree, and those that links among them lead to.

@@ -25,8 +25,8 @@ type Diff struct {
 	Cut  bool
 }
 
-// Diffs compares two trees.
-func (sh Shell) Diffs(ctx context.Context, from, to string) ([]Diff, error) {
+// Diffs compares two trees. The paths in each Text, and no others, begin with prefix.
+func (sh Shell) Diffs(ctx context.Context, from, to, prefix string) ([]Diff, error) {
 	plain := sh.script(plainGit)
 	compare := func(how ...string) []string {
 		return append(append([]string{"diff-tree", "-r", "-M", "--ignore-submodules=none"}, how...), from, to, "--")
@@ -43,7 +43,7 @@ func (sh Shell) Diffs(ctx context.Context, from, to string) ([]Diff, error) {
 		_, _ = io.Copy(io.Discard, reader) // So that git can end.
 		parted <- err
 	}()
-	err = plain.quietly(ctx, Command{Args: compare("--patch", "--text", "--unified=5"), Stdout: writer})
+	err = plain.quietly(ctx, Command{Args: compare("--patch", "--text", "--unified=5", "--src-prefix=a/"+prefix, "--dst-prefix=b/"+prefix), Stdout: writer})
 	_ = writer.Close() // Never fails.
 	if partErr := <-parted; err == nil {
 		err = partErr

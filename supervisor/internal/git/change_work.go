@@ -20,18 +20,62 @@ const listUntracked = `{
 } > "$TMPDIR/review.ignore" 2> /dev/null
 exec git --git-dir=.git "$@" --exclude-from="$TMPDIR/review.ignore"`
 
-// Uncommitted lists the paths that may differ from head, and the untracked ones that the base does not ignore.
-func (sh Shell) Uncommitted(ctx context.Context, head string, base []Blob) (tracked, untracked []string, err error) {
+// Work is the paths that may hold uncommitted work.
+type Work struct {
+	// Tracked may differ on disk from the last commit.
+	Tracked []string
+	// Staged differ in the index from both the last commit and the start of the change.
+	Staged []string
+	// Sparse are marked skip-worktree, so one that is missing was not deleted.
+	Sparse []string
+	// Untracked are those that the base does not ignore.
+	Untracked []string
+}
+
+// Uncommitted lists the work since head, in a change that starts at the tree from.
+func (sh Shell) Uncommitted(ctx context.Context, from, head string, base []Blob) (w Work, err error) {
 	ignores := slices.DeleteFunc(slices.Clone(base), func(b Blob) bool { return b.Link || path.Base(b.Path) != ".gitignore" })
 	if err := sh.fill(ctx, ignores); err != nil {
-		return nil, nil, err
+		return w, err
 	}
 	others, err := sh.script(listUntracked).feed(ctx, rootedPatterns(ignores), "ls-files", "--others", "-z")
 	if err != nil {
-		return nil, nil, err
+		return w, err
 	}
-	tracked, err = sh.script(ownGit).files(ctx, "diff-index", "--name-only", "--no-renames", "--ignore-submodules=dirty", "-z", head, "--")
-	return tracked, split(others, 0), err
+	w.Untracked = split(others, 0)
+	own := sh.script(ownGit)
+	if w.Tracked, err = own.files(ctx, "diff-index", "--name-only", "--no-renames", "--ignore-submodules=dirty", "-z", head, "--"); err != nil {
+		return w, err
+	}
+	if w.Staged, err = sh.staged(ctx, from, head); err != nil {
+		return w, err
+	}
+	// Git does not look at a file that is marked skip-worktree (S) or assume-unchanged (a small letter).
+	marked, err := own.files(ctx, "ls-files", "-v", "-z")
+	for _, entry := range marked {
+		switch mark, name, _ := strings.Cut(entry, " "); mark {
+		case "S", "s":
+			w.Sparse = append(w.Sparse, name)
+		case "h":
+			w.Tracked = append(w.Tracked, name)
+		}
+	}
+	return w, err
+}
+
+func (sh Shell) staged(ctx context.Context, from, head string) ([]string, error) {
+	since := func(tree string) ([]string, error) {
+		return sh.script(ownGit).files(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "--ignore-submodules=none", "-z", tree, "--")
+	}
+	staged, err := since(head)
+	if err != nil || len(staged) == 0 {
+		return nil, err
+	}
+	changed, err := since(from)
+	return slices.DeleteFunc(staged, func(name string) bool {
+		_, found := slices.BinarySearch(changed, name)
+		return !found
+	}), err
 }
 
 // rootedPatterns rewrites ignore files of any depth as one for the root, in which the deeper ones win.

@@ -111,9 +111,6 @@ func show(f supervisor.ProposedFile) (text, remark string) {
 		} else {
 			fmt.Fprintf(&b, "\t%s\n", line.text)
 		}
-		if line.number == 0 && strings.HasSuffix(line.text, " 160000") {
-			remark = "a submodule: reviewers saw its commit, not its contents"
-		}
 	}
-	return strings.ReplaceAll(strings.ToValidUTF8(b.String(), "\uFFFD"), "\x00", "\u2400"), remark
+	return strings.ReplaceAll(strings.ToValidUTF8(b.String(), "\uFFFD"), "\x00", "\u2400"), ""
 }
