@@ -18,7 +18,9 @@ import (
 )
 
 // probes are small programs inside the test binary, for what a shell cannot try.
-var probes = map[string]func(args []string){"sys": probeCalls, "swap": probeSwap, "deny": probeDeny, "victim": probeVictim}
+var probes = map[string]func(args []string){
+	"sys": probeCalls, "swap": probeSwap, "deny": probeDeny, "victim": probeVictim, "move": probeMove, "climb": probeClimb,
+}
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && probes[os.Args[1]] != nil {

@@ -99,9 +99,9 @@ func (r *Ruleset) GrantSelf() error {
 }
 
 func (r *Ruleset) grant(dir int, name string, rights uint64, hidden *hiddenTree) error {
-	// A rule follows a link, and the repository may have made the link.
-	fd, err := unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTDIR) {
+	// A rule follows a link, and the repository, or another run since the path was checked, may have made one.
+	fd, err := unix.Openat2(dir, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
 		return nil
 	} else if err != nil {
 		return err
@@ -112,7 +112,7 @@ func (r *Ruleset) grant(dir int, name string, rights uint64, hidden *hiddenTree)
 		return err
 	}
 	switch kind := st.Mode & unix.S_IFMT; {
-	case kind == unix.S_IFLNK, hidden != nil && hidden.whole:
+	case hidden != nil && hidden.whole:
 		return nil
 	case kind != unix.S_IFDIR:
 		return r.add(fd, rights&fileRights)

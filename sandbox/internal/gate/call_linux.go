@@ -105,15 +105,13 @@ func (c *call) cwd(path int) at     { return at{unix.AT_FDCWD, c.args[path]} }
 func (c *call) at(dir, path int) at { return at{c.int(dir), c.args[path]} }
 
 // descriptor returns the file that one of the caller's descriptors is open on.
-func (c *call) descriptor(fd int) (*node, error) {
-	link := "fd/" + strconv.Itoa(fd)
-	if fd == unix.AT_FDCWD {
-		link = "cwd"
+func (c *call) descriptor(number int) (*node, error) {
+	fd, err := c.ownFile(number)
+	if err != nil {
+		return nil, err
 	}
-	n, err := c.ownLink(link)
-	if errors.Is(err, unix.ENOENT) {
-		return nil, unix.EBADF
-	} else if err != nil {
+	n, err := held(fd)
+	if err != nil {
 		return nil, err
 	}
 	return n, c.valid()
@@ -124,14 +122,9 @@ func (c *call) lookup(dir int, name string, follow bool) (n *node, err error) {
 	if name == "" {
 		return nil, unix.ENOENT
 	}
-	if dir == unix.AT_FDCWD && !path.IsAbs(name) {
-		if n = c.inCwd(name, follow); n != nil {
-			return n, c.valid()
-		}
-	}
-	var from *node
+	from := &node{}
 	if !path.IsAbs(name) {
-		if from, err = c.descriptor(dir); err != nil {
+		if from.fd, err = c.ownFile(dir); err != nil {
 			return nil, err
 		}
 	}

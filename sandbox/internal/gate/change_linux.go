@@ -121,9 +121,15 @@ type inode struct{ device, number uint64 }
 
 func inodeOf(st *unix.Stat_t) inode { return inode{st.Dev, st.Ino} }
 
+// isAt follows no link, since one to a folder would make a single name count as two.
 func isAt(path string, id inode) bool {
+	fd, err := openDirect(unix.AT_FDCWD, path, unix.O_NOFOLLOW)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
 	var st unix.Stat_t
-	return unix.Lstat(path, &st) == nil && inodeOf(&st) == id
+	return unix.Fstat(fd, &st) == nil && inodeOf(&st) == id
 }
 
 // noteLink spares namesOf a walk for the links that the gate made itself.

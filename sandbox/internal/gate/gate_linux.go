@@ -41,8 +41,9 @@ type Gate struct {
 	launchers map[int]bool
 	secrets   map[string]bool
 	// made holds the secrets that this run created, and so may go on changing.
-	made   map[string]bool
-	pinned []string
+	made    map[string]bool
+	pinned  []string
+	readers readers
 }
 
 // New returns the gate of a run. A process has one, since the gate sets its umask.

@@ -17,6 +17,9 @@ type area struct {
 	root string
 	// own marks scratch and cache, where nothing is protected or announced.
 	own bool
+	// shared marks a tree outside the workspace in which other runs work too. They may hold a file there open, or be
+	// about to change it, so nothing leaves such a tree but as a copy.
+	shared bool
 	// prefix makes a path in a git folder look to policy as if that were .git.
 	prefix string
 }
@@ -28,13 +31,13 @@ func areasOf(s *wire.Setup, tier *wire.Tier) []area {
 		areas = append(areas, area{root: dir, prefix: ".git/"})
 	}
 	for _, dir := range tier.Own {
-		areas = append(areas, area{root: dir, own: true})
+		areas = append(areas, area{root: dir, own: true, shared: !within(dir, s.Scratch)})
 	}
 	if s.Writer != nil {
 		for _, granted := range s.Writer.Granted {
 			// A grant inside a guarded tree must not lift what protects it.
 			if !slices.ContainsFunc(areas, func(a area) bool { return within(granted, a.root) }) {
-				areas = append(areas, area{root: granted})
+				areas = append(areas, area{root: granted, shared: true})
 			}
 		}
 	}

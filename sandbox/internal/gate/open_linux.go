@@ -65,6 +65,7 @@ func (c *call) openAndGive(dir int, name string, flags, mode int) error {
 		return err
 	}
 	defer unix.Close(fd)
+	c.noteOpened(fd, flags)
 	return c.give(fd, flags&unix.O_CLOEXEC != 0)
 }
 

@@ -47,20 +47,11 @@ func (c *call) judgeOpen(n *node) error {
 	if n.anonymous() || n.sink() {
 		return nil
 	}
-	file := n.kind() != unix.S_IFDIR
-	if file && n.dir >= 0 {
-		// A folder on the way may have been moved since its name was taken.
-		dir, err := pathOf(n.dir)
-		if err != nil {
-			return err
-		}
-		n.path = join(dir, n.name)
-	}
 	rule, denied := c.denial(n.path)
 	switch {
 	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK, c.closed(n.path), c.foreignProcess(n.path):
 		return unix.EACCES
-	case !file:
+	case n.kind() == unix.S_IFDIR:
 	case denied && within(n.path, c.setup.Workspace):
 		return c.refuse("rule", "read", n.path, deniedBy(rule))
 	case c.secret(n.path, n.kind()) && !(c.write && c.madeHere(n.path)):

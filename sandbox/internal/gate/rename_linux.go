@@ -91,6 +91,8 @@ func (m *move) judgeOne(from string, to target, st *unix.Stat_t) error {
 	switch {
 	case err != nil:
 		return err
+	case source != destination && (source.shared || m.readerMayHold(st)):
+		return unix.EXDEV
 	case to.kind == unix.S_IFDIR:
 		if !destination.own && isRepository(from, "") {
 			return m.refuse("protected", "rename", to.path, policy.Protected(".git"))

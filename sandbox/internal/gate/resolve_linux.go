@@ -40,19 +40,16 @@ func (r *resolver) open(dir int, name string, flags int) (int, error) {
 	return fd, nil
 }
 
-// through returns the file that a link of /proc leads to.
-func (r *resolver) through(dir int, link string) (n *node, err error) {
-	n = &node{dir: -1}
-	if n.fd, err = r.open(dir, link, 0); err != nil {
+// held describes a file that was reached through a descriptor, and not by a name.
+func held(fd int) (*node, error) {
+	n, err := located(fd)
+	if err != nil {
 		return nil, err
 	}
-	if n.path, err = pathOf(n.fd); err != nil {
-		return nil, err
-	}
-	return n, unix.Fstat(n.fd, &n.st)
+	return n, unix.Fstat(fd, &n.st)
 }
 
-// resolve follows name from a folder, which an absolute name does not need.
+// resolve follows name from a folder, which an absolute name does not need, and whose path may be unknown.
 // The last element may be missing, and is followed only if follow is set.
 func (r *resolver) resolve(from *node, name string, follow bool) (*node, error) {
 	r.links = 0
@@ -77,27 +74,27 @@ func (r *resolver) step(from *node, name string, follow bool) (*node, error) {
 	return n, nil
 }
 
-// folder resolves the leading elements of a path.
+// folder resolves the leading elements of a path. Another run can move a folder between two steps,
+// and ".." then leads elsewhere than the text says. So only the kernel may say where the result lies.
 func (r *resolver) folder(from *node, name string) (dir *node, err error) {
-	if name == "" {
-		return from, nil
-	}
 	if path.IsAbs(name) {
 		from = &node{fd: unix.AT_FDCWD, path: "/"}
 	}
-	// Without links, one call finds the folder and its name says where it is.
-	if whole := path.Join(from.path, name); !strings.Contains(name, "shm") {
-		how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-		if fd, err := unix.Openat2(from.fd, name, &how); err == nil {
+	// Without links, one call finds the folder.
+	if name != "" && !strings.Contains(name, "shm") {
+		if fd, err := openDirect(from.fd, name, unix.O_DIRECTORY); err == nil {
 			r.held = append(r.held, fd)
-			return &node{fd: fd, path: whole}, nil
+			return located(fd)
 		}
 	}
-	dir = from
-	if path.IsAbs(name) {
-		if dir.fd, err = r.open(unix.AT_FDCWD, "/", 0); err != nil {
-			return nil, err
-		}
+	switch dir = from; {
+	case path.IsAbs(name):
+		dir.fd, err = r.open(unix.AT_FDCWD, "/", 0)
+	case dir.path == "":
+		dir, err = located(dir.fd)
+	}
+	if err != nil || name == "" {
+		return dir, err
 	}
 	for element := range strings.FieldsFuncSeq(name, func(c rune) bool { return c == '/' }) {
 		if dir, err = r.child(dir, element, true); err != nil {
@@ -107,7 +104,17 @@ func (r *resolver) folder(from *node, name string) (dir *node, err error) {
 			return nil, unix.ENOENT
 		}
 	}
-	return dir, nil
+	return located(dir.fd)
+}
+
+// openDirect finds a file through no link.
+func openDirect(dir int, name string, flags uint64) (int, error) {
+	return unix.Openat2(dir, name, &unix.OpenHow{Flags: flags | unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+}
+
+func located(fd int) (*node, error) {
+	path, err := pathOf(fd)
+	return &node{dir: -1, fd: fd, path: path}, err
 }
 
 // child looks one element up.
@@ -120,6 +127,11 @@ func (r *resolver) child(dir *node, name string, follow bool) (n *node, err erro
 		return n, nil
 	} else if err != nil {
 		return nil, err
+	}
+	if name == ".." {
+		if n.path, err = pathOf(n.fd); err != nil {
+			return nil, err
+		}
 	}
 	if err := unix.Fstat(n.fd, &n.st); err != nil || !follow || n.kind() != unix.S_IFLNK {
 		return n, err
@@ -156,7 +168,11 @@ func (r *resolver) procLink(dir, link *node) (*node, error) {
 		if pid, err := strconv.Atoi(owner); err != nil || pid != r.tid && r.launcherOf(pid) != r.launcher {
 			return nil, unix.EACCES
 		}
-		n, err := r.through(dir.fd, link.name)
+		fd, err := r.open(dir.fd, link.name, 0)
+		if err != nil {
+			return nil, err
+		}
+		n, err := held(fd)
 		if err == nil && r.setup.ABI == 0 && path.Base(dir.path) == "fd" {
 			err = checkHeld(n, dir.path+"info/"+link.name)
 		}

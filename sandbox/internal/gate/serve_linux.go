@@ -94,6 +94,9 @@ func (a *Actor) setRunning(running bool) {
 	a.known.Lock()
 	defer a.known.Unlock()
 	a.launchers[a.launcher] = running
+	if !a.write {
+		a.readers.count(running)
+	}
 }
 
 func (c *call) handle() error {

@@ -139,7 +139,13 @@ func (s state) make(old *node, name string, fill func(io.Writer) error) (err err
 	if err != nil {
 		return err
 	}
-	return unix.Fchmodat(old.dir, name, s.permissions(), 0)
+	// A mode set by name would follow a link that has taken its place.
+	fd, err := unix.Openat(old.dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	return unix.Chmod(selfPath(fd), s.permissions())
 }
 
 func (s state) makeFile(old *node, name string, fill func(io.Writer) error) error {

@@ -1,8 +1,8 @@
 package gate
 
 import (
+	"errors"
 	"strconv"
-	"strings"
 
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
@@ -54,24 +54,21 @@ func (all threads) forgetAll() {
 	}
 }
 
-// ownLink returns the file that one of the caller's links in /proc leads to.
-func (c *call) ownLink(name string) (*node, error) {
-	if n, err := c.through(c.threads.get(c.tid).folder, name); err == nil {
-		return n, nil
+// ownFile opens what one of the caller's descriptors, or AT_FDCWD, leads to.
+func (c *call) ownFile(number int) (int, error) {
+	link := "fd/" + strconv.Itoa(number)
+	if number == unix.AT_FDCWD {
+		link = "cwd"
 	}
-	c.threads.forget(c.tid)
-	return c.through(unix.AT_FDCWD, proc.Path(c.tid, name))
-}
-
-// inCwd resolves a relative path through the name of the caller's folder, which spares opening that.
-// It returns nil where the name does not lead there, and for any fault, which the long way then finds.
-func (c *call) inCwd(name string, follow bool) *node {
-	cwd, err := readlink(c.threads.get(c.tid).folder, "cwd")
-	if err != nil || c.areaOf(cwd) == nil || within(cwd, "/dev") || strings.HasSuffix(cwd, " (deleted)") {
-		return nil
+	fd, err := c.open(c.threads.get(c.tid).folder, link, 0)
+	if err != nil {
+		c.threads.forget(c.tid)
+		fd, err = c.open(unix.AT_FDCWD, proc.Path(c.tid, link), 0)
 	}
-	n, _ := c.resolve(nil, cwd+"/"+name, follow)
-	return n
+	if errors.Is(err, unix.ENOENT) {
+		err = unix.EBADF
+	}
+	return fd, err
 }
 
 // writtenFile copies one of the caller's descriptors, if that is open for writing on a regular file.

@@ -42,14 +42,14 @@ func (c *call) bindUnix(s *socket, a address) error {
 		return unix.EADDRINUSE
 	}
 	c.adoptUmask()
-	return c.changeName("bind", n.target(unix.S_IFSOCK), creates, func() error { return bindFile(s, n, name) })
+	return c.changeName("bind", n.target(unix.S_IFSOCK), creates, func() error { return c.bindFile(s, n, name) })
 }
 
 // bindFile binds by name within the judged folder, as there is no bindat.
 // Servers pass on what getsockname tells them, so a name that is already the
-// real path is kept; the gate's lock keeps the run from redirecting it.
-func bindFile(s *socket, n *node, name string) (err error) {
-	if name != n.path {
+// real path is kept, unless another run could redirect it meanwhile.
+func (c *call) bindFile(s *socket, n *node, name string) (err error) {
+	if name != n.path || c.areaOf(n.path).shared {
 		if err := unix.Fchdir(n.dir); err != nil {
 			return err
 		}
