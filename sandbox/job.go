@@ -119,6 +119,8 @@ func (j *job) handle(r wire.Reply) {
 			ack.Err = "the change could not be recorded: " + err.Error()
 		}
 		j.send(wire.Request{Ack: &ack})
+	case r.Committed != "":
+		go func() { j.send(wire.Request{Ack: &wire.Ack{SHA256: j.box.committed(r.Committed)}}) }()
 	case r.WantInput && j.stdin != nil:
 		go j.feed()
 	default:

@@ -29,7 +29,9 @@ func TestContainerConfinementTable(t *testing.T) {
 	InContainers(t, TestReadOnlyChangesNothing, TestNothingOutsideChanges, TestProtectedPathsHold, TestSecretsAreHiddenFromReaders,
 		TestSecretsAreUnwritable, TestHomeAndEnvironmentAreClosed, TestOtherProcessesAreOutOfReach, TestTheSandboxItselfIsOutOfReach,
 		TestNoOutsideSocket, TestSecretsInAFolderThatCannotBeListed, TestProtectedIncludeOfALinkedWorktree, TestTiersShareNoHomeOrCache,
-		TestReadGrantKeepsSecretsAndClosedFolders, TestReadGrantLiftsADefault, TestWriteGrant, TestEnvGrant, TestCommandsKeepToThemselves)
+		TestReadGrantKeepsSecretsAndClosedFolders, TestReadGrantLiftsADefault, TestWriteGrant, TestEnvGrant, TestCommandsKeepToThemselves,
+		TestRacesChangeNothingOutOfBounds, TestAHeldFileIsNotCarriedIntoTheWorkspace, TestALinkedFolderAddsNoNameToAFile,
+		TestARefusedCheckoutDoesNotHappen, TestACheckoutReplacesOnlyCommittedSecrets)
 }
 
 func TestContainerToolTable(t *testing.T) {

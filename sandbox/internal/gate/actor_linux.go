@@ -23,11 +23,13 @@ type Actor struct {
 	// Approved lets the actor change paths under an ask rule.
 	Approved bool
 	// Call is the supervisor's name for a command.
-	Call     string
-	write    bool
-	tier     *wire.Tier
-	areas    []area
-	announce func(wire.Change) error
+	Call string
+	// Committed returns the hash of what git's HEAD has at a real path, or "". A command needs it.
+	Committed func(path string) string
+	write     bool
+	tier      *wire.Tier
+	areas     []area
+	announce  func(wire.Change) error
 	// launcher is the root of a command's processes, and zero for a file operation.
 	launcher int
 	// indexed is set while links reflects a walk that this actor made.

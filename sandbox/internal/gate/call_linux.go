@@ -13,12 +13,13 @@ import (
 // call is one trapped system call.
 type call struct {
 	resolver
-	listener int
-	id       uint64
-	name     string
-	args     [6]uint64
-	memory   int
-	threads  threads
+	listener  int
+	id        uint64
+	name      string
+	args      [6]uint64
+	memory    int
+	threads   threads
+	checkouts checkouts
 
 	value int64
 	// proceed lets the kernel make the call. It is only for calls without a

@@ -57,12 +57,15 @@ func (a *Actor) changeName(op string, t target, e effect, do func() error) error
 	return err
 }
 
-// noteCreated hides a new secret from the run's read-only commands, and leaves it to its writers.
+// noteCreated hides a new secret from the run's read-only commands, and leaves it to its writers,
+// unless it stands for one that a checkout replaced.
 func (a *Actor) noteCreated(t target) {
 	if a.secret(t.path, t.kind) {
 		a.known.Lock()
 		defer a.known.Unlock()
-		a.made[t.path], a.secrets[t.path] = true, true
+		if a.secrets[t.path] = true; !t.committed {
+			a.made[t.path] = true
+		}
 	}
 }
 
@@ -97,7 +100,7 @@ func (a *Actor) judgeAlter(op string, n *node) ([]wire.Change, error) {
 	}
 	var changes []wire.Change
 	for _, name := range names {
-		if in, err = a.judge(op, target{name, n.kind(), true}, alters); err != nil {
+		if in, err = a.judge(op, target{path: name, kind: n.kind(), exists: true}, alters); err != nil {
 			return nil, err
 		}
 		if !in.own {

@@ -73,6 +73,8 @@ type target struct {
 	path   string
 	kind   uint32
 	exists bool
+	// committed lets a checkout replace a secret file.
+	committed bool
 }
 
 // judge decides whether the actor may have an effect on a path.
@@ -92,7 +94,7 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	if reason := a.protection(in, t, e); reason != "" {
 		return nil, a.refuse("protected", op, t.path, reason)
 	}
-	if t.exists && t.kind != unix.S_IFDIR && a.secret(t.path, t.kind) && !a.madeHere(t.path) && !a.restoring {
+	if t.exists && t.kind != unix.S_IFDIR && a.secret(t.path, t.kind) && !a.madeHere(t.path) && !a.restoring && !t.committed {
 		return nil, a.refuse("secret", op, t.path, secretReason)
 	}
 	if !a.write {

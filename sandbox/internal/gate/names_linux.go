@@ -23,7 +23,7 @@ func (c *call) mkdir(p at, mode int) error {
 		return err
 	}
 	c.adoptUmask()
-	return c.changeName("mkdir", n.target(unix.S_IFDIR), creates, func() error {
+	return c.changeEntry("mkdir", n, unix.S_IFDIR, creates, func() error {
 		return unix.Mkdirat(n.dir, n.name, uint32(mode))
 	})
 }
@@ -65,7 +65,7 @@ func (c *call) symlink(textAddress uint64, p at) error {
 	if err != nil {
 		return err
 	}
-	return c.changeName("symlink", n.target(unix.S_IFLNK), places, func() error {
+	return c.changeEntry("symlink", n, unix.S_IFLNK, places, func() error {
 		return unix.Symlinkat(text, n.dir, n.name)
 	})
 }
@@ -85,7 +85,8 @@ func (c *call) unlink(p at, flags int) error {
 	case !n.exists():
 		return unix.ENOENT
 	}
-	return c.changeName("remove", n.target(0), removes, remove)
+	_ = c.unlock(n) // Git gives up by removing its lock, which must go whatever became of the checkout.
+	return c.changeEntry("remove", n, 0, removes, remove)
 }
 
 func (c *call) link(from, to at, flags int) error {

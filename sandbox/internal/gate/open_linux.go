@@ -41,9 +41,12 @@ func (c *call) openFile(p at, flags, mode int) error {
 		}
 		c.adoptUmask()
 		// O_EXCL keeps the kernel from following a link that appeared after the judgement.
-		err = c.changeName("open", n.target(unix.S_IFREG), creates, func() error {
+		err = c.changeEntry("open", n, unix.S_IFREG, creates, func() error {
 			return c.openAndGive(n.dir, n.name, flags|unix.O_EXCL, mode)
 		})
+		if err == nil {
+			c.noteLock(n)
+		}
 		if !errors.Is(err, unix.EEXIST) || try == maxRaces {
 			return err
 		}

@@ -27,6 +27,9 @@ func (c *call) rename(fromPath, toPath at, flags int) error {
 	case flags == unix.RENAME_NOREPLACE && to.exists():
 		return unix.EEXIST
 	}
+	if err := c.unlock(from); err != nil {
+		return err
+	}
 	m := move{Actor: c.Actor}
 	if err := m.judgeTree(from, to); err != nil {
 		return err
@@ -65,7 +68,7 @@ type move struct {
 // judgeTree judges a move on both ends, and on all that moves with a folder.
 func (m *move) judgeTree(from, to *node) error {
 	source, destination := m.areaOf(from.path), m.areaOf(to.path)
-	if err := m.judgeOne(from.path, target{to.path, from.kind(), to.exists()}, &from.st); err != nil {
+	if err := m.judgeOne(from.path, target{path: to.path, kind: from.kind(), exists: to.exists()}, &from.st); err != nil {
 		return err
 	}
 	if source == destination && source.own {
@@ -83,7 +86,7 @@ func (m *move) judgeTree(from, to *node) error {
 }
 
 func (m *move) judgeOne(from string, to target, st *unix.Stat_t) error {
-	source, err := m.judge("rename", target{from, to.kind, true}, removes)
+	source, err := m.judge("rename", target{path: from, kind: to.kind, exists: true}, removes)
 	if err != nil {
 		return err
 	}

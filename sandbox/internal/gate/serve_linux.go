@@ -45,9 +45,10 @@ func ioctl[T notification | response | addFD | uint64](fd int, request uintptr, 
 
 // Server answers one command's trapped calls.
 type Server struct {
-	actor    *Actor
-	listener int
-	callers  threads
+	actor     *Actor
+	listener  int
+	callers   threads
+	checkouts checkouts
 }
 
 // Serve makes the actor a command. launcher is the parent of the command's processes.
@@ -56,7 +57,7 @@ func (a *Actor) Serve(listener, launcher int) *Server {
 	a.setRunning(true)
 	// From Linux 6.6 this hands the CPU straight to the gate and back.
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	return &Server{actor: a, listener: listener, callers: threads{}}
+	return &Server{actor: a, listener: listener, callers: threads{}, checkouts: checkouts{}}
 }
 
 // Answer takes one call. The listener must be ready to read.
@@ -66,8 +67,12 @@ func (s *Server) Answer() {
 		return // the caller was interrupted or killed first
 	}
 	c := &call{resolver: resolver{Actor: s.actor, tid: int(n.pid)}, listener: s.listener, id: n.id, args: n.args, memory: -1, threads: s.callers}
-	c.name = confine.CallName(int(n.number))
+	c.name, c.checkouts = confine.CallName(int(n.number)), s.checkouts
 	err := c.handle()
+	if unasked, ok := errors.AsType[unaskedError](err); ok {
+		unasked.committed[unasked.path] = s.actor.Committed(unasked.path)
+		err = c.handle()
+	}
 	if err == nil && c.blocking != nil {
 		// The wait may outlast the listener, so it has a copy.
 		var own int
@@ -85,6 +90,9 @@ func (s *Server) Answer() {
 
 // Close is for when the command's last process has gone.
 func (s *Server) Close() {
+	for process := range s.checkouts { // those of a git that was killed
+		_ = s.actor.inTurn(func() error { return s.actor.endCheckout(s.checkouts, process) }) // It is in the report.
+	}
 	s.callers.forgetAll()
 	s.actor.setRunning(false)
 	s.actor.sockets.forget(s.actor)

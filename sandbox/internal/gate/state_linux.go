@@ -62,9 +62,14 @@ func (r *restorer) observe(n *node) (state, error) {
 		return state{}, err
 	}
 	defer f.Close()
+	hash, err := hashOf(f)
+	return state{n.st.Mode, hash}, err
+}
+
+func hashOf(contents io.Reader) (string, error) {
 	hash := sha256.New()
-	_, err = io.Copy(hash, f)
-	return state{n.st.Mode, hex.EncodeToString(hash.Sum(nil))}, err
+	_, err := io.Copy(hash, contents)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 // read opens a file or a folder, even one that its owner may not read.

@@ -11,7 +11,7 @@ import (
 )
 
 // Version is checked by the worker before it does anything else.
-const Version = 3
+const Version = 4
 
 // Request goes to the worker. One field besides ID is set.
 type Request struct {
@@ -40,8 +40,10 @@ type Reply struct {
 	WantInput      bool
 	// Change waits for an Ack.
 	Change *Change
-	Done   *Done
-	Frame  *Frame
+	// Committed is a file's real path. The Ack that it waits for says what git's HEAD has there.
+	Committed string
+	Done      *Done
+	Frame     *Frame
 }
 
 // Setup is the first request, and fixes the run's ceiling. Its paths are real ones.
@@ -173,7 +175,11 @@ type Seen struct {
 type Change struct{ Path, From string }
 
 // Ack lets a Change happen, unless Err is set.
-type Ack struct{ Err string }
+type Ack struct {
+	Err string
+	// SHA256 answers Reply.Committed. It is empty if no commit holds the file.
+	SHA256 string
+}
 
 // Refusal mirrors sandbox.Refusal.
 type Refusal struct{ Kind, Op, Target, Reason string }

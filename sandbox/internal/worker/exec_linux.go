@@ -73,7 +73,7 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 		return done, err
 	}
 	actor := j.gate.Actor(e.Write, j.announce)
-	actor.Approved, actor.Call = e.Approved, e.Call
+	actor.Approved, actor.Call, actor.Committed = e.Approved, e.Call, j.committed
 	server := actor.Serve(seat.Listener, l.PID)
 	defer server.Close()
 	c.Stdio = s.theirs

@@ -160,6 +160,17 @@ func (j *job) announce(c wire.Change) error {
 	}
 }
 
+// committed asks the supervisor what git's HEAD has at a path.
+func (j *job) committed(path string) string {
+	j.send(wire.Reply{Committed: path})
+	select {
+	case ack := <-j.acks:
+		return ack.SHA256
+	case <-j.alone:
+		return ""
+	}
+}
+
 func refusalIn(ack wire.Ack) error {
 	if ack.Err != "" {
 		return errors.New(ack.Err)

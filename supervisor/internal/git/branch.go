@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-
-	"github.com/cordon/cordon/policy"
 )
 
 // Branches lists the local and the remote-tracking branches.
@@ -40,8 +37,8 @@ func (w Workspace) Switch(ctx context.Context, name, start string) error {
 	if err != nil {
 		return err
 	}
-	if id := local["refs/heads/"+name]; id != "" && start == "" {
-		return w.switchTo(ctx, id, "--no-guess", name)
+	if local["refs/heads/"+name] != "" && start == "" {
+		return w.change(ctx, "", "switch", "--no-recurse-submodules", "--no-guess", name)
 	}
 	if start == "" {
 		remote, err := w.refs(ctx, "refs/remotes/*/"+name)
@@ -55,25 +52,5 @@ func (w Workspace) Switch(ctx context.Context, name, start string) error {
 	if start == "" {
 		return w.change(ctx, "", "switch", "--no-track", "--create", name)
 	}
-	return w.switchTo(ctx, start, "--no-track", "--create", name, start)
-}
-
-// switchTo looks first, because git that is refused one file leaves the switch half done.
-func (w Workspace) switchTo(ctx context.Context, target string, args ...string) error {
-	head, err := w.Run.find(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
-	if err != nil {
-		return err
-	}
-	list := []string{"diff", "--name-only", "--no-renames", "-z", head, target, "--"}
-	if head == "" {
-		list = []string{"ls-tree", "-r", "--name-only", "-z", target}
-	}
-	names, err := w.Run.files(ctx, list...)
-	if err != nil {
-		return err
-	}
-	if i := slices.IndexFunc(names, func(name string) bool { return policy.Protected(name) != "" || w.Hidden(name) }); i >= 0 {
-		return fmt.Errorf("not switched: that would change %q, a protected, secret or denied file; only the user can make this switch", names[i])
-	}
-	return w.change(ctx, "", append([]string{"switch", "--no-recurse-submodules"}, args...)...)
+	return w.change(ctx, "", "switch", "--no-recurse-submodules", "--no-track", "--create", name, start)
 }

@@ -1,0 +1,239 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox/internal/proc"
+	"golang.org/x/sys/unix"
+)
+
+// checkout is what one git process has done to its files while it holds the lock of its index.
+//
+// Git that is refused one file reports it, goes on and moves HEAD, so that the next "commit -a" reverts
+// that file. After a refusal the gate therefore keeps the new index out and puts the other files back.
+type checkout struct {
+	lock  string
+	steps []checkoutStep
+	// refused is the first change that git could not make.
+	refused *refusal
+	// committed maps a secret's path to the hash that HEAD has for it, or to "".
+	committed map[string]string
+}
+
+// checkoutStep is a name that git made or removed. It never changes a file in place.
+type checkoutStep struct {
+	path string
+	// removed holds what was there, and is nil for a name that was made.
+	removed *node
+}
+
+// checkouts holds a command's checkouts by process id. The thread that answers the command alone uses it.
+type checkouts map[int]*checkout
+
+const indexLock = "index.lock"
+
+// noteLock begins a checkout if the file that the caller has just made is the lock of an index. Anything
+// can pose as git, and gains only what a checkout of its own making would give it.
+func (c *call) noteLock(n *node) {
+	if n.name != indexLock || c.areaOf(n.path).own || !c.isGit() || !isRepository(path.Dir(n.path), "") {
+		return
+	}
+	process := int(proc.Read(c.tid, "status").Number("Tgid", 10))
+	_ = c.endCheckout(c.checkouts, process) // one that lost its lock to somebody else
+	c.checkouts[process] = &checkout{lock: n.path, committed: map[string]string{}}
+}
+
+func (c *call) isGit() bool {
+	program, _ := readlink(unix.AT_FDCWD, proc.Path(c.tid, "exe"))
+	return path.Base(program) == "git"
+}
+
+// findCheckout returns the checkout that the caller takes part in, as its process or one of its workers.
+func (c *call) findCheckout() (process int, found *checkout) {
+	if found = c.checkouts[c.tid]; found != nil || len(c.checkouts) == 0 {
+		return c.tid, found
+	}
+	status := proc.Read(c.tid, "status")
+	if process = int(status.Number("Tgid", 10)); c.checkouts[process] == nil && c.isGit() {
+		process = int(status.Number("PPid", 10))
+	}
+	return process, c.checkouts[process]
+}
+
+// changeEntry is changeName for a command, whose change may be a step of a checkout.
+func (c *call) changeEntry(op string, n *node, kind uint32, e effect, do func() error) (err error) {
+	t := n.target(kind)
+	_, running := c.findCheckout()
+	if running == nil || !c.inWorkTree(n.path) {
+		return c.changeName(op, t, e, do)
+	}
+	step := checkoutStep{path: n.path}
+	t.committed = running.committed[n.path] != ""
+	if e == removes {
+		if t.committed, err = c.matchesCommit(running, n); err != nil {
+			return err
+		}
+		step.removed, err = c.keep(n)
+	}
+	if err == nil {
+		err = c.changeName(op, t, e, do)
+	}
+	if err == nil {
+		running.steps = append(running.steps, step)
+		return nil
+	}
+	if r, ok := errors.AsType[refusal](err); ok && running.refused == nil {
+		running.refused = &r
+	}
+	step.release()
+	return err
+}
+
+func (a *Actor) inWorkTree(path string) bool {
+	in := a.areaOf(path)
+	return in != nil && !in.own && in.prefix == "" && !strings.Contains(path[len(in.root):], "/.git/")
+}
+
+// spareFDs is how many descriptors a checkout leaves to the rest of the worker.
+const spareFDs = 256
+
+// keep holds a file that is about to be removed, and so its contents.
+func (a *Actor) keep(n *node) (*node, error) {
+	// A new descriptor is the lowest that is free, so n's tells how many are in use.
+	var files unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &files); err != nil || uint64(n.fd)+spareFDs > files.Cur {
+		return nil, a.refuse("unrecorded", "remove", n.path, "the checkout changes too many files to take back; raise the limit that ulimit -Hn shows")
+	}
+	fd, err := unix.FcntlInt(uintptr(n.fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &node{dir: -1, fd: fd, st: n.st, path: n.path}, nil
+}
+
+func (s checkoutStep) release() {
+	if s.removed != nil {
+		unix.Close(s.removed.fd)
+	}
+}
+
+// unlock is told that the caller is about to rename or remove a file. If that is its lock, the checkout
+// is over. The error refuses the new index of one that was taken back.
+func (c *call) unlock(n *node) error {
+	if n.name != indexLock {
+		return nil
+	}
+	if process, running := c.findCheckout(); running != nil && running.lock == n.path {
+		return c.endCheckout(c.checkouts, process)
+	}
+	return nil
+}
+
+// endCheckout takes a checkout back if it met a refusal, and says so. The caller has the turn.
+func (a *Actor) endCheckout(all checkouts, process int) error {
+	ended := all[process]
+	if ended == nil {
+		return nil
+	}
+	delete(all, process)
+	var failed error
+	for _, step := range slices.Backward(ended.steps) {
+		if ended.refused != nil {
+			if err := a.takeBack(step); err != nil && failed == nil {
+				failed = fmt.Errorf("%s: %w", a.short(step.path), err)
+			}
+		}
+		step.release()
+	}
+	if ended.refused == nil {
+		return nil
+	}
+	reason := "git cannot do this without changing it, so its other changes were taken back"
+	if failed != nil {
+		reason = fmt.Sprintf("git cannot do this without changing it, and not all of its other changes could be taken back (%v); "+
+			"check git status before a commit", failed)
+	}
+	return a.refuse(ended.refused.Kind, "checkout", ended.refused.Target, reason)
+}
+
+func (a *Actor) takeBack(step checkoutStep) error {
+	r := resolver{Actor: a}
+	defer r.release()
+	n, err := r.resolve(nil, step.path, false)
+	switch old := step.removed; {
+	case err != nil:
+		return err
+	case n.path != step.path:
+		return unix.ELOOP
+	case old == nil && !n.exists():
+		return nil
+	case old == nil:
+		return a.changeName("remove", target{path: n.path, kind: n.kind(), exists: true, committed: true}, removes, n.remove)
+	default:
+		return a.changeName("restore", target{path: n.path, kind: old.kind(), committed: true}, places, func() error { return old.copyTo(n) })
+	}
+}
+
+// copyTo makes a file, link or empty folder like n at a vacant place.
+func (n *node) copyTo(to *node) error {
+	mode := n.st.Mode &^ unix.S_IFMT
+	unix.Umask(0)
+	switch n.kind() {
+	case unix.S_IFDIR:
+		return unix.Mkdirat(to.dir, to.name, mode)
+	case unix.S_IFLNK:
+		text, err := readlink(n.fd, "")
+		if err != nil {
+			return err
+		}
+		return unix.Symlinkat(text, to.dir, to.name)
+	case unix.S_IFREG:
+	default:
+		return errSpecial
+	}
+	from, err := os.Open(n.self())
+	if err != nil {
+		return cause(err)
+	}
+	defer from.Close()
+	fd, err := unix.Openat(to.dir, to.name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, mode)
+	if err != nil {
+		return err
+	}
+	copied := os.NewFile(uintptr(fd), to.path)
+	_, err = io.Copy(copied, from)
+	return errors.Join(cause(err), unix.UtimesNanoAt(fd, "", []unix.Timespec{n.st.Atim, n.st.Mtim}, unix.AT_EMPTY_PATH), cause(copied.Close()))
+}
+
+// unaskedError says that a call must wait, off the gate's lock, until it is known what HEAD has at a path.
+type unaskedError struct {
+	*checkout
+	path string
+}
+
+func (unaskedError) Error() string { return "the commit has not been read" }
+
+// matchesCommit reports whether n is a secret whose contents HEAD holds too. Git may replace
+// or read such a file, since nothing is lost by that, and nothing shown that git could not show.
+func (c *call) matchesCommit(running *checkout, n *node) (bool, error) {
+	if n.kind() != unix.S_IFREG || !c.secret(n.path, n.kind()) {
+		return false, nil
+	}
+	hash, asked := running.committed[n.path]
+	if !asked {
+		return false, unaskedError{running, n.path}
+	}
+	f, err := os.Open(n.self())
+	if err != nil {
+		return false, nil //nolint:nilerr // it stays a secret like any other
+	}
+	defer f.Close()
+	found, err := hashOf(f)
+	return err == nil && found == hash, nil
+}
