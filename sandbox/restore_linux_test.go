@@ -91,6 +91,10 @@ func TestRestoreRefuses(t *testing.T) {
 	unrecorded := f.start(Spec{Write: true, Before: func(Change) error { return errors.New("no room") }})
 	f.notRestored(unrecorded, rewrite("a.txt", "a\n", "new"), "no room")
 
+	stop := f.background(f.start(Spec{Write: true}), true, "exec 3>> a.txt; echo held; exec sleep 60")
+	f.notRestored(box, rewrite("a.txt", "a\n", "new"), ErrChanged.Error())
+	stop()
+
 	f.must(box.Restore(t.Context(), rewrite("a.txt", "a\n", "new")))
 	f.prepare("test $(cat a.txt) = new; chmod 200 hard")
 	f.notRestored(box, rewrite("hard", "outside\n", "new"), "hard link")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -109,11 +110,33 @@ func (n *node) unchanged() error {
 	var st unix.Stat_t
 	err := unix.Fstatat(n.dir, n.name, &st, unix.AT_SYMLINK_NOFOLLOW)
 	same := inodeOf(&st) == inodeOf(&n.st) && st.Mode == n.st.Mode && st.Size == n.st.Size && st.Mtim == n.st.Mtim
-	if (err == nil) != n.exists() || !same {
+	if (err == nil) != n.exists() || !same || n.beingWritten() {
 		return wire.ErrChanged
 	}
 	return nil
 }
+
+// beingWritten reports whether a process has the file open for writing, which is when the kernel
+// gives no read lease. What it wrote from now on would be lost with the file.
+func (n *node) beingWritten() bool {
+	if !n.exists() || n.kind() != unix.S_IFREG {
+		return false
+	}
+	fd, err := unix.Open(n.self(), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	// A network file system gives the same answer for a lease that its server has not delegated.
+	var fs unix.Statfs_t
+	if unix.Fstatfs(fd, &fs) != nil || slices.Contains(remoteFileSystems, uint32(fs.Type)) {
+		return false
+	}
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+	return errors.Is(err, unix.EAGAIN)
+}
+
+var remoteFileSystems = []uint32{unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC}
 
 func (n *node) remove() error {
 	switch {

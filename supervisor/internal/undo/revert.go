@@ -131,7 +131,11 @@ func (p *planner) text(v version) (string, error) {
 	}
 	defer contents.Close()
 	var text strings.Builder
-	// One that has grown since it was observed no longer has its hash, and so is not replaced.
-	_, err = io.Copy(&text, io.LimitReader(contents, v.Size))
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(&text, hash), io.LimitReader(contents, v.Size))
+	// A command may have put a link to a secret in its place for a moment, whose lines a merge would then copy.
+	if err == nil && v.merged == nil && v.inWorkspace != "" && hex.EncodeToString(hash.Sum(nil)) != v.SHA256 {
+		err = clash("it changed while it was being read")
+	}
 	return text.String(), err
 }
