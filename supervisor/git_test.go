@@ -169,7 +169,7 @@ func TestGitExplainsWhatIsMissing(t *testing.T) {
 	g.fails(`git_fetch {"branch":"absent"}`, "absent")
 	g.outside(`git switch -c editor; mkdir .vscode; echo {} >.vscode/tasks.json; git add .; git commit -m e; git switch --detach main`)
 	g.fails(`git_push {}`, "no branch")
-	g.fails(`git_branch {"name":"editor","switch":true}`, "taken back", ".vscode")
+	g.fails(`git_branch {"name":"editor","switch":true}`, ".vscode", "taken back")
 	g.fails(`git_branch {"name":"editor","delete":true}`, "not fully merged")
 	g.outside(`git config --global --unset user.email`)
 	g.fails(`git_commit {"message":"m","all":true}`, "git config --global user.email")
