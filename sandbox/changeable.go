@@ -19,7 +19,12 @@ func (s Spec) Changeable(path string) bool {
 		}
 	}
 	r := follow(path)
-	return !filepath.IsAbs(path) || slices.ContainsFunc(append(r.links, r.real), func(step string) bool {
+	// A folder on the way can become a link, and ".." then leads elsewhere. A tree's own top stays where it is.
+	steps := append(r.links, r.real)
+	for _, dir := range r.left {
+		steps = append(steps, filepath.Dir(dir))
+	}
+	return !filepath.IsAbs(path) || slices.ContainsFunc(steps, func(step string) bool {
 		return innermost(step, trees) != "" || anyScratch.MatchString(step)
 	})
 }

@@ -98,6 +98,8 @@ func (s Spec) mounts(g grants, scratch string) (all []specs.Mount) {
 	}
 	if s.Image == "" {
 		grant("ro", w.host.Read...)
+	} else {
+		grant("ro", w.host.GitRead...)
 	}
 	grant("ro", slices.Concat(g.read, w.host.GitDirs, []string{w.root, "/proc", "/sys"})...)
 	grant("rw", scratch)

@@ -16,6 +16,8 @@ const maxLinks = 40
 type route struct {
 	real  string
 	links []string
+	// left lists the folders that the path leaves by "..".
+	left []string
 	// err is the first failure. From there on, real is the path as written.
 	err error
 }
@@ -37,6 +39,9 @@ func (r *route) walk(path string) {
 		r.real = "/"
 	}
 	for name := range strings.SplitSeq(path, "/") {
+		if name == ".." {
+			r.left = append(r.left, r.real)
+		}
 		if r.real = filepath.Join(r.real, name); r.err != nil {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -69,6 +70,9 @@ func newTier(spec Spec, h *host.Host, s *wire.Setup, write bool) (tier wire.Tier
 			return tier, err
 		}
 		tier.Own = append(tier.Own, *dir)
+	}
+	for _, path := range slices.Concat(spec.Read, spec.Writable) {
+		dirs.Granted = append(dirs.Granted, follow(path).real)
 	}
 	env, err := h.Prepare(dirs, write)
 	tier.Env = h.Grant(env, spec.Env)

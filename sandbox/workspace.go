@@ -101,7 +101,7 @@ func (w *Workspace) survey() (*survey.Result, error) {
 	if began.Before(w.expires) {
 		return w.found, nil
 	}
-	found, err := survey.Take(w.root, w.memory, w.host.GitDirs, w.names, w.rules...)
+	found, err := survey.Take(w.root, w.memory, w.host, w.names, w.rules...)
 	if err != nil {
 		return nil, err
 	}

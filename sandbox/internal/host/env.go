@@ -20,7 +20,8 @@ var passed = strings.Fields(`
 	RUSTUP_TOOLCHAIN RUSTFLAGS RUSTDOCFLAGS RUST_BACKTRACE CARGO_BUILD_JOBS CARGO_INCREMENTAL
 	VIRTUAL_ENV PYENV_VERSION PYTHONPATH PYTHONUNBUFFERED PYTHONUTF8 PYTHONHASHSEED CONDA_PREFIX CONDA_DEFAULT_ENV
 	NODE_ENV NODE_PATH JAVA_HOME RBENV_VERSION ASDF_DIR HOMEBREW_PREFIX
-	GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL`)
+	GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL
+	GIT_AUTHOR_DATE GIT_COMMITTER_DATE GIT_LFS_SKIP_SMUDGE`)
 
 // fixed keeps tools from waiting for a terminal or a network that they do not have.
 var fixed = map[string]string{
@@ -97,8 +98,10 @@ func (h *Host) environment(d Dirs, write bool) []string {
 	for name, dir := range caches {
 		env[name] = filepath.Join(d.Cache, dir)
 	}
-	env["GIT_CONFIG_COUNT"] = strconv.Itoa(len(gitOverrides))
-	for i, setting := range gitOverrides {
+	// Git passes over the file if there is none.
+	overrides := append([][2]string{{"include.path", filepath.Join(d.Home, gitOverridesFile)}}, gitOverrides...)
+	env["GIT_CONFIG_COUNT"] = strconv.Itoa(len(overrides))
+	for i, setting := range overrides {
 		n := strconv.Itoa(i)
 		env["GIT_CONFIG_KEY_"+n], env["GIT_CONFIG_VALUE_"+n] = setting[0], setting[1]
 	}

@@ -1,7 +1,9 @@
 package host
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -46,47 +48,103 @@ func TestGitPointerThatIsAFIFO(t *testing.T) {
 	}
 }
 
-func TestOnlyIdentityAndIgnoresAreCopied(t *testing.T) {
-	const config = `# [user] name = Wrong
-[alias]
-	odd = !grep '\d[' | \
-	  sort
-	flag
-[User] Name = "Ada \"A\" L" ; a comment
-	email = private@example.com
+// Real git is the judge of each text, and of what is written back.
+func TestGitConfigIsReadAsGitReadsIt(t *testing.T) {
+	list := func(text string) (string, error) {
+		git := exec.Command("git", "config", "--file", "-", "--list", "-z")
+		git.Dir, git.Stdin = "/", strings.NewReader(text)
+		out, err := git.Output()
+		return string(out), err
+	}
+	for _, text := range []string{
+		"# [user] name = Wrong\n[User] Name = \"Ada \\\"A\\\" L\" ; a comment\n\temail=a@b # c",
+		"[commit]\r\n\tgpgSign\r\n\r\n[core]\r\nautocrlf =\r\neol = \" lf \"\r\n",
+		"[filter \"a.B \\\"c\\\\ \\d]\"]\nclean = sed 's/a  b/\\\\n/' \\\n  | cat\\t\\b\\n\nx-1 = \"#;\"  \"\"",
+		"[Filter.Old]\nclean = é\\", "[a][b]c=d", "",
+		"[a]\nb = \\d", "[a]\nb = \"c\n", "[a\nb=c", "[a \"b]\nc=d", "[a\"b\"]\nc=d", "[a]\nb c", "[a]\n1b=c", "[a]\n=c", "[]\na=b", "[a \"b\\",
+	} {
+		settings, badLine := parseGitConfig(text)
+		want, err := list(text)
+		if (err != nil) != (badLine > 0) {
+			t.Errorf("%q: bad line %d, and git says %v", text, badLine, err)
+		}
+		written := ""
+		for _, s := range settings {
+			written += s.String()
+		}
+		if got, _ := list(written); err == nil && got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestGitCredentialsStayOutside(t *testing.T) {
+	const config = `[user]
+	name = Ada
+	signingKey = hunter2
 [http "https://example.com"]
 	extraHeader = Authorization:hunter2
-[core]
-	excludesFile = ~/ignored
-[includeIf "gitdir:~/src/"]
-	path = work
-[includeIf "gitdir:~/elsewhere/"]
-	path = other
-[include]
-	path = ~/src/project/identity
+[url "https://hunter2@example.com/"]
+	insteadOf = x:
+[alias]
+	up = push hunter2
+[hooks]
+	apiToken = hunter2
+[filter "a"]
+	clean = crypt --password hunter2
+	smudge = API_KEY=hunter2 crypt
+	process = openssl enc -k hunter2
+[filter "redact"]
+	clean = sed 's/password=.*/password=kept/' --key ~/kept
+[includeIf "onbranch:x"]
+	path = more
 `
 	for name, text := range map[string]string{"plain": config, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(config, "\n", "\r\n")} {
 		t.Run(name, func(t *testing.T) {
-			m := newMachine(t, "ignored: *.swp", "work: [user]\nemail=work@example.com",
-				"other: [user]\nemail=other@example.com", "src/project/identity: [user]\nname=Planted")
+			m := newMachine(t, "more: [lfs]\nurl=https://a:hunter2@example.com\n[user]\nemail=work@example.com",
+				"hooks/pre-commit*", "hooks/system: [core]\nhooksPath=~/hooks\n[http]\nextraHeader=hunter2")
 			must(t, os.WriteFile(m.home+"/.gitconfig", []byte(text), 0o600))
-			h, d := m.find(), newDirs(t)
-			prepare(t, h, d, true)
-			want := "[safe]\n\tdirectory = *\n[user]\n\tname = \"Ada \\\"A\\\" L\"\n\temail = \"work@example.com\"\n"
-			if got := readFile(d.Home + "/.gitconfig"); got != want {
-				t.Errorf("configuration:\n%s\nwant:\n%s", got, want)
+			h, d := m.find("GIT_CONFIG_SYSTEM=~/hooks/system"), newDirs(t)
+			seen := fmt.Sprint(prepare(t, h, d, true), h.gitFiles(d, true))
+			for word, want := range map[string]bool{"hunter2": false, "Ada": true, "work@example.com": true, "password=kept": true} {
+				if strings.Contains(seen, word) != want {
+					t.Errorf("%s should be there: %v\n%s", word, want, seen)
+				}
 			}
-			if got := readFile(d.Home + "/.config/git/ignore"); got != "*.swp" {
-				t.Errorf("ignore file = %q", got)
-			}
-			m.want(h, false, ".gitconfig", "work")
+			m.want(h, false, ".gitconfig", "more", "hooks/system")
+			m.want(h, true, "hooks/pre-commit")
 		})
+	}
+}
+
+func TestGitSettingsInTheWorkspaceOpenNothing(t *testing.T) {
+	const names = "[core]\nhooksPath=~/private\nexcludesFile=~/private/notes\n[filter \"f\"]\nclean=~/private/tool"
+	for _, files := range [][]string{{".gitconfig -> src/project/dotfile", "src/project/dotfile: " + names}, {"src/project/.git/config: " + names}} {
+		m := newMachine(t, append(files, "private/notes: hunter2", "private/tool*")...)
+		h := m.find()
+		m.want(h, false, "private/notes", "private/tool")
+		if seen := fmt.Sprint(h.gitFiles(newDirs(t), true)); strings.Contains(seen, "hunter2") || !strings.Contains(seen, "--allow-read") {
+			t.Errorf("the sandbox gets %s", seen)
+		}
+	}
+}
+
+func TestAReaderCanLookWhereAnImageLacksAFilter(t *testing.T) {
+	m := newMachine(t, ".gitconfig: [filter \"f\"]\nprocess=absent\nclean=absent\nrequired", "src/project/.gitattributes: * filter=f")
+	for _, write := range []bool{false, true} {
+		git := exec.Command("sh", "-c", "git init -q && git hash-object README")
+		env, err := m.find().InImage(nil).Prepare(newDirs(t), write)
+		must(t, err)
+		git.Dir, git.Env = m.home+"/src/project", env
+		if out, err := git.CombinedOutput(); (err != nil) != write {
+			t.Errorf("write %v: %v\n%s", write, err, out)
+		}
 	}
 }
 
 func TestIncludeLoopEnds(t *testing.T) {
 	m := newMachine(t, ".gitconfig: [include]\npath=.gitconfig\npath=.gitconfig\n[user]\nname=Ada")
-	if got := m.find().git.name; got != "Ada" {
-		t.Errorf("name = %q", got)
+	if got := m.find().git.broken; !strings.Contains(got, "too deeply") {
+		t.Errorf("broken = %q", got)
 	}
 }

@@ -3,7 +3,11 @@ package host
 import "strings"
 
 // gitSetting is one line of a git configuration. Section and key are in lower case.
-type gitSetting struct{ section, subsection, key, value string }
+type gitSetting struct {
+	section, subsection, key, value string
+	// bare is set for a key without "=", which means true.
+	bare bool
+}
 
 func (s gitSetting) name() string {
 	if s.subsection != "" {
@@ -12,56 +16,133 @@ func (s gitSetting) name() string {
 	return s.section + "." + s.key
 }
 
-// parseGitConfig returns the settings in order, and skips what it cannot read:
-// an odd alias must not cost the user their name.
-func parseGitConfig(text string) []gitSetting {
-	var list []gitSetting
-	var s gitSetting
-	text = strings.ReplaceAll(text, "\r\n", "\n")
-	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
-		end := strings.IndexAny(text, "\n=[#;")
-		switch {
-		case end < 0:
-			return list
-		case text[end] == '[':
-			s, text = parseGitSection(text[end+1:])
-		case text[end] == '=':
-			s.key = strings.ToLower(strings.TrimSpace(text[:end]))
-			s.value, text = parseGitValue(text[end+1:], '\n')
-			list = append(list, s)
-		default:
-			_, text, _ = strings.Cut(text, "\n")
-		}
+// namedSetting takes a name as "git config" does.
+func namedSetting(name, value string) gitSetting {
+	section, rest, _ := strings.Cut(name, ".")
+	dot := strings.LastIndexByte(rest, '.')
+	return gitSetting{section: strings.ToLower(section), subsection: rest[:max(0, dot)], key: strings.ToLower(rest[dot+1:]), value: value}
+}
+
+func (s gitSetting) isInclude() bool {
+	return s.key == "path" && (s.section == "include" || s.section == "includeif")
+}
+
+func (s gitSetting) isTrue() bool {
+	switch strings.ToLower(s.value) {
+	case "", "false", "no", "off", "0":
+		return s.bare
 	}
-	return list
+	return true
 }
 
-func parseGitSection(text string) (s gitSetting, rest string) {
-	header, rest := parseGitValue(text, ']')
-	section, subsection, _ := strings.Cut(header, " ")
-	return gitSetting{section: strings.ToLower(section), subsection: strings.TrimSpace(subsection)}, rest
+var gitQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// String returns the setting, under its own header, as git reads it.
+func (s gitSetting) String() string {
+	text := "[" + s.section
+	if s.subsection != "" {
+		text += ` "` + gitQuoter.Replace(s.subsection) + `"`
+	}
+	if text += "]\n\t" + s.key; !s.bare {
+		text += ` = "` + gitQuoter.Replace(s.value) + `"`
+	}
+	return text + "\n"
 }
 
-var gitEscapes = map[byte]string{'\n': "", 'n': "\n", 't': "\t", '"': `"`, '\\': `\`}
+// gitLine returns the text of one setting.
+func gitLine(name, value string) string { return namedSetting(name, value).String() }
 
-// parseGitValue reads up to an unquoted end byte, a comment or the line's end.
-func parseGitValue(text string, end byte) (value, rest string) {
-	var out strings.Builder
-	quoted := false
-	for i := 0; i < len(text); i++ {
+const gitSpace = " \t\r"
+
+// parseGitConfig returns the settings in order. It skips a line that git would reject, and reports the first, or 0.
+func parseGitConfig(text string) (list []gitSetting, badLine int) {
+	whole := strings.ReplaceAll(text, "\r\n", "\n") + "\n"
+	var header gitSetting
+	for text = whole; ; {
+		if text = strings.TrimLeft(text, gitSpace+"\n"); text == "" {
+			return list, badLine
+		}
+		rest, ok := text, true
+		switch text[0] {
+		case '#', ';':
+			_, rest, _ = strings.Cut(text, "\n")
+		case '[':
+			header, rest, ok = parseGitHeader(text)
+		default:
+			s := header
+			if rest, ok = s.parse(text); ok {
+				list = append(list, s)
+			}
+		}
+		if !ok {
+			if _, rest, _ = strings.Cut(text, "\n"); badLine == 0 {
+				badLine = 1 + strings.Count(whole[:len(whole)-len(text)], "\n")
+			}
+		}
+		text = rest
+	}
+}
+
+// cutGitName splits off the letters, digits and further characters at the start.
+func cutGitName(text, further string) (name, rest string) {
+	rest = strings.TrimLeftFunc(text, func(r rune) bool {
+		return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(further, r)
+	})
+	return strings.ToLower(text[:len(text)-len(rest)]), rest
+}
+
+func parseGitHeader(text string) (s gitSetting, rest string, ok bool) {
+	name, rest := cutGitName(text[1:], "-.")
+	s.section, s.subsection, _ = strings.Cut(name, ".")
+	if quoted, found := strings.CutPrefix(strings.TrimLeft(rest, gitSpace), `"`); found && rest[0] != '"' {
+		var sub strings.Builder
+		for rest = quoted; rest[0] != '"' && rest[0] != '\n'; rest = rest[1:] {
+			if rest[0] == '\\' && rest[1] != '\n' {
+				rest = rest[1:]
+			}
+			sub.WriteByte(rest[0])
+		}
+		s.subsection, rest = sub.String(), strings.TrimPrefix(rest, `"`)
+	}
+	rest, ok = strings.CutPrefix(rest, "]")
+	return s, rest, ok && name != ""
+}
+
+var gitEscapes = map[byte]string{'\n': "", 'n': "\n", 't': "\t", 'b': "\b", '"': `"`, '\\': `\`}
+
+// parse reads a key and its value from a text that ends with a line break.
+func (s *gitSetting) parse(text string) (rest string, ok bool) {
+	s.key, text = cutGitName(text, "-")
+	text = strings.TrimLeft(text, " \t")
+	if s.bare = text[0] == '\n'; s.key < "a" || s.bare || text[0] != '=' {
+		return text, s.key >= "a" && s.bare
+	}
+	var value []byte
+	kept, quoted := 0, false // Blanks after the last kept byte are dropped.
+	for i := 1; i < len(text); i++ {
 		switch c := text[i]; {
-		case c == '\n' || c == end && !quoted:
-			return strings.TrimSpace(out.String()), text[i+1:]
-		case (c == '#' || c == ';') && !quoted:
-			return strings.TrimSpace(out.String()), text[i:]
+		case c == '\n' || (c == '#' || c == ';') && !quoted:
+			s.value = string(value[:kept])
+			return text[i:], !quoted
+		case !quoted && strings.IndexByte(gitSpace, c) >= 0:
+			if kept > 0 {
+				value = append(value, c)
+			}
+			continue
 		case c == '"':
 			quoted = !quoted
-		case c == '\\' && i+1 < len(text):
+		case c == '\\':
 			i++
-			out.WriteString(gitEscapes[text[i]])
+			escaped, known := gitEscapes[text[i]]
+			if !known {
+				return "", false
+			}
+			value = append(value, escaped...)
 		default:
-			out.WriteByte(c)
+			value = append(value, c)
 		}
+		kept = len(value)
 	}
-	return strings.TrimSpace(out.String()), ""
+	s.value = string(value[:kept])
+	return "", !quoted
 }

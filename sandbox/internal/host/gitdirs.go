@@ -53,7 +53,8 @@ func coreWorktree(gitDir string) string {
 	worktree := ""
 	// A sparse checkout moves the setting to the second file.
 	for _, name := range []string{"config", "config.worktree"} {
-		for _, s := range parseGitConfig(readFile(filepath.Join(gitDir, name))) {
+		settings, _ := parseGitConfig(readFile(filepath.Join(gitDir, name)))
+		for _, s := range settings {
 			if s.name() == "core.worktree" {
 				worktree = s.value
 			}

@@ -23,6 +23,11 @@ type Host struct {
 	Closed []string
 	// GitDirs lists the workspace's git folders that lie outside it.
 	GitDirs []string
+	// GitHooks and GitConfigs list the hook folders and the files of the user's git
+	// configuration, as it names them. A relative folder starts at each repository.
+	GitHooks, GitConfigs []string
+	// GitRead lists what must be readable, in an image too, for the user's hooks to run.
+	GitRead []string
 	// Links holds the text of each symbolic link on the way to those paths.
 	Links map[string]string
 
@@ -41,7 +46,7 @@ type Host struct {
 type finder struct {
 	*Host
 	workspace string
-	gitDir    string            // the workspace's own git folder, for conditional includes
+	gitDir    string            // the workspace's own git folder
 	home      string            // empty if the user has none
 	homes     []string          // HOME and the account's folder, which may differ
 	user      map[string]string // the user's whole environment
@@ -97,7 +102,11 @@ func (h *Host) LookPath(name string) string {
 
 // Dirs names existing folders that a command may write. Home and Cache are
 // separate for each tier, and Cache outlasts the run.
-type Dirs struct{ Home, Tmp, Cache string }
+type Dirs struct {
+	Home, Tmp, Cache string
+	// Granted lists the real paths that the user has opened by name.
+	Granted []string
+}
 
 // Prepare seeds Home and Cache, and returns a command's whole environment.
 func (h *Host) Prepare(d Dirs, write bool) ([]string, error) {
@@ -111,9 +120,10 @@ func (h *Host) Prepare(d Dirs, write bool) ([]string, error) {
 		return nil, fmt.Errorf("sandbox cache: %w", err)
 	}
 	defer cache.Close()
-	if err := h.seedHome(home); err != nil {
+	if err := h.seedHome(home, h.gitFiles(d, write)); err != nil {
 		return nil, fmt.Errorf("sandbox home %s: %w", d.Home, err)
 	}
+	h.linkGitPaths(home, d)
 	h.packages.seed(cache, write)
 	return h.environment(d, write), nil
 }

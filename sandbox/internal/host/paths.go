@@ -164,3 +164,10 @@ func (f *finder) settings(path string) map[string]string {
 	}
 	return values
 }
+
+func (f *finder) expand(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && f.home != "" {
+		return f.home + "/" + rest
+	}
+	return path
+}

@@ -13,14 +13,12 @@ import (
 // maxMirrored bounds the files that one mirror looks at.
 const maxMirrored = 200_000
 
-func (h *Host) seedHome(home *os.Root) error {
-	for name, text := range map[string]string{
-		".gitconfig":         h.git.config(),
-		".config/git/ignore": h.git.ignore,
-		".tool-versions":     h.toolVersions,
-		// Otherwise the go command starts a child that outlives it.
-		".config/go/telemetry/mode": "off",
-	} {
+// seedHome adds its own to files, and writes those that are not empty.
+func (h *Host) seedHome(home *os.Root, files map[string]string) error {
+	files[".tool-versions"] = h.toolVersions
+	// Otherwise the go command starts a child that outlives it.
+	files[".config/go/telemetry/mode"] = "off"
+	for name, text := range files {
 		if text == "" {
 			continue
 		}

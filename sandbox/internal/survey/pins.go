@@ -36,13 +36,34 @@ func (s *surveyor) readGitDir(dir, worktree string) {
 			configs = append(configs, from(filepath.Dir(configs[i]), path))
 		}
 	}
+	for _, path := range s.userHooks {
+		if !filepath.IsAbs(path) {
+			hookDirs = append(hookDirs, from(worktree, path))
+		}
+	}
 	for _, hookDir := range hookDirs {
-		s.pin(hookDir)
-		hooks, _ := os.ReadDir(hookDir) // there may be none
-		for _, hook := range hooks {
-			if hook.Type() == os.ModeSymlink {
-				s.pin(filepath.Join(hookDir, hook.Name()))
-			}
+		s.pinHooks(hookDir)
+	}
+}
+
+// pinUserGit pins what the user's git would read or run in any repository.
+func (s *surveyor) pinUserGit() {
+	for _, file := range s.userConfigs {
+		s.pin(file)
+	}
+	for _, dir := range s.userHooks {
+		if filepath.IsAbs(dir) {
+			s.pinHooks(dir)
+		}
+	}
+}
+
+func (s *surveyor) pinHooks(dir string) {
+	s.pin(dir)
+	hooks, _ := os.ReadDir(dir) // there may be none
+	for _, hook := range hooks {
+		if hook.Type() == os.ModeSymlink {
+			s.pin(dir + "/" + hook.Name())
 		}
 	}
 }

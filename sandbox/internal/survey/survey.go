@@ -14,6 +14,7 @@ import (
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/credential"
+	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
@@ -31,6 +32,8 @@ type surveyor struct {
 	files   *os.Root
 	names   *policy.Secrets
 	rules   []policy.Rule
+	// userHooks and userConfigs come from the user's git configuration, and may lie in the workspace.
+	userHooks, userConfigs []string
 	// linked holds the secrets that have further names.
 	linked []fs.FileInfo
 	// seen holds the folders that can be remembered.
@@ -39,10 +42,13 @@ type surveyor struct {
 	err error
 }
 
-// Take surveys the workspace at a real path, whose git folders may lie outside it.
+// Take surveys the workspace at a real path, whose git folders and settings h, unless nil, has found outside it.
 // memoryFile, unless empty, is where surveys remember folders; it changes their cost and never their result.
-func Take(root, memoryFile string, gitDirs []string, names *policy.Secrets, rules ...policy.Rule) (Result, error) {
-	s := &surveyor{root: root, gitDirs: gitDirs, names: names, rules: rules}
+func Take(root, memoryFile string, h *host.Host, names *policy.Secrets, rules ...policy.Rule) (Result, error) {
+	s := &surveyor{root: root, names: names, rules: rules}
+	if h != nil {
+		s.gitDirs, s.userHooks, s.userConfigs = h.GitDirs, h.GitHooks, h.GitConfigs
+	}
 	return s.takeAt(time.Now(), memoryFile)
 }
 
@@ -61,6 +67,7 @@ func (s *surveyor) take(m *memory) (_ Result, err error) {
 	}
 	defer s.files.Close()
 	s.Files = map[string][]string{}
+	s.pinUserGit()
 	for _, dir := range s.gitDirs {
 		s.readGitDir(dir, s.root)
 	}
