@@ -73,7 +73,7 @@ func (g *gitCall) do(ctx context.Context) error {
 	case tool == "git_log":
 		return w.Log(ctx, a.Ref, a.Path, cmp.Or(int(a.Limit), defaultCommits))
 	case tool == "git_commit":
-		return w.Commit(ctx, a.Message, a.Paths, a.All)
+		return g.commit(ctx)
 	case a.Name == "":
 		return w.Branches(ctx)
 	case a.Delete:
@@ -82,6 +82,18 @@ func (g *gitCall) do(ctx context.Context) error {
 		return w.Switch(ctx, a.Name, a.Start)
 	}
 	return w.Create(ctx, a.Name, a.Start)
+}
+
+// commit traces a signature before it is made.
+func (g *gitCall) commit(ctx context.Context) error {
+	a := g.call.args
+	var untraced error
+	err := g.workspace.Commit(ctx, g.gitHost(), a.Message, a.Paths, a.All, func(action string) error {
+		untraced = g.record(traces.Notice{Text: "git, outside the sandbox: " + action})
+		return untraced
+	})
+	g.broken = cmp.Or(g.broken, untraced)
+	return err
 }
 
 // getLeave returns the denial as an error.
@@ -94,8 +106,12 @@ func (g *gitCall) getLeave(ctx context.Context, request ApprovalRequest) error {
 }
 
 func (g *gitCall) inBox(ctx context.Context, c git.Command) error {
+	program := []string{"git", "-c", "core.quotePath=false"}
+	if c.Script != "" {
+		program = []string{"/bin/sh", "-c", c.Script, "git"}
+	}
 	result, err := g.box.Run(ctx, sandbox.Command{
-		ID: g.call.ID, Args: append([]string{"git", "-c", "core.quotePath=false"}, c.Args...), Timeout: gitTimeout,
+		ID: g.call.ID, Args: append(program, c.Args...), Env: c.Env, Timeout: gitTimeout,
 		Write: c.Write && g.call.decision.Write, Approved: g.call.decision.Approved,
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
 	})

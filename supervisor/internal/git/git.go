@@ -1,8 +1,8 @@
 // Package git carries out the git tools.
 //
 // Every git that opens the workspace runs in the sandbox, because it starts the programs that the
-// repository's configuration names. Only a Transfer runs outside, for the user's credentials, in a
-// bare repository of Cordon's own. Names must have passed tools.Args.CheckGit.
+// repository's configuration names. Outside it, git only lists that configuration, and works in a bare
+// repository of Cordon's own, with the user's credentials or keys. Names must have passed tools.Args.CheckGit.
 package git
 
 import (
@@ -22,7 +22,11 @@ const (
 
 // Command is one run of git. Args leaves out the program's name.
 type Command struct {
-	Args           []string
+	Args []string
+	// Script, if set, is run by sh in place of git. Only the sandbox takes one.
+	Script string
+	// Env sets variables, as NAME=VALUE.
+	Env            []string
 	Write          bool
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,10 +38,20 @@ func (w Workspace) Log(ctx context.Context, ref, path string, limit int) error {
 	return w.show(ctx, slices.Concat(options, when(ref != "", ref), []string{"--"}, literal(path))...)
 }
 
-// Commit commits the paths, or all changes, or else what is staged.
-func (w Workspace) Commit(ctx context.Context, message string, paths []string, all bool) error {
-	if err := w.checkIdentity(ctx); err != nil {
+// Commit commits the paths, or all changes, or else what is staged. If the user's git would
+// sign it, announce is told before the signer runs, and its error stops the commit.
+func (w Workspace) Commit(ctx context.Context, host Host, message string, paths []string, all bool, announce func(string) error) error {
+	for _, role := range []string{"AUTHOR", "COMMITTER"} {
+		if _, err := w.Run.identity(ctx, role); err != nil {
+			return fmt.Errorf("nothing was committed: %w", err)
+		}
+	}
+	signer, err := w.openSigner(ctx, host)
+	if err != nil {
 		return err
+	}
+	if signer != nil {
+		defer signer.Close()
 	}
 	// With paths, whatever else is staged stays out of the commit.
 	selection := append([]string{"--"}, literal(paths...)...)
@@ -61,7 +72,11 @@ func (w Workspace) Commit(ctx context.Context, message string, paths []string, a
 			return err
 		}
 	}
-	return w.change(ctx, message, append([]string{"commit", "--file=-", "--cleanup=whitespace"}, when(len(paths) > 0, selection...)...)...)
+	args := append([]string{"--file=-"}, when(len(paths) > 0, selection...)...)
+	if signer != nil {
+		return signer.commit(ctx, message, args, announce)
+	}
+	return w.change(ctx, message, append([]string{"commit"}, args...)...)
 }
 
 // stage adds the very files that were judged, so none that appeared since.
@@ -73,14 +88,15 @@ func (w Workspace) stage(ctx context.Context, changed []string) error {
 	return w.change(ctx, list.String(), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 }
 
-// checkIdentity keeps git from making up an author out of the machine's name.
-func (w Workspace) checkIdentity(ctx context.Context) error {
-	_, err := w.Run.ask(ctx, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
-	if errors.As(err, new(Exit)) {
-		return errors.New("nothing was committed: git does not know who the user is; " +
-			"the user can say so with `git config --global user.name NAME` and `git config --global user.email ADDRESS`")
+// identity returns the AUTHOR or the COMMITTER, and keeps git from making one up out of the machine's name.
+func (run Runner) identity(ctx context.Context, role string) (string, error) {
+	// The setting would also turn down an address from EMAIL.
+	line, err := run.ask(ctx, append(when(os.Getenv("EMAIL") == "", "-c", "user.useConfigOnly=true"), "var", "GIT_"+role+"_IDENT")...)
+	if errors.As(err, new(Exit)) && strings.Contains(err.Error(), "user.email") {
+		return "", errors.New("git does not know who the user is; the user can say so with " +
+			"`git config --global user.name NAME` and `git config --global user.email ADDRESS`, and start Cordon again")
 	}
-	return err
+	return line, err
 }
 
 // leaveOut returns the pathspecs that exclude the hidden ones among names, and says so.

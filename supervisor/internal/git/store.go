@@ -26,20 +26,12 @@ func (t *Transfer) create(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	var path []string
-	t.env, path = t.host.environment()
-	if t.program, err = t.host.findGit(path); err != nil {
-		return err
-	}
 	// A history is whole only for one set of shallow commits.
 	t.store = filepath.Join(t.host.Dir, fmt.Sprintf("objects-v1-%.8x", sha256.Sum256([]byte(format+shallow))))
 	if err := os.MkdirAll(filepath.Join(t.store, "pack"), 0o700); err != nil {
 		return err
 	}
-	if t.dir, err = os.MkdirTemp(t.host.Dir, "transfer-"); err != nil {
-		return err
-	}
-	if _, err := t.run.ask(ctx, "init", "--bare", "--template=", "--object-format="+format); err != nil {
+	if err := t.init(ctx, format, t.settings.user()); err != nil {
 		return err
 	}
 	t.env = append(t.env, "GIT_OBJECT_DIRECTORY="+t.store)
@@ -68,7 +60,7 @@ func (t *Transfer) copyOut(ctx context.Context, wanted refs) error {
 		return err
 	}
 	missing := revisions(wanted.ids(), had)
-	if err := t.move(ctx, t.workspace.Run, t.run, missing); err != nil {
+	if err := t.move(ctx, t.workspace.Run, t.run, missing, "--revs"); err != nil {
 		return err
 	}
 	// The pack came from the sandbox, and a gap in it must not be noted as whole.
@@ -84,20 +76,20 @@ func (t *Transfer) copyOut(ctx context.Context, wanted refs) error {
 // copyIn gives the workspace the fresh refs, all or none.
 func (t *Transfer) copyIn(ctx context.Context, fresh, old refs) error {
 	w := t.workspace
-	if err := t.move(ctx, t.run, w.Run, revisions(fresh.ids(), old.ids())); err != nil {
+	if err := t.move(ctx, t.run, w.Run, revisions(fresh.ids(), old.ids()), "--revs"); err != nil {
 		return err
 	}
 	return w.change(ctx, fresh.updates(old), "update-ref", "--no-deref", "-m", "fetch", "--stdin")
 }
 
 // move carries objects over as the bytes of a pack, so that neither git opens the other's repository.
-func (t *Transfer) move(ctx context.Context, source, target Runner, revisions string) error {
-	pack, err := os.CreateTemp(t.dir, "pack-")
+func (o *outside) move(ctx context.Context, source, target Runner, revisions string, options ...string) error {
+	pack, err := os.CreateTemp(o.dir, "pack-")
 	if err != nil {
 		return err
 	}
 	defer pack.Close()
-	args := []string{"pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"}
+	args := append([]string{"pack-objects", "--stdout", "--quiet", "--delta-base-offset"}, options...)
 	if err := source.quietly(ctx, Command{Args: args, Stdin: strings.NewReader(revisions), Stdout: pack}); err != nil {
 		return err
 	}

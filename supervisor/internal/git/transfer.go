@@ -22,28 +22,24 @@ type Transfer struct {
 	// Commit is what a push sends, and empty for a fetch.
 	Commit string
 
-	workspace    Workspace
-	host         Host
-	remote       string
-	program, dir string
-	store        string
-	env          []string
-	run          Runner
+	*outside
+	workspace     Workspace
+	remote, store string
 }
 
 // Prepare finds out where a fetch or a push would go. The caller must Close the Transfer.
 func (w Workspace) Prepare(ctx context.Context, host Host, remote, branch string, push bool) (*Transfer, error) {
-	t := &Transfer{Branch: branch, workspace: w, host: host, remote: remote}
-	t.run = t.unconfined
+	o, err := host.openOutside(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &Transfer{Branch: branch, outside: o, workspace: w, remote: remote}
 	if err := t.prepare(ctx, push); err != nil {
 		t.Close()
 		return nil, err
 	}
 	return t, nil
 }
-
-// Close removes the transfer's repository. Its objects stay for the next one.
-func (t *Transfer) Close() { _ = os.RemoveAll(t.dir) }
 
 func (t *Transfer) prepare(ctx context.Context, push bool) error {
 	if err := t.create(ctx); err != nil {
@@ -78,52 +74,42 @@ func (t *Transfer) findCommit(ctx context.Context) (err error) {
 	return err
 }
 
-// aim judges the URL as the user's own insteadOf settings leave it.
+// aim judges the URL as the user's own insteadOf settings leave it, and then makes that the only one.
 func (t *Transfer) aim(ctx context.Context, key, raw string, push bool) error {
-	set := func(key, url string) (string, error) {
-		if _, err := t.run.ask(ctx, "config", "--", "remote."+ownRemote+"."+key, url); err != nil {
-			return "", err
-		}
-		return t.run.ask(ctx, slices.Concat([]string{"remote", "get-url", "--all"}, when(push, "--push"), []string{ownRemote})...)
+	user, remote := t.settings.user(), "remote."+ownRemote+"."
+	// Git knows a remote for get-url only from the repository's own file.
+	if err := os.WriteFile(t.dir+"/aim", []byte(settings{{name: remote + key, value: raw}}.String()), 0o600); err != nil {
+		return err
 	}
-	rewritten, err := set(key, raw)
+	if _, err := t.run.ask(ctx, "config", "include.path", "aim"); err != nil {
+		return err
+	}
+	url, err := t.run.ask(ctx, slices.Concat([]string{"remote", "get-url", "--all"}, when(push, "--push"), []string{ownRemote})...)
 	if err != nil {
 		return err
 	}
-	if t.Address, err = t.host.address(rewritten); err != nil || t.protocol != "file" {
+	if t.Address, err = t.host.address(url); err != nil {
 		return err
 	}
-	if again, err := set(key, t.URL); err != nil || again != t.URL {
-		return cmp.Or(err, fmt.Errorf("the user's git configuration rewrites its real path, %s", t.URL))
+	switch t.protocol {
+	case "file":
+		url, err = t.URL, t.checkFolderRemote(ctx, t.URL)
+	case "ssh":
+		err = t.host.checkSSH(t.host.absolute("~/.ssh/config"), 0)
 	}
-	return nil
+	t.env = append(t.env, "GIT_ALLOW_PROTOCOL="+t.protocol)
+	// LFS would take its store's name for a remote folder's too.
+	user = slices.DeleteFunc(user, func(s setting) bool { return strings.HasPrefix(s.name, "url.") || s.name == "lfs.storage" })
+	return cmp.Or(err, t.use(user), os.WriteFile(t.dir+"/aim", []byte(settings{{name: remote + "url", value: url}}.String()), 0o600))
 }
 
 // Do makes the transfer.
 func (t *Transfer) Do(ctx context.Context) error {
-	if err := t.checkConfiguration(ctx); err != nil {
-		return err
-	}
 	tracking := "refs/remotes/" + t.remote + "/"
 	if t.Commit != "" {
 		return t.push(ctx, tracking)
 	}
 	return t.fetch(ctx, tracking)
-}
-
-func (t *Transfer) push(ctx context.Context, tracking string) error {
-	w, branch := t.workspace, "refs/heads/"+t.Branch
-	if err := t.copyOut(ctx, refs{branch: t.Commit}); err != nil {
-		return err
-	}
-	args := []string{"push", "--no-follow-tags", "--recurse-submodules=no", ownRemote, branch + ":" + branch}
-	if err := t.run(ctx, Command{Args: args, Stdout: w.Out}); err != nil {
-		return err
-	}
-	if err := w.change(ctx, "", "update-ref", "--no-deref", "-m", "update by push", tracking+t.Branch, t.Commit); err != nil {
-		return fmt.Errorf("the push succeeded, but %s was not updated: %w", tracking+t.Branch, err)
-	}
-	return nil
 }
 
 func (t *Transfer) fetch(ctx context.Context, tracking string) error {
@@ -132,6 +118,10 @@ func (t *Transfer) fetch(ctx context.Context, tracking string) error {
 	if err != nil {
 		return err
 	}
+	// The answer came from the sandbox, and a ref elsewhere, such as refs/replace, would change what git does outside.
+	maps.DeleteFunc(old, func(name, _ string) bool {
+		return !strings.HasPrefix(name, tracking) && !strings.HasPrefix(name, "refs/tags/")
+	})
 	if err := t.copyOut(ctx, old); err != nil {
 		return err
 	}
