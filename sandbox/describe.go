@@ -111,6 +111,9 @@ func (s Spec) mounts(g grants, scratch string) (all []specs.Mount) {
 	}
 	if s.Write && s.Cache != "" {
 		grant("rw", follow(filepath.Join(s.Cache, "write")).real, follow(filepath.Join(s.Cache, turnsName)).real)
+		if s.Lock != "" {
+			grant("rw", follow(s.Lock).real)
+		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(access)) {
 		switch kind := map[string]string{"/proc": "proc", "/sys": "sysfs"}[path]; {

@@ -37,15 +37,16 @@ func newSetup(spec Spec, g grants, h *host.Host, scratch string) (s *wire.Setup,
 		s.Writer = &writer
 	}
 	if spec.Write && shared {
-		s.Turns, err = makeTurns(spec.Cache)
+		if s.Turns, err = makeLock(filepath.Join(spec.Cache, turnsName)); err == nil && spec.Lock != "" {
+			s.Trees, err = makeLock(spec.Lock)
+		}
 	}
 	return s, err
 }
 
-// makeTurns makes the lock that keeps one writer from moving a folder while
+// makeLock makes a lock that keeps one writer from moving a folder while
 // another's change inside it is being judged.
-func makeTurns(cache string) (string, error) {
-	path := filepath.Join(cache, turnsName)
+func makeLock(path string) (string, error) {
 	// It is never truncated here, since it notes what a killed restore left behind.
 	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
 	if err != nil {

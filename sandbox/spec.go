@@ -22,6 +22,9 @@ type Spec struct {
 	// Without one, caches last as long as the box. Writing boxes that work in
 	// one workspace at once must share it, since they take turns through it.
 	Cache string
+	// Lock is a file, outside every workspace, through which writing boxes with different
+	// caches take turns where their trees overlap. It needs Cache.
+	Lock string
 	// Read lists further files and folders that commands and file tools may read.
 	Read []string
 	// Writable lists further files and folders that writing commands may change.

@@ -37,7 +37,7 @@ func TestContainerConfinementTable(t *testing.T) {
 func TestContainerToolTable(t *testing.T) {
 	InContainers(t, TestPlumbing, TestBytesAndStatusPassThrough, TestWriterReportsChanges, TestFileToolsMeetTheSameRules,
 		TestAFileMadeBesideASecretIsReadable, TestOwnListeners, TestAClosedSocketFreesItsPort, TestADatagramPairKeepsBoundaries,
-		TestWritersTakeTurns, TestAShutCacheStopsNoLaterRun, TestCloseRemovesScratch, TestARunawayEndsAlone, TestGateAgreesWithKernel,
+		TestWritersTakeTurns, TestWritersOfNestedProjectsTakeTurns, TestAShutCacheStopsNoLaterRun, TestCloseRemovesScratch, TestARunawayEndsAlone, TestGateAgreesWithKernel,
 		TestReadsBehaveAsWithoutASandbox, TestProxyCarriesLargeTransfersSideBySide, TestProxyTokenStaysOutOfOutput, TestToolsFetchThroughTheProxy)
 }
 

@@ -1,8 +1,11 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
+	"regexp"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,6 +31,33 @@ func TestWritersTakeTurns(t *testing.T) {
 	_, err := box.File(t.Context(), FileOp{Tool: "write_file", Path: "b"})
 	if err != nil || judged != 2 || !free() {
 		t.Errorf("%d changes, %v; the lock must be free afterwards", judged, err)
+	}
+}
+
+// Otherwise one could move a package out of node_modules while the other makes a protected file in it.
+func TestWritersOfNestedProjectsTakeTurns(t *testing.T) {
+	f := newFixture(t)
+	f.write("ws/dir/node_modules/p/index.js", "")
+	lock := f.top + "/writers.lock"
+	outer, moved := f.start(Spec{Write: true, Cache: f.top + "/outer", Lock: lock}), make(chan Result, 1)
+	nested, err := OpenWorkspace(f.ws + "/dir")
+	f.must(err)
+	var st unix.Stat_t
+	f.must(unix.Stat(lock, &st))
+	waiting := regexp.MustCompile(fmt.Sprintf(`-> OFDLCK .*:%d `, st.Ino))
+	inner := f.start(Spec{Workspace: nested, Write: true, Cache: f.top + "/inner", Lock: lock, Before: func(Change) error {
+		go func() {
+			result, _ := outer.Run(t.Context(), Command{Args: []string{"mv", "dir/node_modules/p", "p"}, Write: true})
+			moved <- result
+		}()
+		for locks := []byte{}; len(moved) == 0 && !waiting.Match(locks); time.Sleep(time.Millisecond) {
+			locks, _ = os.ReadFile("/proc/locks")
+		}
+		return nil
+	}})
+	f.succeed(inner, "mkdir node_modules/p/.vscode; ! true < "+lock)
+	if result := <-moved; result.ExitCode == 0 || f.snapshot("ws/p") != "" {
+		t.Errorf("a protected folder came out of the package: %+v", result)
 	}
 }
 

@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"path/filepath"
+
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/traces"
@@ -32,7 +34,7 @@ func (s *session) spec(tier policy.Tier) sandbox.Spec {
 	g := s.Grants.forTier(tier)
 	return sandbox.Spec{
 		Workspace: s.workspace, Write: tier == policy.Full,
-		Cache: s.Project.cacheDir(), Closed: []string{s.Project.Home},
+		Cache: s.Project.cacheDir(), Lock: filepath.Join(s.Project.Home, "writers.lock"), Closed: []string{s.Project.Home},
 		Read: g.Read, Writable: g.Write, Env: g.Env, Hosts: g.Hosts,
 		Limits: s.Limits.Command,
 	}

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -61,14 +60,14 @@ func (a *Actor) inTurn(f func() error) error {
 	if !a.write || a.turns < 0 {
 		return f()
 	}
-	err := error(unix.EINTR)
-	for errors.Is(err, unix.EINTR) {
-		err = unix.Flock(a.turns, unix.LOCK_EX)
-	}
-	if err != nil {
+	if err := uninterrupted(func() error { return unix.Flock(a.turns, unix.LOCK_EX) }); err != nil {
 		return err
 	}
 	defer unix.Flock(a.turns, unix.LOCK_UN) //nolint:errcheck // we hold it
+	if err := a.trees.lock(); err != nil {
+		return err
+	}
+	defer a.trees.unlock()
 	return f()
 }
 

@@ -8,6 +8,7 @@
 package gate
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -35,6 +36,7 @@ type Gate struct {
 	links map[inode][]string
 	// turns is the file that does the same between the writers of a workspace, or -1.
 	turns     int
+	trees     treeLocks
 	creations creations
 
 	known     sync.RWMutex
@@ -55,11 +57,10 @@ func New(setup *wire.Setup) (*Gate, error) {
 	if ownFDs, err = unix.Open("/proc/self/fd", unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
 		return nil, &os.PathError{Op: "open", Path: "/proc/self/fd", Err: err}
 	}
-	turns := -1
-	if setup.Turns != "" {
-		if turns, err = unix.Open(setup.Turns, unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
-			return nil, &os.PathError{Op: "open", Path: setup.Turns, Err: err}
-		}
+	turns, errTurns := openLock(setup.Turns)
+	trees, errTrees := openLock(setup.Trees)
+	if err := errors.Join(errTurns, errTrees); err != nil {
+		return nil, err
 	}
 	mask := unix.Umask(0)
 	if setup.Container {
@@ -72,9 +73,21 @@ func New(setup *wire.Setup) (*Gate, error) {
 	}
 	return &Gate{
 		setup: setup, names: names, creations: creations{fd: listing}, umask: mask, turns: turns, readable: setup.Readable(),
-		sockets: socketTable{all: map[uint64]*socket{}},
-		links:   map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
+		trees: newTreeLocks(trees, setup.Guarded()), sockets: socketTable{all: map[uint64]*socket{}},
+		links: map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
 	}, nil
+}
+
+// openLock returns -1 for no path.
+func openLock(path string) (int, error) {
+	if path == "" {
+		return -1, nil
+	}
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	return fd, nil
 }
 
 // Learn replaces what the last survey of the workspace found.

@@ -68,7 +68,7 @@ func (c *call) judgeOpen(n *node) error {
 
 // closed reports whether a real path lies outside what the actor's tier may read.
 func (a *Actor) closed(path string) bool {
-	return path == a.setup.Turns || max(depth(path, a.readable), depth(path, a.tier.Own)) <= depth(path, a.setup.Closed)
+	return path == a.setup.Turns || path == a.setup.Trees || max(depth(path, a.readable), depth(path, a.tier.Own)) <= depth(path, a.setup.Closed)
 }
 
 // depth is the length of the longest of dirs that is or holds path, or zero.

@@ -58,8 +58,9 @@ type Setup struct {
 	Reader       Tier
 	// Writer is nil in a read-only run.
 	Writer *Tier
-	// Turns is the file that a workspace's writers lock for each change. No command can open it.
-	Turns string
+	// Turns is the file that a workspace's writers lock for each change, and Trees the one
+	// that those of all projects do. No command can open either.
+	Turns, Trees string
 	// Creations is set if the worker was started with CreationsFD.
 	Creations   bool
 	SecretNames []string
@@ -82,6 +83,19 @@ func (s *Setup) Readable() []string {
 		paths = append(paths, s.Writer.Granted...)
 	}
 	return paths
+}
+
+// Guarded lists the trees in which the run's changes are judged and announced.
+func (s *Setup) Guarded() []string {
+	if s.Writer == nil {
+		return nil
+	}
+	return slices.Concat([]string{s.Workspace}, s.GitDirs, s.Writer.Granted)
+}
+
+// Locks lists those of Turns and Trees that are set.
+func (s *Setup) Locks() []string {
+	return slices.DeleteFunc([]string{s.Turns, s.Trees}, func(path string) bool { return path == "" })
 }
 
 // NoLandlock, as Setup.ABI, makes a container's worker act as on a kernel without Landlock.

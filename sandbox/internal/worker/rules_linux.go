@@ -48,7 +48,7 @@ func Confined(s *wire.Setup, start func() error) error {
 func ceiling(s *wire.Setup) (*confine.Ruleset, error) {
 	writable := slices.Concat(confine.Devices, []string{s.Scratch}, s.Reader.Own)
 	if s.Writer != nil {
-		writable = slices.Concat(writable, []string{s.Workspace}, s.GitDirs, s.Writer.Own, s.Writer.Granted, []string{s.Turns})
+		writable = slices.Concat(writable, s.Guarded(), s.Writer.Own, s.Locks())
 	}
 	rules, err := confine.NewRuleset(s.ABI, true)
 	if err != nil {
@@ -77,8 +77,8 @@ func (w *worker) rulesFor(tier *wire.Tier) (*confine.Ruleset, error) {
 	if tier != w.setup.Writer {
 		hidden = w.gate.Secrets()
 	}
-	if w.setup.Container && w.setup.Turns != "" {
-		hidden = append(hidden, w.setup.Turns) // an image is readable as a whole
+	if w.setup.Container {
+		hidden = append(hidden, w.setup.Locks()...) // an image is readable as a whole
 	}
 	if kept, ok := w.rules[tier]; ok {
 		if slices.Equal(kept.hidden, hidden) && !kept.Stale() {
