@@ -21,6 +21,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cordon/cordon/sandbox/internal/container"
 	"github.com/cordon/cordon/sandbox/internal/egress"
@@ -58,6 +59,8 @@ type Box struct {
 	// ended is closed when the stream is; cause is set before.
 	ended chan struct{}
 	cause error
+	// writing is set while replies wait for a command's output to be taken.
+	writing atomic.Bool
 
 	mu     sync.Mutex
 	jobs   map[uint64]*job

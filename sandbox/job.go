@@ -17,10 +17,12 @@ type job struct {
 	call  string
 	stdin io.Reader
 	// outputs is indexed by descriptor.
-	outputs [3]io.Writer
-	done    chan *wire.Done
-	filters [3]tokenFilter
-	writer  bool
+	outputs         [3]io.Writer
+	done            chan *wire.Done
+	filters         [3]tokenFilter
+	command, writer bool
+	// paused is set for a pause, and gets a token once that holds.
+	paused chan struct{}
 	// refused holds the proxy's refusals, under the box's mu.
 	refused []wire.Refusal
 }
@@ -33,14 +35,14 @@ func (b *Box) do(ctx context.Context, j *job, r wire.Request) (*wire.Done, error
 	if err := b.shareSurvey(); err != nil {
 		return nil, err
 	}
-	b.mu.Lock()
-	b.lastID++
-	j.box, j.id, j.done = b, b.lastID, make(chan *wire.Done, 1)
-	b.jobs[j.id] = j
-	b.mu.Unlock()
-
-	j.send(r)
-	defer context.AfterFunc(ctx, func() { j.send(wire.Request{Cancel: true}) })()
+	b.enlist(j).send(r)
+	defer context.AfterFunc(ctx, func() {
+		if j.command {
+			j.send(wire.Request{Signal: signalFor(ctx)})
+		} else {
+			j.send(wire.Request{Cancel: true})
+		}
+	})()
 	select {
 	case <-b.ended:
 		return nil, b.cause
@@ -51,6 +53,16 @@ func (b *Box) do(ctx context.Context, j *job, r wire.Request) (*wire.Done, error
 		}
 		return done, nil
 	}
+}
+
+// enlist gives a job its id, so that replies find it.
+func (b *Box) enlist(j *job) *job {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.lastID++
+	j.box, j.id, j.done = b, b.lastID, make(chan *wire.Done, 1)
+	b.jobs[j.id] = j
+	return j
 }
 
 // shareSurvey tells the worker of secrets that it does not know yet.
@@ -121,6 +133,11 @@ func (j *job) handle(r wire.Reply) {
 		j.send(wire.Request{Ack: &ack})
 	case r.Committed != "":
 		go func() { j.send(wire.Request{Ack: &wire.Ack{SHA256: j.box.committed(r.Committed)}}) }()
+	case r.Paused:
+		select {
+		case j.paused <- struct{}{}:
+		default:
+		}
 	case r.WantInput && j.stdin != nil:
 		go j.feed()
 	default:
@@ -174,6 +191,8 @@ func (j *job) write(fd int, data []byte) {
 	if len(data) == 0 || j.outputs[fd] == nil {
 		return
 	}
+	j.box.writing.Store(true)
+	defer j.box.writing.Store(false)
 	if _, err := j.outputs[fd].Write(data); err != nil {
 		j.outputs[fd] = nil
 		j.send(wire.Request{Hangup: fd})

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"github.com/cordon/cordon/sandbox/internal/worker"
@@ -60,7 +61,7 @@ func startWorker(setup *wire.Setup, creations *os.File, complaints io.Writer) (i
 // Close returns once the worker and its launchers have exited.
 func (p process) Close() error {
 	p.File.Close()
-	impatience := time.AfterFunc(exitTime, func() { _ = p.cmd.Process.Kill() })
+	impatience := clock.AfterFunc(exitTime, func() { _ = p.cmd.Process.Kill() })
 	defer impatience.Stop()
 	return p.cmd.Wait()
 }

@@ -14,7 +14,8 @@ import (
 )
 
 // Run runs a command, and returns when it and all that it started have ended.
-// Cancelling ctx kills it, and gives the Result so far with ctx's error.
+// Cancelling ctx sends them SIGTERM, or the Signal that is its cause, and SIGKILL three seconds
+// later. Run then gives the Result so far with ctx's error.
 func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 	switch {
 	case len(c.Args) == 0:
@@ -22,7 +23,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 	case c.Write && !b.spec.Write:
 		return Result{}, errors.New("a read-only sandbox cannot run a writing command")
 	}
-	j := &job{call: c.ID, writer: c.Write, stdin: c.Stdin, outputs: [3]io.Writer{1: c.Stdout, 2: cmp.Or(c.Stderr, c.Stdout)}}
+	j := &job{call: c.ID, command: true, writer: c.Write, stdin: c.Stdin, outputs: [3]io.Writer{1: c.Stdout, 2: cmp.Or(c.Stderr, c.Stdout)}}
 	if problem := checkArgs(slices.Concat([]string{c.Dir}, c.Args, c.Env)); problem != "" {
 		_, _ = io.WriteString(cmp.Or(j.outputs[2], io.Discard), "cordon: cannot run the command: "+problem+"\n")
 		return Result{ExitCode: 126}, nil

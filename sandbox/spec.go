@@ -131,7 +131,7 @@ type Command struct {
 	Stdin io.Reader
 	// Stdout may be nil, to drop the output. A nil Stderr joins it to Stdout, in order.
 	Stdout, Stderr io.Writer
-	// Timeout ends the command and all that it started; zero means never.
+	// Timeout ends the command and all that it started, as cancelling Run does; zero means never.
 	Timeout time.Duration
 }
 

@@ -69,7 +69,7 @@ func (b *Box) start(ctx context.Context, g grants) {
 		b.unavailable = fmt.Errorf("%w: %w%s", ErrUnavailable, cmp.Or(ctx.Err(), err), &b.complaints)
 		return
 	}
-	go b.receive()
+	b.serve()
 }
 
 // await returns once the box can be used.

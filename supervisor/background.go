@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/supervisor/internal/tools"
 	"github.com/cordon/cordon/traces"
 )
@@ -61,7 +62,7 @@ func (r *run) waitAgent(ctx context.Context, c *call) error {
 	}
 	if patience := c.args.Patience(); patience > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, patience)
+		ctx, cancel = clock.WithTimeout(ctx, patience, context.DeadlineExceeded)
 		defer cancel()
 	}
 	awaitAll(ctx, wanted)

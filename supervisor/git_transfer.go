@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/supervisor/internal/git"
 	"github.com/cordon/cordon/traces"
 )
@@ -41,7 +42,7 @@ func (g *gitCall) transfer(ctx context.Context, push bool) error {
 	if g.broken = g.record(traces.Transfer{Call: c.ID, Host: t.Authority, Text: t.String()}); g.broken != nil {
 		return g.broken
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("the transfer took longer than the limit of %v", gitTimeout))
+	ctx, cancel := clock.WithTimeout(ctx, gitTimeout, fmt.Errorf("the transfer took longer than the limit of %v", gitTimeout))
 	defer cancel()
 	return t.Do(ctx)
 }

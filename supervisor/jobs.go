@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/supervisor/internal/tools"
 	"github.com/cordon/cordon/traces"
 )
@@ -125,7 +126,7 @@ func (r *run) readJob(ctx context.Context, c *call) error {
 
 // await returns when the command has ended or has printed something, or patience is up.
 func (j *job) await(ctx context.Context, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := clock.WithTimeout(ctx, patience, context.DeadlineExceeded)
 	defer cancel()
 	select {
 	case <-j.printed:
@@ -151,7 +152,7 @@ func (j *job) take() *tools.Output {
 	return j.unread.Take()
 }
 
-// endJobs kills what is still running, and returns when every end is in the trace.
+// endJobs ends what is still running, and returns when every end is in the trace.
 func (r *run) endJobs() (err error) {
 	for _, j := range r.jobs {
 		j.kill()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/sandbox/clock"
 )
 
 // minResultBytes leaves room for some output beside the notes about it.
@@ -70,7 +71,7 @@ func (l Limits) withDefaults() Limits {
 // bound ends ctx at the time limit, with a cause that tells it from a cancellation.
 func (l Limits) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	cause := incompleteError(fmt.Sprintf("reached the time limit of %s (--timeout)", l.Timeout))
-	return context.WithTimeoutCause(ctx, l.Timeout, cause)
+	return clock.WithTimeout(ctx, l.Timeout, cause)
 }
 
 // incompleteError ends a run that is sound but cannot finish its task.

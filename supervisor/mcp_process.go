@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/supervisor/internal/tools"
 	"github.com/cordon/cordon/traces"
 )
@@ -91,7 +92,7 @@ func (r *run) stopMCP(l *mcpLink) (lastWords string, err error) {
 	p := l.process
 	p.input.Close()
 	p.output.Close()
-	timer := time.AfterFunc(mcpGrace, p.kill)
+	timer := clock.AfterFunc(mcpGrace, p.kill)
 	<-p.done
 	timer.Stop()
 	p.kill()

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/supervisor/internal/mcp"
 	"github.com/cordon/cordon/traces"
 )
@@ -96,7 +97,7 @@ func (r *run) closeMCP(l *mcpLink) (lastWords string, err error) {
 // useMCP does work with a server, which it starts if need be. After a problem the server is
 // ended, so that the next use starts afresh. Only a broken trace or journal is an error.
 func (r *run) useMCP(ctx context.Context, l *mcpLink, limit time.Duration, work func(context.Context) error) (problem string, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf(`no answer within %s ("timeout" in its entry)`, limit))
+	ctx, cancel := clock.WithTimeout(ctx, limit, fmt.Errorf(`no answer within %s ("timeout" in its entry)`, limit))
 	defer cancel()
 	if l.process != nil && closed(l.process.done) {
 		if _, err := r.closeMCP(l); err != nil {

@@ -54,9 +54,9 @@ func (t *Toolbox) Tools() []model.Tool { return tools.Offer(t.r.rights.Tools, ni
 // Call carries out one call, whose arguments are JSON. Concurrent calls take turns, and
 // cancelling ctx ends this one alone. A refusal is a result, not an error.
 func (t *Toolbox) Call(ctx context.Context, tool, arguments string) (model.Result, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(t.life, cancel)()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(t.life, func() { cancel(context.Cause(t.life)) })()
 	select {
 	case t.turn <- struct{}{}:
 		defer func() { <-t.turn }()

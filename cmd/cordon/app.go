@@ -1,13 +1,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/jobcontrol"
 	"github.com/cordon/cordon/cmd/cordon/internal/manual"
 	"github.com/cordon/cordon/supervisor"
 )
@@ -22,6 +25,9 @@ func execute(args []string) int {
 	args, err := arrange(app.Commands, orUI(args))
 	if err == nil {
 		err = app.Run(append([]string{app.Name}, args...))
+	}
+	if errors.Is(err, signalled(syscall.SIGINT)) {
+		jobcontrol.DieOfCtrlC()
 	}
 	return report(err, len(args) > 0 && args[0] == "exec")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon/cordon/cmd/cordon/internal/config"
+	"github.com/cordon/cordon/cmd/cordon/internal/jobcontrol"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor"
@@ -41,7 +42,7 @@ func execProgram(c *cli.Context) error {
 	interrupt := watchSignals(c.Context)
 	command := supervisor.Exec{
 		Args: c.Args().Slice(), Dir: dir, Write: c.Bool("write"),
-		Stdin: os.Stdin, Stdout: interrupt.guard(os.Stdout),
+		Stdin: jobcontrol.Input(os.Stdin), Stdout: interrupt.guard(os.Stdout),
 	}
 	// Left nil, stderr shares stdout's pipe, which keeps the two in order.
 	if !sameFile(os.Stdout, os.Stderr) {

@@ -1,13 +1,28 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
+	"time"
+
+	"github.com/cordon/cordon/cmd/cordon/internal/jobcontrol"
+	"github.com/cordon/cordon/sandbox"
+)
+
+const (
+	// echoTime is how soon a repeated signal is taken for the same one. timeout and npm pass on what their group gets too.
+	echoTime = 50 * time.Millisecond
+	// sealTime is how long the traces get to close after a second signal.
+	sealTime = 2 * time.Second
+	// stallTime is how long an interrupted run waits for a reader that has stopped reading.
+	stallTime = time.Second
 )
 
 // interruption ends a run in good order, its traces closed, on a signal or
@@ -15,48 +30,119 @@ import (
 type interruption struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
+	job  *jobcontrol.Job
 }
 
-// signalled is the cause that a trace records, and the exit status that goes with it.
+// signalled is the cause that a trace records. It holds the exit status, and the signal that commands get.
 type signalled syscall.Signal
 
 func (s signalled) Error() string { return "signal: " + syscall.Signal(s).String() }
-func (s signalled) Unwrap() error { return exitStatus(statusSignal + int(s)) }
+
+func (s signalled) Unwrap() []error {
+	passed := sandbox.Signal(s)
+	if syscall.Signal(s) == syscall.SIGPIPE || syscall.Signal(s) == syscall.SIGABRT {
+		passed = sandbox.Signal(syscall.SIGTERM) // These two are about Cordon alone.
+	}
+	return []error{exitStatus(statusSignal + int(s)), passed}
+}
 
 func watchSignals(parent context.Context, more ...os.Signal) interruption {
 	ctx, stop := context.WithCancelCause(parent)
 	// Catching SIGPIPE turns it into a write error. Ignoring it would too, but
 	// commands would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, append(more, syscall.SIGINT, syscall.SIGTERM)...)
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, append(more, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)...)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	go func() {
-		number, _ := (<-signals).(syscall.Signal)
-		signal.Stop(signals) // a second signal kills at once
-		stop(signalled(number))
-	}()
-	return interruption{ctx, stop}
+	i := interruption{ctx, stop, jobcontrol.Follow(sandbox.Pause)}
+	go i.escalate(signals)
+	return i
+}
+
+// escalate stops the run at the first signal, kills its commands at the second, and exits at the third.
+func (i interruption) escalate(signals <-chan os.Signal) {
+	first, _ := (<-signals).(syscall.Signal)
+	i.stop(signalled(first))
+	awaitRepeat(signals)
+	exit := func() { os.Exit(statusSignal + int(first)) }
+	time.AfterFunc(sealTime, exit)
+	go sandbox.KillCommands()
+	awaitRepeat(signals)
+	exit()
+}
+
+// awaitRepeat passes over SIGHUP, which a closing terminal sends once by the shell and once by the kernel.
+func awaitRepeat(signals <-chan os.Signal) {
+	began := time.Now()
+	for s := range signals {
+		if s != syscall.SIGHUP && time.Since(began) > echoTime {
+			return
+		}
+	}
 }
 
 func (i interruption) err() error { return context.Cause(i.ctx) }
 
-// guard returns w, changed so that a failed write stops the run.
-func (i interruption) guard(w io.Writer) io.Writer { return guarded{w, i.stop} }
+// guard returns w, changed so that a failed write stops the run, and a stuck one does not hold up its end.
+func (i interruption) guard(w io.Writer) io.Writer { return &guarded{interruption: i, to: w} }
 
-type guarded struct {
-	to   io.Writer
-	stop context.CancelCauseFunc
+// guardProgress is guard for what the run can do without. As in any pipeline, it still ends when the reader does.
+func (i interruption) guardProgress(w io.Writer) io.Writer {
+	return &guarded{interruption: i, to: w, optional: true}
 }
 
-func (g guarded) Write(p []byte) (int, error) {
-	n, err := g.to.Write(p)
-	if errors.Is(err, syscall.EPIPE) {
+type guarded struct {
+	interruption
+	to       io.Writer
+	optional bool
+	// abandoned is set once the output is dropped.
+	abandoned atomic.Bool
+}
+
+func (g *guarded) Write(p []byte) (int, error) {
+	switch err := g.write(p); {
+	case errors.Is(err, syscall.EPIPE):
 		g.stop(signalled(syscall.SIGPIPE))
-	} else if err != nil {
+		return 0, err
+	case err == nil, g.optional:
+	case isHangUp(err):
+		// No error goes back: it would reach a command as SIGPIPE, in the middle of its cleaning up.
+		if !signal.Ignored(syscall.SIGHUP) {
+			g.stop(signalled(syscall.SIGHUP))
+		}
+	default:
 		g.stop(fmt.Errorf("output was lost: %w", err))
+		return 0, err
 	}
-	return n, err
+	return len(p), nil
+}
+
+func (g *guarded) write(p []byte) error {
+	if g.abandoned.Load() {
+		return nil
+	}
+	written, own := make(chan error, 1), bytes.Clone(p) // The write may outlast this call.
+	go func() {
+		_, err := g.to.Write(own)
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-g.ctx.Done():
+	}
+	select {
+	case err := <-written:
+		return err
+	case <-time.After(stallTime):
+		g.abandoned.Store(true)
+		return nil
+	}
+}
+
+// isHangUp tells a closed terminal from a failing disk, which gives the same error.
+func isHangUp(err error) bool {
+	return errors.Is(err, syscall.EIO) && (jobcontrol.HungUp(os.Stdout) || jobcontrol.HungUp(os.Stderr))
 }

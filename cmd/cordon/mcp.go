@@ -56,7 +56,7 @@ func serveMCP(c *cli.Context) error {
 	}
 	interrupt := watchSignals(c.Context)
 	outcome, err := session.Lend(interrupt.ctx, c.Bool("write"), func(ctx context.Context, box *supervisor.Toolbox) error {
-		return mcpserver.Serve(ctx, box, c.App.Version, project.Root, c.Bool("write"))
+		return mcpserver.Serve(ctx, interrupt.guard(os.Stdout), box, c.App.Version, project.Root, c.Bool("write"))
 	})
 	if err := cmp.Or(interrupt.err(), err); err != nil {
 		return err

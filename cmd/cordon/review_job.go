@@ -114,7 +114,7 @@ func (j reviewJob) session(reviewers []agents.Definition, changed bool) (*superv
 	if changed && strings.HasPrefix(s.ModelName, "script:") {
 		warn("the model is scripted (" + plain.Line(s.ModelName) + "); the tools and the sandbox are real")
 	}
-	s.OnEvent = view.NewProgress(jobLog{os.Stderr}).Show
+	s.OnEvent = view.NewProgress(jobLog{j.interrupt.guardProgress(os.Stderr)}).Show
 	return supervisor.NewSession(s.Options)
 }
 

@@ -59,7 +59,7 @@ func runTask(c *cli.Context) error {
 	interrupt := watchSignals(c.Context)
 	var screen console.Console
 	stdout := interrupt.guard(screen.Writer(os.Stdout))
-	options.OnEvent = view.NewProgress(screen.Writer(os.Stderr)).Show
+	options.OnEvent = view.NewProgress(interrupt.guardProgress(screen.Writer(os.Stderr))).Show
 	options.Sandbox.Notify = notifyOn(screen.Writer(os.Stderr))
 	if c.Bool("json") {
 		lines := jsonLines(stdout)

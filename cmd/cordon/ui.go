@@ -14,6 +14,7 @@ import (
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
+	"github.com/cordon/cordon/cmd/cordon/internal/jobcontrol"
 	"github.com/cordon/cordon/cmd/cordon/internal/tui"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor/model"
@@ -44,15 +45,18 @@ func openUI(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	// Left to the runtime, these two would end the process with the terminal still raw.
-	interrupt := watchSignals(c.Context, syscall.SIGQUIT, syscall.SIGABRT)
+	// Left to the runtime, this would end the process with the terminal still raw.
+	interrupt := watchSignals(c.Context, syscall.SIGABRT)
 	backend, err := tui.NewBackend(interrupt.ctx, setup)
 	if err != nil {
 		return err
 	}
 	// Also after a crash of the UI, so that no run outlives it and every trace is closed.
 	defer backend.Close()
-	err = tui.Run(interrupt.ctx, backend)
+	err = tui.Run(interrupt.ctx, backend, interrupt.job)
+	if jobcontrol.HungUp(os.Stdin) { // The failed read can come before the signal.
+		interrupt.stop(signalled(syscall.SIGHUP))
+	}
 	if id := backend.Status().Session; backend.Resumable() {
 		warn("to go on: cordon --resume " + id)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -83,9 +84,9 @@ func reverseRun(c *cli.Context, reverse reverser) error {
 	switch {
 	case err != nil && len(report.Files) == 0:
 	case c.Bool("json"):
-		err = cmp.Or(err, jsonLines(os.Stdout).Encode(report))
+		err = cmp.Or(err, jsonLines(interrupt.guard(os.Stdout)).Encode(report))
 	default:
-		err = cmp.Or(err, printUndo(c.Command.Name, report, opts.DryRun))
+		err = cmp.Or(err, printUndo(interrupt.guard(os.Stdout), c.Command.Name, report, opts.DryRun))
 	}
 	if err != nil {
 		return cmp.Or(interrupt.err(), err)
@@ -96,12 +97,12 @@ func reverseRun(c *cli.Context, reverse reverser) error {
 	return nil
 }
 
-func printUndo(verb string, report supervisor.UndoReport, dry bool) error {
+func printUndo(stdout io.Writer, verb string, report supervisor.UndoReport, dry bool) error {
 	var files strings.Builder
 	for _, f := range report.Files {
 		fmt.Fprintf(&files, "%-6s  %s\n", f.Action, plain.Line(f.Path))
 	}
-	_, err := os.Stdout.WriteString(files.String())
+	_, err := io.WriteString(stdout, files.String())
 	for _, conflict := range report.Conflicts {
 		warn(plain.Line(describeConflict(conflict)))
 	}

@@ -91,9 +91,9 @@ func resources(want *specs.LinuxResources, info system.Info) (r engine.Resources
 }
 
 // workerProfile is the outer filter, for the worker too. It lets pass what the gate
-// performs for commands, and the calls by which it does so; commands get the full filter on top.
+// performs for commands, and the calls by which it does so or pauses them; commands get the full filter on top.
 func workerProfile(commands *specs.LinuxSeccomp) specs.LinuxSeccomp {
-	needed := []string{"openat2", "process_vm_readv", "process_vm_writev", "pidfd_getfd"}
+	needed := []string{"openat2", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "ptrace"}
 	profile := *commands
 	profile.Syscalls = []specs.LinuxSyscall{{Names: needed, Action: specs.ActAllow}}
 	for _, rule := range commands.Syscalls {

@@ -15,6 +15,7 @@ import (
 	engine "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/cordon/cordon/sandbox/clock"
 )
 
 // exitTime is how long a worker gets to end its commands and empty its scratch folder.
@@ -85,11 +86,11 @@ func (e *Engine) Start(ctx context.Context, p Plan) (*Container, error) {
 	if err != nil {
 		return nil, errors.Join(explain(err), e.remove(id))
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	ctx, cancel := clock.WithTimeout(ctx, answerTime, context.DeadlineExceeded)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
 	if err := c.interview(q, p.Image.Name); err != nil {
-		return nil, errors.Join(err, ctx.Err(), c.Close())
+		return nil, errors.Join(err, context.Cause(ctx), c.Close())
 	}
 	return c, nil
 }
@@ -106,7 +107,7 @@ func explain(err error) error {
 
 // launch attaches first, so that no output is lost and the container never runs without us.
 func (e *Engine) launch(ctx context.Context, id string, complaints io.Writer) (*Container, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*answerTime)
+	ctx, cancel := clock.WithTimeout(ctx, 2*answerTime, context.DeadlineExceeded)
 	defer cancel()
 	stream, err := e.api.ContainerAttach(ctx, id, engine.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
+	"github.com/cordon/cordon/sandbox/clock"
 )
 
 // answerTime bounds a request that moves no data, so that a stuck engine cannot hold a run.
@@ -34,7 +35,7 @@ func Connect(ctx context.Context) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("DOCKER_HOST or DOCKER_CERT_PATH: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	ctx, cancel := clock.WithTimeout(ctx, answerTime, context.DeadlineExceeded)
 	defer cancel()
 	e := &Engine{api: api}
 	version, err := api.ServerVersion(ctx)

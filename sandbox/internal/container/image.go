@@ -16,6 +16,7 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/image"
+	"github.com/cordon/cordon/sandbox/clock"
 )
 
 // Image is a root file system that the engine has.
@@ -80,7 +81,7 @@ func (e *Engine) image(ctx context.Context, name string, fetch func() (io.ReadCl
 }
 
 func (e *Engine) inspect(ctx context.Context, name string) (Image, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	ctx, cancel := clock.WithTimeout(ctx, answerTime, context.DeadlineExceeded)
 	defer cancel()
 	found, err := e.api.ImageInspect(ctx, name)
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	engine "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/client"
+	"github.com/cordon/cordon/sandbox/clock"
 )
 
 // Every container has these labels.
@@ -49,7 +50,7 @@ func (e *Engine) create(ctx context.Context, config *engine.Config, host *engine
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*answerTime)
+	ctx, cancel := clock.WithTimeout(context.WithoutCancel(ctx), 2*answerTime, context.DeadlineExceeded)
 	defer cancel()
 	name := "cordon-" + strings.ToLower(rand.Text()[:16])
 	config.Labels = map[string]string{nameLabel: name, placeLabel: place(), pidLabel: strconv.Itoa(os.Getpid())}
@@ -59,7 +60,7 @@ func (e *Engine) create(ctx context.Context, config *engine.Config, host *engine
 
 // remove returns once the container is gone, whoever removed it.
 func (e *Engine) remove(id string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
+	ctx, cancel := clock.WithTimeout(context.Background(), answerTime, context.DeadlineExceeded)
 	defer cancel()
 	for {
 		err := e.api.ContainerRemove(ctx, id, engine.RemoveOptions{Force: true, RemoveVolumes: true})
@@ -77,7 +78,7 @@ func (e *Engine) remove(id string) error {
 
 // Sweep removes the containers of dead Cordon processes.
 func (e *Engine) Sweep(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	ctx, cancel := clock.WithTimeout(ctx, answerTime, context.DeadlineExceeded)
 	defer cancel()
 	all, err := e.api.ContainerList(ctx, engine.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", nameLabel))})
 	for _, c := range all {

@@ -91,8 +91,22 @@ type Command struct {
 	Stdio     [3]int
 }
 
-// Start starts a command. end kills it and all that it started, and does nothing once they have gone.
-func (s *Seat) Start(c Command) (end func(), err error) {
+// Started is a command and all that it started. Its methods do nothing once they have gone, and a failure shows in Wait.
+type Started struct {
+	launcher *Launcher
+	number   uint32
+}
+
+// Interrupt sends a signal to every process. A later one goes only to those that ignore the first, since the rest are cleaning up.
+func (s Started) Interrupt(signal syscall.Signal) {
+	_ = s.launcher.send(message{header: header{kind: interrupt, command: s.number, value: uint32(signal)}})
+}
+
+// Kill kills every process.
+func (s Started) Kill() { _ = s.launcher.send(message{header: header{kind: kill, command: s.number}}) }
+
+// Start starts a command.
+func (s *Seat) Start(c Command) (Started, error) {
 	l := s.launcher
 	l.started++
 	number := l.started
@@ -102,10 +116,9 @@ func (s *Seat) Start(c Command) (end func(), err error) {
 	}
 	h := header{kind: start, command: number, value: uint32(len(c.Args))}
 	if err := s.link.send(message{h, words, c.Stdio[:]}); err != nil {
-		return nil, failure(err)
+		return Started{}, failure(err)
 	}
-	// A failure shows in Wait.
-	return func() { _ = l.send(message{header: header{kind: kill, command: number}}) }, nil
+	return Started{l, number}, nil
 }
 
 // Ended is a descriptor that can be read once Wait would not block.
@@ -114,6 +127,9 @@ func (s *Seat) Ended() int { return int(s.link) }
 // ExecError is execve's or chdir's complaint. The seat is still usable.
 type ExecError struct{ syscall.Errno }
 
+// ErrLingering means that the command's first process has ended and others have not. Wait must be called again.
+var ErrLingering = errors.New("the command left processes behind")
+
 // Wait returns when the command has no process left. limit names the limit that ended it.
 func (s *Seat) Wait() (code int, limit string, err error) {
 	switch m, err := s.link.receive(); {
@@ -121,6 +137,8 @@ func (s *Seat) Wait() (code int, limit string, err error) {
 		return 0, "", failure(err)
 	case m.kind == ended:
 		return int(m.value), string(m.text), nil
+	case m.kind == lingering:
+		return 0, "", ErrLingering
 	case m.kind == notExecuted:
 		return 0, "", ExecError{syscall.Errno(m.value)}
 	default:

@@ -21,7 +21,9 @@ type kind uint32
 
 const (
 	// To the launcher. An open has a filter as its text, and carries the seat's link and any ruleset.
+	// An interrupt has a signal as its value.
 	open kind = iota + 1
+	interrupt
 	kill
 
 	// To a seat. It carries stdin, stdout and stderr.
@@ -31,6 +33,7 @@ const (
 	opened
 	broken
 	notExecuted
+	lingering
 	ended
 )
 

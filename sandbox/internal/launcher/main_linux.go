@@ -3,8 +3,10 @@ package launcher
 import (
 	"errors"
 	"math"
+	"os"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/proc"
@@ -21,6 +23,8 @@ type keeper struct {
 	current, doomed uint32
 	// passed names the limit for which the current command is being killed.
 	passed string
+	// told is the first signal that the current command was sent, or zero.
+	told syscall.Signal
 }
 
 // run is the launcher process. It returns when the worker has gone and so has its command.
@@ -40,12 +44,32 @@ func run(args []string) error {
 		case err != nil:
 			k.kill(math.MaxUint32, "")
 			return nil //nolint:nilerr // a closed link is how a worker says goodbye
+		case m.kind == interrupt:
+			k.interrupt(m.command, syscall.Signal(m.value))
 		case m.kind == kill:
 			k.kill(m.command, "")
 		case len(m.fds) == int(m.value):
 			go k.sit(m)
 		default: // Out of descriptors, and the missing one may be the ruleset.
 			closeAll(m.fds...)
+		}
+	}
+}
+
+func (k *keeper) interrupt(command uint32, signal syscall.Signal) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.doomed = max(k.doomed, command)
+	switch {
+	case k.current != command:
+	case k.told == 0:
+		k.told = signal
+		proc.SignalDescendants(signal)
+	default:
+		for pid := range proc.Descendants(os.Getpid()) {
+			if proc.Ignores(pid, k.told) {
+				proc.Signal(pid, signal)
+			}
 		}
 	}
 }

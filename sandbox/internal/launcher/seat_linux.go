@@ -5,18 +5,12 @@ import (
 	"errors"
 	"runtime"
 	"syscall"
-	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/proc"
 )
 
-const (
-	// grace is how long helpers of a finished command, such as the reader of a
-	// process substitution, get to finish before they are killed.
-	grace = 250 * time.Millisecond
-	// signalled is added to a signal's number, as a shell does.
-	signalled = 128
-)
+// signalled is added to a signal's number, as a shell does.
+const signalled = 128
 
 // sit confines a thread and starts commands from it, until the worker closes the seat.
 func (k *keeper) sit(m message) {
@@ -31,7 +25,7 @@ func (k *keeper) sit(m message) {
 	err = worker.send(message{header: header{kind: opened}, fds: []int{listener}})
 	for closeAll(listener); err == nil; {
 		if m, err = worker.receive(); err == nil {
-			err = worker.send(k.execute(m))
+			err = worker.send(k.execute(m, worker))
 		}
 	}
 }
@@ -47,7 +41,7 @@ func confine(filter []byte, rulesets []int) (listener int, err error) {
 }
 
 // execute returns when a command has no process left.
-func (k *keeper) execute(m message) message {
+func (k *keeper) execute(m message, worker link) message {
 	first, err := k.spawn(m)
 	var errno syscall.Errno
 	switch {
@@ -58,7 +52,7 @@ func (k *keeper) execute(m message) message {
 	case err != nil:
 		return message{header: header{kind: broken}, text: []byte(err.Error())}
 	}
-	code := k.reap(first, m.command)
+	code := reap(first, worker)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.current = 0
@@ -90,7 +84,7 @@ func (k *keeper) spawn(m message) (pid int, err error) {
 		Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err == nil {
-		k.current, k.passed = m.command, ""
+		k.current, k.passed, k.told = m.command, "", 0
 		select {
 		case k.begun <- struct{}{}:
 		default:
@@ -100,14 +94,14 @@ func (k *keeper) spawn(m message) (pid int, err error) {
 }
 
 // reap collects every process of the command, and returns the status of the first.
-func (k *keeper) reap(first int, command uint32) (code int) {
+func reap(first int, worker link) (code int) {
 	for options := syscall.WALL; ; {
 		var status syscall.WaitStatus
 		switch pid, err := syscall.Wait4(-1, &status, options, nil); {
 		case errors.Is(err, syscall.ECHILD):
 			return code
 		case pid == 0:
-			time.AfterFunc(grace, func() { k.kill(command, "") })
+			_ = worker.send(message{header: header{kind: lingering}}) // If it has gone, all are being killed.
 			options = syscall.WALL
 		case pid == first:
 			if code = status.ExitStatus(); status.Signaled() {

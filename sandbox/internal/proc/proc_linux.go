@@ -99,7 +99,7 @@ func KillDescendants() {
 // Kill kills a descendant and its group. That is atomic, so a fork bomb cannot
 // outrun it; and commands have their own session, so the group holds no stranger.
 func Kill(pid int) {
-	if group, err := syscall.Getpgid(pid); err == nil && group > 1 && group != syscall.Getpgrp() {
+	if group, ok := foreignGroup(pid); ok {
 		_ = syscall.Kill(-group, syscall.SIGKILL)
 	}
 	_ = syscall.Kill(pid, syscall.SIGKILL) // it may have gone already

@@ -27,9 +27,13 @@ type Request struct {
 	EndInput bool
 	// Hangup closes one of a command's outputs: 1 or 2.
 	Hangup int
+	// Signal tells a command to end, and leaves it time to clean up. Cancel ends any job at once.
+	Signal int
 	Cancel bool
-	Ack    *Ack
-	Frame  *Frame
+	// Pause starts a job that holds all others still. It answers Reply.Paused once they are.
+	Pause bool
+	Ack   *Ack
+	Frame *Frame
 }
 
 // Reply comes from the worker, and is not trusted. One field besides ID is set.
@@ -38,6 +42,7 @@ type Reply struct {
 	Ready          *Ready
 	Stdout, Stderr []byte
 	WantInput      bool
+	Paused         bool
 	// Change waits for an Ack.
 	Change *Change
 	// Committed is a file's real path. The Ack that it waits for says what git's HEAD has there.

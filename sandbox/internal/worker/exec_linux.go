@@ -1,16 +1,33 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/sandbox/internal/gate"
 	"github.com/cordon/cordon/sandbox/internal/launcher"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
+
+const (
+	// cleanUpTime lies between the signal that tells a command to end and SIGKILL.
+	cleanUpTime = 3 * time.Second
+	// lingerTime is how long helpers of a finished command, such as the reader of a
+	// process substitution, get to finish before they are told to end.
+	lingerTime = 250 * time.Millisecond
+	// statusTerminated is a shell's status for a command that SIGTERM ended.
+	statusTerminated = 128 + int(unix.SIGTERM)
+)
+
+// interruption is the cause with which a job is interrupted for the supervisor.
+type interruption unix.Signal
+
+func (i interruption) Error() string { return unix.Signal(i).String() }
 
 // limit is the cause with which a job is cancelled when it passes one.
 type limit string
@@ -21,10 +38,6 @@ func (j *job) exec(ctx context.Context, e *wire.Exec) (done wire.Done) {
 	tier := &j.setup.Reader
 	if e.Write && j.setup.Writer != nil {
 		tier = j.setup.Writer
-	}
-	if e.Timeout > 0 {
-		timer := time.AfterFunc(e.Timeout, func() { j.cancel(limit("the time limit of " + e.Timeout.String())) })
-		defer timer.Stop()
 	}
 	var err error
 	var notRun launcher.ExecError
@@ -46,6 +59,9 @@ func (j *job) exec(ctx context.Context, e *wire.Exec) (done wire.Done) {
 		done.Err = err.Error()
 	case errors.As(context.Cause(ctx), &passed):
 		done.Limit = string(passed)
+	case errors.As(context.Cause(j.interrupted), &passed):
+		// A command that was cut short has not succeeded, however well it cleaned up.
+		done.Limit, done.ExitCode = string(passed), cmp.Or(done.ExitCode, statusTerminated)
 	}
 	return done
 }
@@ -77,19 +93,49 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 	server := actor.Serve(seat.Listener, l.PID)
 	defer server.Close()
 	c.Stdio = s.theirs
-	kill, err := seat.Start(c)
+	j.unpaused.RLock()
+	j.commands.Store(l.PID, nil)
+	defer j.commands.Delete(l.PID)
+	started, err := seat.Start(c)
+	j.unpaused.RUnlock()
 	if s.closeTheirs(); err != nil {
 		return done, err
 	}
-	defer context.AfterFunc(ctx, kill)()
+	defer context.AfterFunc(ctx, started.Kill)()
+	defer context.AfterFunc(j.interrupted, func() { end(started, j.signal()) })()
 	defer j.watchScratch(tier.Own, l.PID)()
+	stopTimer := j.limitTime(e.Timeout)
 	attend(seat, server, s)
-	done.ExitCode, done.Limit, err = seat.Wait()
+	stopTimer()
+	if done.ExitCode, done.Limit, err = seat.Wait(); errors.Is(err, launcher.ErrLingering) {
+		defer clock.AfterFunc(lingerTime, func() { end(started, unix.SIGTERM) }).Stop()
+		attend(seat, server, s)
+		done.ExitCode, done.Limit, err = seat.Wait()
+	}
 	done.Changed, done.Refused = actor.Report()
 	return done, err
 }
 
-// attend answers a command's trapped calls and passes its output on, until it has ended.
+func (j *job) limitTime(timeout time.Duration) (stop func()) {
+	if timeout <= 0 {
+		return func() {}
+	}
+	return clock.AfterFunc(timeout, func() { j.interrupt(limit("the time limit of " + timeout.String())) }).Stop
+}
+
+// signal is what an interrupted command is sent.
+func (j *job) signal() unix.Signal {
+	asked, _ := errors.AsType[interruption](context.Cause(j.interrupted))
+	return cmp.Or(unix.Signal(asked), unix.SIGTERM)
+}
+
+// end signals a command, and kills what is left of it after cleanUpTime. The gate serves it meanwhile.
+func end(started launcher.Started, signal unix.Signal) {
+	started.Interrupt(signal)
+	clock.AfterFunc(cleanUpTime, started.Kill)
+}
+
+// attend answers a command's trapped calls and passes its output on, until the seat has news.
 // One thread does it all, since waking others would cost more than a short command.
 func attend(seat *launcher.Seat, server *gate.Server, s *streams) {
 	for {

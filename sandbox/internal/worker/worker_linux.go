@@ -36,6 +36,11 @@ type worker struct {
 	launchers map[int]bool
 	stopping  sync.Once
 
+	// unpaused is held by a pause, and shared by the starts of commands.
+	unpaused sync.RWMutex
+	// commands has the id of each launcher that has a command as a key.
+	commands sync.Map
+
 	// sizes maps a watched folder to its last size, as an int64.
 	sizes       sync.Map
 	freeAtStart map[string]int64
@@ -46,6 +51,9 @@ type job struct {
 	*worker
 	id     uint64
 	cancel context.CancelCauseFunc
+	// interrupted ends when a command is to clean up and end. Its cause is a limit or an interruption.
+	interrupted context.Context
+	interrupt   context.CancelCauseFunc
 	// Each has room for the one answer that the job can be waiting for.
 	acks  chan wire.Ack
 	input chan []byte
@@ -102,6 +110,8 @@ func (w *worker) dispatch(r wire.Request) {
 		w.tunnel.Deliver(r.Frame)
 	case r.Exec != nil:
 		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.exec(ctx, r.Exec) })
+	case r.Pause:
+		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.pause(ctx) })
 	case r.File != nil:
 		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.file(ctx, r.File) })
 	case r.Restore != nil:
@@ -118,6 +128,7 @@ func (w *worker) dispatch(r wire.Request) {
 func (w *worker) begin(id uint64, do func(context.Context, *job) wire.Done) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	j := &job{worker: w, id: id, cancel: cancel, acks: make(chan wire.Ack, 1), input: make(chan []byte, 1)}
+	j.interrupted, j.interrupt = context.WithCancelCause(context.Background())
 	w.jobs.Store(id, j)
 	go func() {
 		done := do(ctx, j)
@@ -131,6 +142,8 @@ func (j *job) deliver(r wire.Request) {
 	switch {
 	case r.Cancel:
 		j.cancel(nil)
+	case r.Signal != 0:
+		j.interrupt(interruption(r.Signal))
 	case r.Ack != nil:
 		j.acks <- *r.Ack
 	case r.Hangup != 0:

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/cordon/cordon/sandbox/clock"
 )
 
 // answer is a response that has been read to its end.
@@ -44,7 +46,7 @@ func exchange(transport *http.Transport, request *http.Request) (answer, error) 
 }
 
 func bounded(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took longer than the limit of %s", limit))
+	return clock.WithTimeout(ctx, limit, fmt.Errorf("it took longer than the limit of %s", limit))
 }
 
 // blame prefers the reason for which ctx ended to the error that came of it.

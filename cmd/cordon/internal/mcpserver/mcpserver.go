@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -13,8 +15,12 @@ import (
 	"github.com/cordon/cordon/supervisor"
 )
 
-// Serve answers one client on stdin and stdout, until it hangs up or ctx ends.
-func Serve(ctx context.Context, box *supervisor.Toolbox, version, workspace string, write bool) error {
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
+// Serve answers one client on stdin and out, until it hangs up or ctx ends.
+func Serve(ctx context.Context, out io.Writer, box *supervisor.Toolbox, version, workspace string, write bool) error {
 	access := "The workspace is read-only; keep temporary files under $TMPDIR."
 	if write {
 		access = "Changes to the workspace are recorded, and the user can undo them."
@@ -35,7 +41,7 @@ func Serve(ctx context.Context, box *supervisor.Toolbox, version, workspace stri
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result.Text}}, IsError: result.Failed}, nil
 		})
 	}
-	if err := server.Run(ctx, &mcp.StdioTransport{}); err != nil {
+	if err := server.Run(ctx, &mcp.IOTransport{Reader: os.Stdin, Writer: keptOpen{out}}); err != nil {
 		return fmt.Errorf("talking MCP on stdin and stdout: %w", err)
 	}
 	return nil

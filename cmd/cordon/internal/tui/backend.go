@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"syscall"
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/supervisor/model/catalogue"
@@ -188,10 +190,10 @@ func (b *Backend) begin(turn func(*supervisor.Session, context.Context) (supervi
 	b.config.Serve(ready, b.options.ModelName)
 	session := b.session
 	session.SetAgents(ready)
-	ctx, cancel := context.WithCancel(b.ctx)
-	b.interrupt = cancel
+	ctx, cancel := context.WithCancelCause(b.ctx)
+	b.interrupt = func() { cancel(sandbox.Signal(syscall.SIGINT)) }
 	b.work.Go(func() {
-		defer cancel()
+		defer cancel(nil)
 		outcome, err := turn(session, ctx)
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -218,6 +220,9 @@ func (b *Backend) Interrupt() {
 		b.interrupt()
 	}
 }
+
+// Kill ends every command at once, with no time to clean up.
+func (b *Backend) Kill() { sandbox.KillCommands() }
 
 // Stop ends one subagent while its parent goes on. Given the turn's own run, it is Interrupt.
 func (b *Backend) Stop(run string) error {

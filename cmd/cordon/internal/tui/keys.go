@@ -59,6 +59,8 @@ func (u *ui) key(key tea.KeyPressMsg) tea.Cmd {
 	switch {
 	case key.String() == "ctrl+c":
 		return u.cancel(leaving)
+	case key.String() == "ctrl+z":
+		return u.suspend()
 	case len(u.pages) > 0:
 		return u.pages[len(u.pages)-1].update(u, key)
 	case u.approvalKey(key):
@@ -121,6 +123,7 @@ func (u *ui) inputKey(key tea.KeyPressMsg) tea.Cmd {
 func (u *ui) cancel(leaving bool) tea.Cmd {
 	switch {
 	case leaving:
+		u.backend.Kill()
 		return tea.Quit
 	case len(u.pages) > 0:
 		u.pages = nil

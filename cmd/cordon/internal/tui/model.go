@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/jobcontrol"
 	"github.com/cordon/cordon/cmd/cordon/internal/render"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/traces"
@@ -31,7 +32,8 @@ type ui struct {
 	// unfolded opens the thinking blocks.
 	unfolded bool
 	// flash is a line above the input, safe to print, that the next key clears.
-	flash string
+	flash      string
+	suspension suspension
 }
 
 type (
@@ -44,9 +46,22 @@ type (
 )
 
 // Run shows the UI until the user leaves or ctx ends. The caller handles signals and closes the backend.
-func Run(ctx context.Context, backend *Backend) error {
-	_, err := tea.NewProgram(newUI(backend), tea.WithContext(ctx), tea.WithoutSignalHandler()).Run()
-	return err
+func Run(ctx context.Context, backend *Backend, job *jobcontrol.Job) error {
+	u := newUI(backend)
+	u.suspension = suspension{ctx, job, make(chan struct{})}
+	program := tea.NewProgram(u, tea.WithContext(ctx), tea.WithoutSignalHandler())
+	defer job.OnCtrlZ(func() { program.Send(suspendRequest{}) })()
+	ended := make(chan error, 1)
+	go func() {
+		_, err := program.Run()
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return err
+	case <-u.suspension.abandoned:
+		return ctx.Err()
+	}
 }
 
 func newUI(backend *Backend) *ui {
@@ -97,6 +112,10 @@ func (u *ui) handle(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
 		return u.key(msg)
+	case suspendRequest:
+		return u.suspend()
+	case resumed:
+		u.approvals.guard.reset() // What was typed ahead of fg is no answer to a prompt.
 	case tea.PasteMsg:
 		return u.paste(msg)
 	case tea.MouseWheelMsg:

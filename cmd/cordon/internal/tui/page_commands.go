@@ -66,6 +66,7 @@ func (u *ui) openHelp(string) tea.Cmd {
 			{"Ctrl+T", "open or close the thinking"},
 			{"Ctrl+O", "the tree of sessions"},
 			{"Ctrl+C", "clear the input, interrupt, or quit"},
+			{"Ctrl+Z", "suspend, with every command"},
 		} {
 			lines = append(lines, u.definition(key[0], key[1], column, width)...)
 		}

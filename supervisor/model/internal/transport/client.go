@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/cordon/cordon/sandbox/clock"
 )
 
 // maxErrorBody bounds what is read of a failed response.
@@ -25,7 +27,7 @@ type watcher struct{ silence time.Duration }
 
 func (w watcher) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
-	timer := time.AfterFunc(w.silence, func() { cancel(fmt.Errorf("%w for %v", errSilent, w.silence)) })
+	timer := clock.AfterFunc(w.silence, func() { cancel(fmt.Errorf("%w for %v", errSilent, w.silence)) })
 	body := &watchedBody{ctx: ctx, cancel: cancel, timer: timer, silence: w.silence}
 	res, err := http.DefaultTransport.RoundTrip(req.WithContext(ctx))
 	if err != nil {
@@ -45,7 +47,7 @@ type watchedBody struct {
 	io.ReadCloser
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	timer   *time.Timer
+	timer   *clock.Timer
 	silence time.Duration
 }
 
