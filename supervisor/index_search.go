@@ -2,7 +2,10 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/cordon/cordon/policy"
@@ -39,9 +42,10 @@ func (s *session) searchIndex(ctx context.Context, question string, limit int, e
 	if err != nil {
 		return nil, "", err
 	}
+	hide := func(source string) bool { return withheld(source) || s.deleted(source) }
 	found := index.Found{Empty: true}
 	err = s.Project.withIndex(ctx, func(x *index.Index) (err error) {
-		found, err = x.Search(ctx, index.Query{Text: question, Limit: limit, Embedder: e, Hide: withheld})
+		found, err = x.Search(ctx, index.Query{Text: question, Limit: limit, Embedder: e, Hide: hide})
 		return err
 	})
 	if found.Empty {
@@ -65,6 +69,15 @@ func (s *session) withheld() (func(source string) bool, error) {
 		read := policy.Call{Tool: "read_file", Path: s.workspace.Resolve(source), Workspace: s.workspace.Root()}
 		return names.Match(strings.TrimPrefix(source, "/")) || policy.Decide(reader, read).Verdict == policy.Deny
 	}, err
+}
+
+// deleted reports whether an indexed file is gone, so that a hit in it would cite what no longer exists.
+func (s *session) deleted(source string) bool {
+	if index.IsPage(source) {
+		return false
+	}
+	_, err := os.Lstat(s.workspace.Resolve(source))
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // hitsText quotes every line of a passage, so that none can pass for a heading of the result.
