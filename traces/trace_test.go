@@ -136,6 +136,9 @@ func TestNothingFollowsAFailedAppend(t *testing.T) {
 	if size := must(os.Stat(path)).Size(); size != 0 {
 		t.Errorf("%d bytes were written", size)
 	}
+	if _, err := w.Append(RunEnd{Status: Failed}); err != nil {
+		t.Errorf("the trace cannot be ended: %v", err)
+	}
 }
 
 func TestReadKeepsWhatPrecedesDamage(t *testing.T) {

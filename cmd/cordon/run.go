@@ -106,7 +106,7 @@ func runSettings(c *cli.Context) (s config.Config, err error) {
 	if err := checkResume(c); err != nil {
 		return s, err
 	}
-	if _, _, err := taskArguments(c); err != nil {
+	if err := checkTaskArguments(c); err != nil {
 		return s, err
 	}
 	project, _, err := findProject()

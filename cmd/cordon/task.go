@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -22,32 +23,27 @@ const (
 	waitHint = `cordon run "TASK" - waits for it, and </dev/null skips it`
 )
 
-// taskArguments returns the task as typed, and whether a - asks for stdin outright.
-func taskArguments(c *cli.Context) (task string, dash bool, err error) {
-	args := c.Args().Slice()
-	if dash = len(args) > 0 && args[len(args)-1] == "-"; dash {
-		args = args[:len(args)-1]
+var errNoTask = usage(errors.New("no task"), `cordon run "TASK", or - to read the task from stdin`)
+
+func checkTaskArguments(c *cli.Context) error {
+	switch args := c.Args().Slice(); {
+	case len(args) == 0 && !c.IsSet("resume") && !piped.IsRedirected(os.Stdin):
+		return errNoTask
+	case len(args) > 2, len(args) == 2 && (args[0] == "-" || args[1] != "-"):
+		return usage(fmt.Errorf("run takes one task, not %d arguments", len(args)), "put the task in quotes")
 	}
-	switch {
-	case len(args) == 0:
-		return "", dash, nil
-	case len(args) > 1 || args[0] == "-":
-		return "", false, usage(fmt.Errorf("run takes one task, not %d arguments", c.NArg()), "put the task in quotes")
-	case !utf8.ValidString(args[0]):
-		return "", false, usage(errors.New("the task is not UTF-8 text"), "")
-	case strings.TrimSpace(args[0]) == "":
-		return "", false, usage(errors.New("the task is empty"), "")
-	}
-	return strings.TrimSpace(args[0]), dash, nil
+	return nil
 }
 
 // readTask joins the task as typed and the text on stdin. Skipped means that stdin is an open pipe that stayed silent.
 func readTask(c *cli.Context, timeout time.Duration) (task string, skipped bool, err error) {
-	task, dash, err := taskArguments(c)
-	if err != nil {
-		return "", false, err
+	if typed := c.Args().First(); typed != "-" {
+		task = strings.TrimSpace(typed)
 	}
-	resumes, input := c.IsSet("resume"), ""
+	if !utf8.ValidString(task) {
+		return "", false, usage(errors.New("the task is not UTF-8 text"), "")
+	}
+	dash, input := slices.Contains(c.Args().Slice(), "-"), ""
 	if dash || piped.IsRedirected(os.Stdin) {
 		data, err := piped.Read(os.Stdin, piped.Options{
 			MaxBytes: maxStdinBytes + 1, Timeout: timeout, Optional: !dash,
@@ -66,12 +62,12 @@ func readTask(c *cli.Context, timeout time.Duration) (task string, skipped bool,
 	case input != "":
 		task = strings.TrimSpace(input)
 	case task != "":
-	case dash:
+	case c.Args().Present():
 		return "", false, usage(errors.New("the task is empty"), "")
-	case resumes:
+	case c.IsSet("resume"):
 		task = goOn
 	default:
-		return "", false, usage(errors.New("no task"), `cordon run "TASK", or - to read the task from stdin`)
+		return "", false, errNoTask
 	}
 	if skipped {
 		warn("going on without stdin, which is open and silent; " + waitHint)
