@@ -61,6 +61,9 @@ func (c checkout) read(ctx context.Context, from, head string, base []git.Blob) 
 
 // snapshot returns a tree of the work on disk, and the changed files that git cannot read in the sandbox.
 func (c checkout) snapshot(ctx context.Context, head string, work git.Work) (tree string, withheld []ProposedFile, err error) {
+	for _, name := range work.Unlisted {
+		withheld = append(withheld, ProposedFile{Path: c.prefix + name, Withheld: "it is a folder that cannot be read"})
+	}
 	var gone, present []string
 	for i, name := range slices.Concat(work.Sparse, work.Tracked, work.Untracked) {
 		sparse, untracked := i < len(work.Sparse), i >= len(work.Sparse)+len(work.Tracked)

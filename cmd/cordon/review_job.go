@@ -54,6 +54,9 @@ func (j reviewJob) do(query supervisor.ProposalQuery) (r review.Report, err erro
 	if proposal.Upstream != "" {
 		warn(plain.Line(query.Base + " is behind " + proposal.Upstream + ", so the commits that are already there are left out"))
 	}
+	if len(proposal.Files) == 0 && !query.Uncommitted && !j.c.IsSet("uncommitted") {
+		warn("only commits were compared, since $CI is set; --uncommitted adds the work on disk")
+	}
 	base, err := review.LayOut(j.baseDir, proposal.BaseFiles)
 	if err != nil {
 		return r, err

@@ -5,7 +5,9 @@ import (
 	"crypto/sha1" //nolint:gosec // Git's own hash.
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +20,7 @@ const listUntracked = `{
 	cat "$(git --git-dir=.git rev-parse --git-path info/exclude)"; echo
 	cat
 } > "$TMPDIR/review.ignore" 2> /dev/null
-exec git --git-dir=.git "$@" --exclude-from="$TMPDIR/review.ignore"`
+LC_ALL=C exec git --git-dir=.git "$@" --exclude-from="$TMPDIR/review.ignore"`
 
 // Work is the paths that may hold uncommitted work.
 type Work struct {
@@ -30,6 +32,8 @@ type Work struct {
 	Sparse []string
 	// Untracked are those that the base does not ignore.
 	Untracked []string
+	// Unlisted are folders that git could not open, so any work in them is missing above.
+	Unlisted []string
 }
 
 // Uncommitted lists the work since head, in a change that starts at the tree from.
@@ -38,11 +42,9 @@ func (sh Shell) Uncommitted(ctx context.Context, from, head string, base []Blob)
 	if err := sh.fill(ctx, ignores); err != nil {
 		return w, err
 	}
-	others, err := sh.script(listUntracked).feed(ctx, rootedPatterns(ignores), "ls-files", "--others", "-z")
-	if err != nil {
+	if w.Untracked, w.Unlisted, err = sh.untracked(ctx, rootedPatterns(ignores)); err != nil {
 		return w, err
 	}
-	w.Untracked = split(others, 0)
 	own := sh.script(ownGit)
 	if w.Tracked, err = own.files(ctx, "diff-index", "--name-only", "--no-renames", "--ignore-submodules=dirty", "-z", head, "--"); err != nil {
 		return w, err
@@ -61,6 +63,20 @@ func (sh Shell) Uncommitted(ctx context.Context, from, head string, base []Blob)
 		}
 	}
 	return w, err
+}
+
+// untracked also returns the folders that git passed over, which it tells of only in warnings.
+func (sh Shell) untracked(ctx context.Context, ignored string) (files, unlisted []string, err error) {
+	warnings := &bounded{limit: maxAnswer}
+	list := Runner(func(ctx context.Context, c Command) error {
+		c.Stderr = io.MultiWriter(c.Stderr, warnings)
+		return sh.script(listUntracked)(ctx, c)
+	})
+	others, err := list.feed(ctx, ignored, "ls-files", "--others", "-z")
+	for _, m := range regexp.MustCompile(`(?s)could not open directory '(.*?)/': `).FindAllStringSubmatch(warnings.text.String(), -1) {
+		unlisted = append(unlisted, m[1])
+	}
+	return split(others, 0), unlisted, err
 }
 
 func (sh Shell) staged(ctx context.Context, from, head string) ([]string, error) {
