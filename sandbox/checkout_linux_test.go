@@ -79,3 +79,40 @@ func TestACheckoutReplacesOnlyCommittedSecrets(t *testing.T) {
 		t.Error("the control changed nothing")
 	}
 }
+
+func TestARefusedPatchLosesNoFile(t *testing.T) {
+	for _, file := range []string{".vscode/settings.json", "zz/.vscode/settings.json", ".env.development"} {
+		change := "mkdir -p $(dirname " + file + "); echo KEY=$RANDOM$RANDOM > " + file
+		f := newBranches(t, change, change)
+		f.prepare("git diff main feat > all.patch; git diff main feat -- a.txt dir z.sh > allowed.patch")
+		box, before := f.start(Spec{Write: true}), f.repositoryState()
+		out, result := f.run(box, "git -C . apply all.patch")
+		if after := f.repositoryState(); result.ExitCode == 0 || after != before {
+			t.Fatalf("%s: %+v\n%s\nleft:\n%s\nwas:\n%s", file, result, out, after, before)
+		}
+		f.succeed(box, "git apply all.patch || git apply allowed.patch")
+		f.prepare("git diff --exit-code feat -- a.txt dir z.sh; git checkout .; git apply all.patch")
+	}
+}
+
+func TestAMergeThatChangedASecretCanBeAborted(t *testing.T) {
+	f := newBranches(t, "echo KEY=base | tee .env.clean > .env.conflict", "echo KEY=feat | tee .env.clean > .env.conflict")
+	f.prepare("echo KEY=main > .env.conflict; git commit -qam again")
+	box, before := f.start(Spec{Write: true}), f.repositoryState()
+	for _, command := range []string{"merge", "cherry-pick"} {
+		f.run(box, "git "+command+" feat")
+		f.prepare("grep '<<<<' .env.conflict; grep feat .env.clean")
+		if f.succeed(box, "git "+command+" --abort"); f.repositoryState() != before {
+			t.Fatalf("git %s --abort left:\n%s", command, f.repositoryState())
+		}
+	}
+	f.prepare("git merge feat || echo KEY=mine > .env.conflict")
+	f.run(box, "git merge --abort")
+	f.prepare("grep mine .env.conflict")
+}
+
+func TestACheckoutRemovesAFileBesideAProtectedFolder(t *testing.T) {
+	f := newBranches(t, "mkdir -p tools/hooks; touch tools/old tools/hooks/README; git config core.hooksPath tools/hooks", "git rm -q tools/old")
+	f.succeed(f.start(Spec{Write: true}), "git checkout feat")
+	f.prepare("git diff --exit-code feat; test ! -e tools/old")
+}

@@ -18,11 +18,14 @@ import (
 // Git that is refused one file reports it, goes on and moves HEAD, so that the next "commit -a" reverts
 // that file. After a refusal the gate therefore keeps the new index out and puts the other files back.
 type checkout struct {
+	// lock is empty for a "git apply" that takes none. Its end cannot be seen, so it is taken back at the first refusal.
 	lock  string
 	steps []checkoutStep
 	// refused is the first change that git could not make.
 	refused *refusal
-	// committed maps a secret's path to the hash that HEAD has for it, or to "".
+	// undone refuses all further changes of a checkout without a lock, once it has been taken back.
+	undone error
+	// committed maps a secret's path to the hashes that git has for it, with spaces between them.
 	committed map[string]string
 }
 
@@ -54,6 +57,37 @@ func (c *call) isGit() bool {
 	return path.Base(program) == "git"
 }
 
+// noteApply begins a checkout if the caller, which is about to remove a file, is "git apply".
+// That removes every file of a patch before it writes any, so a refusal would lose the others.
+func (c *call) noteApply() {
+	if c.checkouts[c.tid] == nil && c.isGit() && isApply(c.tid) {
+		c.checkouts[c.tid] = &checkout{}
+	}
+}
+
+// isApply reports whether the subcommand of a git process is apply.
+func isApply(process int) bool {
+	args := strings.Split(string(proc.Read(process, "cmdline")), "\x00")
+	for i := 1; i < len(args); i++ {
+		switch {
+		case slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}, args[i]):
+			i++
+		case !strings.HasPrefix(args[i], "-"):
+			return args[i] == "apply"
+		}
+	}
+	return false
+}
+
+// forgetApplied lets go of each "git apply" that has ended, whose id another process may get.
+func (c *call) forgetApplied() {
+	for process, running := range c.checkouts {
+		if running.lock == "" && !isApply(process) {
+			_ = c.endCheckout(c.checkouts, process) // It has nothing left to take back.
+		}
+	}
+}
+
 // findCheckout returns the checkout that the caller takes part in, as its process or one of its workers.
 func (c *call) findCheckout() (process int, found *checkout) {
 	if found = c.checkouts[c.tid]; found != nil || len(c.checkouts) == 0 {
@@ -69,9 +103,18 @@ func (c *call) findCheckout() (process int, found *checkout) {
 // changeEntry is changeName for a command, whose change may be a step of a checkout.
 func (c *call) changeEntry(op string, n *node, kind uint32, e effect, do func() error) (err error) {
 	t := n.target(kind)
-	_, running := c.findCheckout()
-	if running == nil || !c.inWorkTree(n.path) {
+	if !c.inWorkTree(n.path) {
 		return c.changeName(op, t, e, do)
+	}
+	if c.forgetApplied(); e == removes {
+		c.noteApply()
+	}
+	process, running := c.findCheckout()
+	switch {
+	case running == nil:
+		return c.changeName(op, t, e, do)
+	case running.undone != nil:
+		return running.undone
 	}
 	step := checkoutStep{path: n.path}
 	t.committed = running.committed[n.path] != ""
@@ -88,11 +131,36 @@ func (c *call) changeEntry(op string, n *node, kind uint32, e effect, do func() 
 		running.steps = append(running.steps, step)
 		return nil
 	}
-	if r, ok := errors.AsType[refusal](err); ok && running.refused == nil {
-		running.refused = &r
-	}
 	step.release()
+	// Git tries to remove each folder above a file that has gone, and expects that to fail for a full one.
+	if r, ok := errors.AsType[refusal](err); ok && !n.hasEntries() {
+		c.failCheckout(process, r)
+	}
 	return err
+}
+
+// failCheckout notes that a checkout cannot be whole. The caller has the turn.
+func (c *call) failCheckout(process int, r refusal) {
+	running := c.checkouts[process]
+	if running.refused != nil || running.undone != nil {
+		return
+	}
+	if running.refused = &r; running.lock == "" {
+		c.checkouts[process] = &checkout{undone: c.endCheckout(c.checkouts, process)}
+	}
+}
+
+func (n *node) hasEntries() bool {
+	if !n.exists() || n.kind() != unix.S_IFDIR {
+		return false
+	}
+	folder, err := os.Open(n.self())
+	if err != nil {
+		return false
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(1) // An error gives none.
+	return len(names) > 0
 }
 
 func (a *Actor) inWorkTree(path string) bool {
@@ -219,13 +287,13 @@ type unaskedError struct {
 
 func (unaskedError) Error() string { return "the commit has not been read" }
 
-// matchesCommit reports whether n is a secret whose contents HEAD holds too. Git may replace
-// or read such a file, since nothing is lost by that, and nothing shown that git could not show.
+// matchesCommit reports whether n is a secret whose contents HEAD, or git's last merge, holds too. Git may
+// replace or read such a file, since nothing is lost by that, and nothing shown that git could not show.
 func (c *call) matchesCommit(running *checkout, n *node) (bool, error) {
-	if n.kind() != unix.S_IFREG || !c.secret(n.path, n.kind()) {
+	if running.lock == "" || n.kind() != unix.S_IFREG || !c.secret(n.path, n.kind()) {
 		return false, nil
 	}
-	hash, asked := running.committed[n.path]
+	hashes, asked := running.committed[n.path]
 	if !asked {
 		return false, unaskedError{running, n.path}
 	}
@@ -235,5 +303,5 @@ func (c *call) matchesCommit(running *checkout, n *node) (bool, error) {
 	}
 	defer f.Close()
 	found, err := hashOf(f)
-	return err == nil && found == hash, nil
+	return err == nil && slices.Contains(strings.Fields(hashes), found), nil
 }
