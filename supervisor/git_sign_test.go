@@ -75,6 +75,32 @@ func TestGitSignsNothingElse(t *testing.T) {
 	}
 }
 
+// A git on the sandbox's PATH stands for whatever can come between the approval and the draft.
+func TestGitSignsNoDraftButTheApprovedOne(t *testing.T) {
+	for want, instead := range map[string]string{
+		"parents":          `$git update-ref HEAD $($git commit-tree -p HEAD -m unseen HEAD^{tree}); exec $git "$@"`,
+		`change "extra"`:   `echo x >extra; $git add extra; exec $git "$@" extra`,
+		"approved message": `echo other | $git "$@"; exit`,
+		"someone other":    `GIT_COMMITTER_NAME=Eve exec $git "$@"`,
+	} {
+		g := newSigningBench(t)
+		g.outside(script + `script bin/git "git=$(command -v git)"'; case "$*" in *--no-verify*) ` + instead + `;; esac; exec $git "$@"'`)
+		path := os.Getenv("PATH")
+		t.Setenv("PATH", g.Project.Root+"/bin:"+path)
+		g.fails(`git_commit {"message":"m","paths":["a.txt"]}`, "nothing was signed", want)
+		t.Setenv("PATH", path)
+		g.expect(`wc -l <$TOP/signed`, "0")
+	}
+}
+
+func TestGitSignsAFirstCommit(t *testing.T) {
+	g := newSigningBench(t)
+	g.outside(`git init --object-format=sha256 $TOP/new; cd $TOP/new; mkdir d; echo x >d/x; echo A=b >.env`)
+	g.enter("new")
+	g.works(`git_commit {"message":"m","paths":["."]}`, "root-commit")
+	g.expect(signatures, "G m\n1")
+}
+
 func TestGitSignsOnceForACall(t *testing.T) {
 	g := newSigningBench(t)
 	g.outside(script + `script .git/hooks/post-commit '[ -n "$AGAIN" ] || AGAIN=1 git commit --allow-empty -m again'`)

@@ -90,6 +90,11 @@ func TestGitCredentialsStayOutside(t *testing.T) {
 	up = push hunter2
 [hooks]
 	apiToken = hunter2
+	chat = https://example.com/services/hunter2
+[trailer "sign"]
+	key = Signed-off-by
+[filter "b"]
+	clean = crypt x9Qz7hunter2Lk4Vb8Nw3Rt6Yp
 [filter "a"]
 	clean = crypt --password hunter2
 	smudge = API_KEY=hunter2 crypt
@@ -106,7 +111,7 @@ func TestGitCredentialsStayOutside(t *testing.T) {
 			must(t, os.WriteFile(m.home+"/.gitconfig", []byte(text), 0o600))
 			h, d := m.find("GIT_CONFIG_SYSTEM=~/hooks/system"), newDirs(t)
 			seen := fmt.Sprint(prepare(t, h, d, true), h.gitFiles(d, true))
-			for word, want := range map[string]bool{"hunter2": false, "Ada": true, "work@example.com": true, "password=kept": true} {
+			for word, want := range map[string]bool{"hunter2": false, "Ada": true, "Signed-off-by": true, "work@example.com": true, "password=kept": true} {
 				if strings.Contains(seen, word) != want {
 					t.Errorf("%s should be there: %v\n%s", word, want, seen)
 				}

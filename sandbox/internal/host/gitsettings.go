@@ -3,7 +3,12 @@ package host
 import (
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/policy/credential"
 )
+
+// minToken is the length from which a random word counts as a credential, whatever stands before it.
+const minToken = 20
 
 // carriedSettings are those that decide what is committed, and by whom. Whatever is not
 // listed stays outside: credentials lie under http, url, credential, lfs, alias and others.
@@ -31,7 +36,11 @@ func (s gitSetting) isCommand() bool {
 
 // isSecret reports whether a setting seems to hold a credential.
 func (s gitSetting) isSecret() bool {
-	if credentialName(s.key) && !slices.Contains([]string{"", "true", "false"}, s.value) || credentialURL(s.subsection) {
+	switch {
+	case s.name() == "user.signingkey", s.section == "trailer" && s.key == "key":
+		return false
+	case credentialName(s.key) && !slices.Contains([]string{"", "true", "false"}, s.value), credentialURL(s.subsection),
+		s.key == "extraheader", s.section == "hooks" && strings.Contains(s.value, "://"): // A webhook's address is its key.
 		return true
 	}
 	words := strings.Fields(strings.NewReplacer(`"`, "", `'`, "").Replace(s.value))
@@ -44,16 +53,17 @@ func (s gitSetting) isSecret() bool {
 		named := odd == "" && (credentialName(name) || strings.EqualFold(name, "-k") && slices.Contains(words, "openssl"))
 		// A path or a variable only says where one is.
 		if named && value != "" && !strings.ContainsAny(value[:1], "/~$-%") ||
-			credentialURL(word) || strings.HasSuffix(strings.ToLower(word), "authorization:") {
+			credentialURL(word) || strings.HasSuffix(strings.ToLower(word), "authorization:") ||
+			len(word) >= minToken && !strings.ContainsAny(word, "/.") && credential.Random(word) {
 			return true
 		}
 	}
-	return s.key == "extraheader"
+	return false
 }
 
 func credentialName(name string) bool {
-	name = strings.ToLower(name)
-	return name != "signingkey" && matchesAny(name, []string{"*token", "*pass", "*password", "*passphrase", "*secret", "*key"})
+	// Git's keys have lost the capitals that tell their words apart.
+	return credential.IsKey(name) || matchesAny(strings.ToLower(name), []string{"*token", "*pass", "*password", "*secret", "*key"})
 }
 
 // credentialURL spares ssh://git@host, where the name is no secret.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -64,13 +65,16 @@ func (w Workspace) change(ctx context.Context, input string, args ...string) err
 	return w.Run(ctx, Command{Args: args, Write: true, Stdin: strings.NewReader(input), Stdout: w.Out})
 }
 
+// userInURL matches what may be a token from the user's insteadOf settings.
+var userInURL = regexp.MustCompile(`(https?://)[^/\s]*@`)
+
 // quietly runs a command whose complaints matter only if it fails.
 func (run Runner) quietly(ctx context.Context, c Command) error {
 	complaint := &bounded{limit: maxComplaint}
 	c.Stderr = complaint
 	err := run(ctx, c)
 	if text := strings.TrimSpace(complaint.text.String()); err != nil && text != "" && !complaint.over {
-		return fmt.Errorf("%s\n%w", text, err)
+		return fmt.Errorf("%s\n%w", userInURL.ReplaceAllString(text, "$1"), err)
 	}
 	return err
 }

@@ -74,7 +74,7 @@ func (w Workspace) Commit(ctx context.Context, host Host, message string, paths 
 	}
 	args := append([]string{"--file=-"}, when(len(paths) > 0, selection...)...)
 	if signer != nil {
-		return signer.commit(ctx, message, args, announce)
+		return signer.commit(ctx, message, paths, args, announce)
 	}
 	return w.change(ctx, message, append([]string{"commit"}, args...)...)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -12,6 +11,11 @@ import (
 	"syscall"
 	"time"
 )
+
+// copyMark is a setting that shows whether git reads Cordon's copy of the configuration.
+const copyMark = "cordon.copy"
+
+var errOldGit = errors.New("fetches, pushes and signatures need git 2.32 or later")
 
 // outside is a bare repository of Cordon's own, for the git that needs the user's credentials or keys.
 type outside struct {
@@ -31,9 +35,6 @@ func (h Host) openOutside(ctx context.Context) (o *outside, err error) {
 	if o.program = h.findProgram("git", o.path()); o.program == "" {
 		return nil, errNoGit
 	}
-	if h.Changeable(h.Dir) {
-		return nil, fmt.Errorf("%s: %w", h.Dir, errWritable)
-	}
 	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -52,6 +53,9 @@ func (o *outside) Close() { _ = os.RemoveAll(o.dir) }
 
 // init makes the repository. From here on git sees only the settings given, so nothing can change them after they were judged.
 func (o *outside) init(ctx context.Context, format string, given settings) error {
+	if o.host.Changeable(o.dir) {
+		return unsafeOutside("Cordon's repository", o.dir)
+	}
 	if err := o.checkPrograms(given); err != nil {
 		return err
 	}
@@ -66,12 +70,15 @@ func (o *outside) init(ctx context.Context, format string, given settings) error
 	if _, err := o.run.ask(ctx, "init", "--bare", "--template=", "--object-format="+format); err != nil {
 		return err
 	}
+	if heeded, err := o.run.find(ctx, "config", "--global", copyMark); heeded == "" {
+		return cmp.Or(err, errOldGit)
+	}
 	// With a HEAD that never gets a commit, no .lfsconfig or .gitattributes of the repository's is read.
 	return os.WriteFile(o.dir+"/HEAD", []byte("ref: refs/cordon/none\n"), 0o600)
 }
 
 func (o *outside) use(given settings) error {
-	return os.WriteFile(o.dir+"/user-config", []byte(given.String()), 0o600)
+	return os.WriteFile(o.dir+"/user-config", []byte(given.String()+settings{{name: copyMark, value: "true"}}.String()), 0o600)
 }
 
 func (o *outside) unconfined(ctx context.Context, c Command) error {

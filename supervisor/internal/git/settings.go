@@ -34,6 +34,9 @@ func (o *outside) read(ctx context.Context, gitDir string) (list settings, err e
 	defer cancel()
 	run := Runner(func(ctx context.Context, c Command) error { return o.exec(ctx, gitDir, c) })
 	answer, err := run.ask(ctx, "config", "--list", "--show-scope", "--show-origin", "-z")
+	if errors.Is(err, Exit(129)) { // An option is unknown.
+		return nil, errOldGit
+	}
 	for words := strings.Split(answer, "\x00"); len(words) >= 3; words = words[3:] {
 		s := setting{local: words[0] == "local" || words[0] == "worktree"}
 		var assigned bool

@@ -26,6 +26,8 @@ type signer struct {
 	identity []string
 	// author and committer are as a commit has them.
 	author, committer person
+	// head and merged are HEAD and the first line of MERGE_HEAD before anything was staged, or empty.
+	head, merged string
 }
 
 type person struct{ name, email, date string }
@@ -75,8 +77,8 @@ func parseUnsigned(text string) (unsigned, error) {
 // openSigner returns nil if the user's git would not sign here. Otherwise the caller must Close it.
 func (w Workspace) openSigner(ctx context.Context, host Host) (*signer, error) {
 	o, err := host.openOutside(ctx)
-	if errors.Is(err, errNoGit) {
-		return nil, nil // Only an image has git. It stops by itself if it should sign.
+	if errors.Is(err, errNoGit) || errors.Is(err, errOldGit) {
+		return nil, nil // Git in the sandbox, which may be an image's, stops by itself if it should sign.
 	} else if err != nil {
 		return nil, err
 	}
@@ -96,6 +98,11 @@ func (s *signer) prepare(ctx context.Context) error {
 	format, err := s.workspace.Run.ask(ctx, "rev-parse", "--show-object-format")
 	if err != nil {
 		return err
+	}
+	for name, id := range map[string]*string{"HEAD": &s.head, "MERGE_HEAD": &s.merged} {
+		if *id, err = s.workspace.Run.find(ctx, "rev-parse", "--quiet", "--verify", name); err != nil {
+			return err
+		}
 	}
 	given := s.settings.user(signingSettings...)
 	if err := cmp.Or(s.checkKey(given), s.init(ctx, format, given)); err != nil {
@@ -136,7 +143,7 @@ func (s *signer) checkKey(given settings) error {
 }
 
 // commit runs git twice: without hooks, to learn the commit that was asked for, and then with them, to make that very one.
-func (s *signer) commit(ctx context.Context, message string, args []string, announce func(string) error) error {
+func (s *signer) commit(ctx context.Context, message string, paths, args []string, announce func(string) error) error {
 	w := s.workspace
 	var draft unsigned
 	said := &bounded{limit: maxComplaint}
@@ -150,7 +157,9 @@ func (s *signer) commit(ctx context.Context, message string, args []string, anno
 		return cmp.Or(err, errors.New("git asked for no signature"))
 	}
 	if draft.text != "" {
-		err = s.check(ctx, draft, message)
+		if err = s.checkContents(ctx, draft, paths); err == nil {
+			err = s.check(ctx, draft, message)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was signed or committed: %w", err)
@@ -175,6 +184,37 @@ func (s *signer) commit(ctx context.Context, message string, args []string, anno
 		return cmp.Or(err, fmt.Errorf("the signed commit is %.12s, but a hook or another command has moved HEAD to %.12s", id, head))
 	}
 	return nil
+}
+
+// checkContents makes sure that a draft follows HEAD, and changes only the paths asked for, if any were, and no hidden file.
+func (s *signer) checkContents(ctx context.Context, draft unsigned, paths []string) (err error) {
+	w, base := s.workspace, s.head
+	// Only a merge of several branches has more than two.
+	if !slices.Equal(draft.parents[:min(2, len(draft.parents))], strings.Fields(s.head+" "+s.merged)) {
+		return errors.New("another command has changed the commit's parents")
+	}
+	if base == "" {
+		if base, err = w.Run.ask(ctx, "hash-object", "-t", "tree", "--stdin"); err != nil {
+			return err
+		}
+	}
+	compare := []string{"--no-replace-objects", "diff-tree", "-r", "--name-only", "-z", base, draft.tree}
+	added, err := w.Run.files(ctx, append(compare, "--diff-filter=d")...)
+	if err != nil {
+		return err
+	}
+	unasked := slices.DeleteFunc(added, func(name string) bool { return !w.Hidden(name) })
+	if len(paths) > 0 && len(unasked) == 0 {
+		compare = append(compare, "--")
+		for _, path := range paths {
+			compare = append(compare, ":(exclude,literal)"+path)
+		}
+		unasked, err = w.Run.files(ctx, compare...)
+	}
+	if len(unasked) > 0 {
+		return fmt.Errorf("the commit would change %q, which was not approved", unasked[0])
+	}
+	return err
 }
 
 // check makes sure that a draft is the approved message, by the user, and nothing more.
