@@ -39,7 +39,7 @@ const (
 var byContent = [...][]string{
 	SecretIfKey: {"*.pem"},
 	SecretIfCredential: {
-		".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".bunfig.toml", "pip.conf", ".condarc", ".gemrc", ".bundle/config",
+		".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".bunfig.toml", "pip.conf", ".condarc", ".gemrc",
 		".terraformrc", "terraform.rc", ".my.cnf", ".boto", ".sentryclirc", ".flaskenv", ".secrets", ".streamlit/secrets.toml",
 	},
 	Masked: {"*.tfvars", "*.tfvars.json", "*.pkrvars.hcl", "gradle.properties", "secrets.yml", "secrets.yaml", "secrets.toml"},

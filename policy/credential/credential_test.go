@@ -28,6 +28,12 @@ func TestAFileThatIsOnlyAValue(t *testing.T) {
 	}
 }
 
+func TestAChainOfKeysYieldsNoValueForEach(t *testing.T) {
+	if got := InSecretFile(strings.Repeat("password:", 1000)); len(got) > 2 {
+		t.Errorf("%d values, each nearly as long as the file", len(got))
+	}
+}
+
 // A repository chooses these bytes, and the supervisor reads them.
 func TestNoiseNeitherPanicsNorHidesALaterPassword(t *testing.T) {
 	pieces := strings.Split(`PASSWORD|password|token|name|=|:|://|@|"|'|"""|\|#| |{|}|[|]|<|>|<<EOT|EOT|;|&|${|:-|-----BEGIN |-----END |PRIVATE KEY-----|5432|Bearer |@tcp(|`+"\n|\r|\x00|\xff", "|")

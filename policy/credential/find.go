@@ -59,14 +59,17 @@ func (f *finder) document(text string) {
 // value judges one value by its key, and looks inside it.
 func (f *finder) value(key string, r role, value string) {
 	if name, fallback, found := strings.Cut(value, ":-"); found && strings.HasPrefix(name, "${") {
-		value = strings.TrimSuffix(fallback, "}")
+		// A word there, such as "unset", only keeps a tool from failing without the variable.
+		if value = strings.TrimSuffix(fallback, "}"); r < password && Ordinary(value) {
+			return
+		}
 	}
 	switch {
 	case isBlank(value), strings.HasPrefix(value, "arn:"):
 	case r < password && f.json(key, r, value):
 	case strings.Contains(value, "-----BEGIN "):
 		f.document(value)
-	case r == password, r == secret && !isURL(value) && !isPlainPath(value) && (!isNumber(value) || len(value) >= minDistinctNumber):
+	case r == password, r == secret && !isURL(value) && !isPlainPath(value) && !isQuantity(value):
 		f.whole(value)
 	case r == hints && !isURL(value) && !isPath(value) && !strings.Contains(value, " ") && (Random(value) || strings.ContainsAny(value, "!#%^&")),
 		r == silent && f.byShape && opaque(value):

@@ -101,7 +101,7 @@ func isVariant(word string) bool {
 // isSwitch reports a first word that makes a setting of the rest, as in MAX_TOKENS.
 func isSwitch(word string) bool {
 	switch word {
-	case "max", "min", "use", "enable", "disable", "require", "allow", "is", "has", "skip", "show", "always", "num":
+	case "max", "min", "num", "use", "enable", "disable", "require", "allow", "is", "has", "skip", "show", "always", "existing":
 		return true
 	}
 	return false

@@ -113,7 +113,8 @@ func (f *finder) settings(text string, end int, block string) int {
 			}
 			continue
 		}
-		if key == "" {
+		// In @auth0:registry=x, npm's scope is no key.
+		if key == "" || separator == ':' && strings.HasSuffix(text[:at-1], "@"+key) {
 			continue
 		}
 		if strings.HasPrefix(text[at:], "> ") {
@@ -129,7 +130,7 @@ func (f *finder) settings(text string, end int, block string) int {
 			}
 		}
 		// In //host/:_authToken=x and -Dx:y=z, a colon with no space after it only leads up to the key.
-		first = first && separator == ':' && text[at-1] == ':'
+		first = first && separator == ':' && text[at-1] == ':' && r < hints && at < maxKey
 	}
 	return end
 }

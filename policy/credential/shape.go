@@ -86,6 +86,11 @@ func isPlainPath(value string) bool {
 		(strings.IndexByte("/.~", value[0]) >= 0 || path.Ext(value) != "" || !strings.ContainsAny(value, "0123456789"))
 }
 
+// isQuantity reports whether a value is a short number, or a range of versions as in js-tokens: ^4.0.0.
+func isQuantity(value string) bool {
+	return len(value) < minDistinctNumber && every(value, func(b byte) bool { return isDigit(b) || strings.IndexByte("^~<>=*.x", b) >= 0 })
+}
+
 // isReference reports whether a value only names another, as ${NPM_TOKEN} and $(pass show db) do.
 func isReference(value string) bool {
 	for _, ends := range [][2]string{{"${", "}"}, {"$(", ")"}, {"{{", "}}"}, {"%(", ")s"}} {

@@ -104,6 +104,11 @@ func TestCorpus(t *testing.T) {
 	for seed := range *seeds {
 		files := corpus(t, seed)
 		set := learn(t, files, asIs)
+		for _, path := range []string{"web/.npmrc", "web/.yarnrc.yml"} {
+			if values := set.Files()[path]; values != nil {
+				t.Errorf("%s would be hidden, for %q", path, values)
+			}
+		}
 		for path, text := range files {
 			masked := set.Text(unlabelled(text))
 			expectLabels(t, path, masked, text)

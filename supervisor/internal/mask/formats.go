@@ -10,8 +10,12 @@ import (
 	"github.com/cordon/cordon/policy/credential"
 )
 
-// maxToken bounds a token, and so what a stream holds back for one.
-const maxToken = 16 << 10
+const (
+	// maxToken bounds a token, and so what a stream holds back for one.
+	maxToken = 16 << 10
+	// maxTries bounds the patterns that are tried on one unbroken run of that length.
+	maxTries = 64
+)
 
 // format describes the tokens of one service. Tables of them are constant data, so they cost the start nothing.
 type format struct {
@@ -148,8 +152,11 @@ func isExample(body []byte) bool {
 		return true
 	}
 	text := string(body)
+	if strings.Trim(text, "0123456789abcdef-") == "" {
+		return false
+	}
 	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isAlnum(byte(r)) }) {
-		if len(part) > 12 && !credential.Ordinary(part) {
+		if len(part) >= 12 && !credential.Ordinary(part) {
 			return false
 		}
 	}

@@ -113,6 +113,14 @@ func TestEveryFormatCompiles(t *testing.T) {
 	}
 }
 
+func TestARunOfPrefixesHidesNoToken(t *testing.T) {
+	const body = "R8cTq2LmZ47vXb91KdPwH5sYe30NfGu6JaVo"
+	got := testSet().Text(strings.Repeat("sk-", 2*maxTries) + "ghp_" + body + " next")
+	if strings.Contains(got, body) || !strings.HasSuffix(got, fileLabel+" next") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAPromptIsNotHeldBack(t *testing.T) {
 	for _, prompt := range []string{"starting", "server started", "Continue? [y/N] ", "path"} {
 		var got strings.Builder

@@ -28,7 +28,10 @@ type Writer struct {
 	covered int
 	// searched is how far tokens have been looked for.
 	searched int
-	found    []span
+	// tries counts the prefixes in the unbroken text that ends at runEnd.
+	tries, runEnd int
+
+	found []span
 	// unsure holds values that are secrets only if the right text follows them.
 	unsure []sighting
 	out    []byte
@@ -138,6 +141,12 @@ func (w *Writer) findTokens(end ending) (hold int) {
 		if w.searched = index.next(w.text, w.searched); w.searched+2 >= len(w.text) {
 			return len(w.text)
 		}
+		// Each try reads to the end of the run. No real text needs so many, and the rest of this one may hide a token.
+		if w.tries > maxTries && w.searched < w.runEnd {
+			w.found = append(w.found, span{w.searched, w.runEnd, fileLabel})
+			w.searched = w.runEnd - 1
+			continue
+		}
 		rest, partial := w.text[w.searched:], false
 		for _, f := range index.finders[[3]byte(rest)] {
 			n := min(len(rest), len(f.prefix))
@@ -167,6 +176,9 @@ func (w *Writer) takeToken(f finder, rest []byte, end ending) (decided bool) {
 		var length int
 		if length, open = f.extent(rest); open && end == more {
 			return false
+		}
+		if w.tries++; w.searched >= w.runEnd {
+			w.tries, w.runEnd = 1, w.searched+length
 		}
 		if start, stop := f.match(rest[:length]); stop > start {
 			spans = []span{{start, stop, fileLabel}}
@@ -205,7 +217,7 @@ func (w *Writer) forget(n int) {
 		return
 	}
 	w.text = append(w.text[:0], w.text[n:]...)
-	w.sent, w.covered, w.searched = w.sent-n, w.covered-n, w.searched-n
+	w.sent, w.covered, w.searched, w.runEnd = w.sent-n, w.covered-n, w.searched-n, w.runEnd-n
 	for i := range w.found {
 		w.found[i].start -= n
 		w.found[i].end -= n
