@@ -12,6 +12,8 @@ const (
 	minDistinctNumber = 10
 	// maxWord is the length of "administrator".
 	maxWord = 13
+	// maxConsonants is how many stand together in "postgres". Two words that are joined may have one more.
+	maxConsonants = 4
 	// minOpaque is the length from which a random value is a credential under a key that says nothing.
 	minOpaque = 16
 )
@@ -26,9 +28,12 @@ func Ordinary(value string) bool {
 	if strings.Contains(value, "_") {
 		most = 3 // With more, or with other separators, it is a passphrase.
 	}
+	mixed := value != strings.ToUpper(value)
 	return len(words) <= most && isLetter(value[0]) && isLetter(value[len(value)-1]) &&
 		every(value, func(b byte) bool { return isLetter(b) || b == '_' || b == '-' }) &&
-		!slices.ContainsFunc(words, func(w string) bool { return len(w) > maxWord || !pronounceable(w) })
+		!slices.ContainsFunc(words, func(w string) bool {
+			return len(w) > maxWord || consonantRun(w) > maxConsonants || mixed && w == strings.ToUpper(w)
+		})
 }
 
 // Random reports whether a text looks generated, not written: its letters and digits
@@ -37,7 +42,7 @@ func Random(text string) bool {
 	var length, changes int
 	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return r > 127 || !isAlnum(byte(r)) }) {
 		words := wordsOf(part)
-		if len(part) >= minOpaque && (isHex(part) && !isNumber(part) || !pronounceable(part)) {
+		if len(part) >= minOpaque && (isHex(part) && !isNumber(part) || consonantRun(part) > maxConsonants+1) {
 			return true
 		}
 		length, changes = length+len(part), changes+len(words)-1
@@ -48,17 +53,15 @@ func Random(text string) bool {
 	return changes >= 2 && changes*3 >= length
 }
 
-// pronounceable allows the five consonants of "strengths" and "htmlparser" no sixth.
-func pronounceable(word string) bool {
+func consonantRun(word string) (longest int) {
 	run := 0
 	for i := range len(word) {
 		if run++; !isLetter(word[i]) || strings.IndexByte("aeiouy", word[i]|0x20) >= 0 {
 			run = 0
-		} else if run > 5 {
-			return false
 		}
+		longest = max(longest, run)
 	}
-	return true
+	return longest
 }
 
 // opaque reports whether a value is one random string, such as a key in hex or base64.
