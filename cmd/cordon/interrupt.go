@@ -86,23 +86,24 @@ func awaitRepeat(signals <-chan os.Signal) {
 func (i interruption) err() error { return context.Cause(i.ctx) }
 
 // guard returns w, changed so that a failed write stops the run, and a stuck one does not hold up its end.
-func (i interruption) guard(w io.Writer) io.Writer { return &guarded{interruption: i, to: w} }
+func (i interruption) guard(w io.Writer) io.Writer {
+	return guarded{stop: i.stop, to: &abandonable{ended: i.ctx.Done(), to: w}}
+}
 
 // guardProgress is guard for what the run can do without. As in any pipeline, it still ends when the reader does.
 func (i interruption) guardProgress(w io.Writer) io.Writer {
-	return &guarded{interruption: i, to: w, optional: true}
+	return guarded{stop: i.stop, to: &abandonable{ended: i.ctx.Done(), to: w}, optional: true}
 }
 
+// guarded stops the run when a write fails.
 type guarded struct {
-	interruption
+	stop     context.CancelCauseFunc
 	to       io.Writer
 	optional bool
-	// abandoned is set once the output is dropped.
-	abandoned atomic.Bool
 }
 
-func (g *guarded) Write(p []byte) (int, error) {
-	switch err := g.write(p); {
+func (g guarded) Write(p []byte) (int, error) {
+	switch _, err := g.to.Write(p); {
 	case errors.Is(err, syscall.EPIPE):
 		g.stop(signalled(syscall.SIGPIPE))
 		return 0, err
@@ -119,27 +120,36 @@ func (g *guarded) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (g *guarded) write(p []byte) error {
-	if g.abandoned.Load() {
-		return nil
+// abandonable drops all output once a write has stalled in a run that has ended.
+type abandonable struct {
+	ended     <-chan struct{}
+	to        io.Writer
+	abandoned atomic.Bool
+}
+
+func (a *abandonable) Write(p []byte) (int, error) {
+	if a.abandoned.Load() {
+		return len(p), nil
 	}
 	written, own := make(chan error, 1), bytes.Clone(p) // The write may outlast this call.
 	go func() {
-		_, err := g.to.Write(own)
+		_, err := a.to.Write(own)
 		written <- err
 	}()
+	var err error
 	select {
-	case err := <-written:
-		return err
-	case <-g.ctx.Done():
+	case err = <-written:
+	case <-a.ended:
+		select {
+		case err = <-written:
+		case <-time.After(stallTime):
+			a.abandoned.Store(true)
+		}
 	}
-	select {
-	case err := <-written:
-		return err
-	case <-time.After(stallTime):
-		g.abandoned.Store(true)
-		return nil
+	if err != nil {
+		return 0, err
 	}
+	return len(p), nil
 }
 
 // isHangUp tells a closed terminal from a failing disk, which gives the same error.
