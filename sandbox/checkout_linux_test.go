@@ -116,3 +116,35 @@ func TestACheckoutRemovesAFileBesideAProtectedFolder(t *testing.T) {
 	f.succeed(f.start(Spec{Write: true}), "git checkout feat")
 	f.prepare("git diff --exit-code feat; test ! -e tools/old")
 }
+
+func TestARefusedSubmoduleTakesACheckoutBack(t *testing.T) {
+	for _, onFeat := range []string{"git -C sub checkout -q HEAD~", "git rm -q --cached sub; echo sub > .gitignore"} {
+		f := newBranches(t, `git init -q .git/origin; for n in 1 2; do echo $n > .git/origin/file; git -C .git/origin add file
+			git -C .git/origin -c user.name=Test -c user.email=test@example.com commit -qm $n; done
+			git -c protocol.file.allow=always submodule -q add "$PWD/.git/origin" sub`, onFeat)
+		f.prepare("git submodule -q update")
+		box, before := f.start(Spec{Write: true}), f.repositoryState()
+		out, result := f.run(box, "git checkout --recurse-submodules feat")
+		if after := f.repositoryState(); result.ExitCode == 0 || after != before {
+			t.Fatalf("%s: %+v\n%s\nleft:\n%s\nwas:\n%s", onFeat, result, out, after, before)
+		}
+		f.prepare("git checkout --recurse-submodules feat")
+	}
+}
+
+func TestAnAbandonedCheckoutIsTakenBack(t *testing.T) {
+	f := newBranches(t, "echo main > zz", "echo feat > zz")
+	f.prepare("echo 'zz filter=broken' > .git/info/attributes; git config filter.broken.clean cat; git config filter.broken.required true")
+	box, before := f.start(Spec{Write: true}), f.repositoryState()
+	for _, command := range []string{
+		"-c filter.broken.smudge=false checkout feat", "-c filter.broken.smudge=false merge feat",
+		"-c filter.broken.smudge='kill $PPID; cat' switch feat",
+	} {
+		out, result := f.run(box, "git "+command)
+		if after := f.repositoryState(); result.ExitCode == 0 || len(result.Refused) == 0 || after != before {
+			t.Fatalf("git %s: %+v\n%s\nleft:\n%s\nwas:\n%s", command, result, out, after, before)
+		}
+	}
+	f.succeed(box, "git restore --source feat a.txt") // It gives up its lock too, but on purpose.
+	f.prepare("grep feat a.txt")
+}

@@ -23,6 +23,8 @@ type checkout struct {
 	steps []checkoutStep
 	// refused is the first change that git could not make.
 	refused *refusal
+	// abandoned is set if git gave up half way, as when a filter fails or a signal comes.
+	abandoned bool
 	// undone refuses all further changes of a checkout without a lock, once it has been taken back.
 	undone error
 	// committed maps a secret's path to the hashes that git has for it, with spaces between them.
@@ -60,29 +62,29 @@ func (c *call) isGit() bool {
 // noteApply begins a checkout if the caller, which is about to remove a file, is "git apply".
 // That removes every file of a patch before it writes any, so a refusal would lose the others.
 func (c *call) noteApply() {
-	if c.checkouts[c.tid] == nil && c.isGit() && isApply(c.tid) {
+	if c.checkouts[c.tid] == nil && c.isGit() && subcommand(c.tid) == "apply" {
 		c.checkouts[c.tid] = &checkout{}
 	}
 }
 
-// isApply reports whether the subcommand of a git process is apply.
-func isApply(process int) bool {
+// subcommand returns that of a git process, or "" if it has ended.
+func subcommand(process int) string {
 	args := strings.Split(string(proc.Read(process, "cmdline")), "\x00")
 	for i := 1; i < len(args); i++ {
 		switch {
 		case slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}, args[i]):
 			i++
 		case !strings.HasPrefix(args[i], "-"):
-			return args[i] == "apply"
+			return args[i]
 		}
 	}
-	return false
+	return ""
 }
 
 // forgetApplied lets go of each "git apply" that has ended, whose id another process may get.
 func (c *call) forgetApplied() {
 	for process, running := range c.checkouts {
-		if running.lock == "" && !isApply(process) {
+		if running.lock == "" && subcommand(process) != "apply" {
 			_ = c.endCheckout(c.checkouts, process) // It has nothing left to take back.
 		}
 	}
@@ -191,6 +193,9 @@ func (s checkoutStep) release() {
 	}
 }
 
+// indexWriters never change a file without writing a new index, unless they fail. "git restore" does.
+var indexWriters = []string{"checkout", "switch", "merge", "rebase", "cherry-pick", "revert", "reset", "read-tree", "stash"}
+
 // unlock is told that the caller is about to rename or remove a file. If that is its lock, the checkout
 // is over. The error refuses the new index of one that was taken back.
 func (c *call) unlock(n *node) error {
@@ -198,36 +203,42 @@ func (c *call) unlock(n *node) error {
 		return nil
 	}
 	if process, running := c.findCheckout(); running != nil && running.lock == n.path {
+		running.abandoned = len(running.steps) > 0 && strings.HasPrefix(c.name, "unlink") && slices.Contains(indexWriters, subcommand(process))
 		return c.endCheckout(c.checkouts, process)
 	}
 	return nil
 }
 
-// endCheckout takes a checkout back if it met a refusal, and says so. The caller has the turn.
+// endCheckout takes a checkout back if it is not whole, and says so. The caller has the turn.
 func (a *Actor) endCheckout(all checkouts, process int) error {
 	ended := all[process]
 	if ended == nil {
 		return nil
 	}
 	delete(all, process)
+	whole := ended.refused == nil && !ended.abandoned
 	var failed error
 	for _, step := range slices.Backward(ended.steps) {
-		if ended.refused != nil {
+		if !whole {
 			if err := a.takeBack(step); err != nil && failed == nil {
 				failed = fmt.Errorf("%s: %w", a.short(step.path), err)
 			}
 		}
 		step.release()
 	}
-	if ended.refused == nil {
+	if whole {
 		return nil
 	}
-	reason := "git cannot do this without changing it, so its other changes were taken back"
-	if failed != nil {
-		reason = fmt.Sprintf("git cannot do this without changing it, and not all of its other changes could be taken back (%v); "+
-			"check git status before a commit", failed)
+	kind, file, reason := "process", strings.TrimSuffix(ended.lock, ".lock"), "git gave up half way"
+	if r := ended.refused; r != nil {
+		kind, file, reason = r.Kind, r.Target, "git cannot do this without changing it"
 	}
-	return a.refuse(ended.refused.Kind, "checkout", ended.refused.Target, reason)
+	if failed != nil {
+		reason += fmt.Sprintf(", and not all that it changed could be taken back (%v); check git status before a commit", failed)
+	} else {
+		reason += ", so the changes that it had made were taken back"
+	}
+	return a.refuse(kind, "checkout", file, reason)
 }
 
 func (a *Actor) takeBack(step checkoutStep) error {
