@@ -79,7 +79,7 @@ func TestIndexSendsNoSecretToTheEmbeddingModel(t *testing.T) {
   {tool: embedding, arguments: {text: puppy, compare: [dog, hunter2hunter2hunter2]}}]}, {text: "{{results}}"}]}]}`)
 	s := newEmbeddingServer(t, -1)
 	p.writeDocuments(map[string]string{
-		".gitignore": "*.log\n*.yaml\n", "a.log": "IGNORED", ".env": "SECRET_NAME=hunter2hunter2hunter2\n",
+		".gitignore": "*.log\n*.yaml\n", "a.log": "IGNORED", ".env": "API_SECRET=hunter2hunter2hunter2\n",
 		"docs/pets.md": "A dog knows hunter2hunter2hunter2.", "docs/later.txt": "DENIED",
 	})
 	p.output("index", "add", ".")
@@ -88,7 +88,7 @@ func TestIndexSendsNoSecretToTheEmbeddingModel(t *testing.T) {
 	p.match(p.says(s.serve(p.command("run", "--agent", "search", "compare")), 0), `1.000 "dog"`)
 	p.match(p.output("trace", "query", "--egress"), `embedding.*openai:small`)
 	p.match(s.received(), `A dog knows`)
-	for _, leak := range []string{"hunter2", "SECRET_NAME", "IGNORED", "DENIED"} {
+	for _, leak := range []string{"hunter2", "API_SECRET", "IGNORED", "DENIED"} {
 		if strings.Contains(s.received(), leak) {
 			t.Errorf("the model was sent %s", leak)
 		}
