@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/policy/text"
 )
 
 const (
@@ -28,16 +30,16 @@ type Key []byte
 // LoadKey reads the key in a folder, and makes it if there is none.
 func LoadKey(dir string) (Key, error) {
 	path := filepath.Join(dir, keyFile)
-	text, err := os.ReadFile(path)
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = createKey(path); err == nil {
-			text, err = os.ReadFile(path)
+			data, err = os.ReadFile(path)
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the key for secrets' fingerprints: %w", err)
 	}
-	digits, versioned := strings.CutPrefix(strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")), keyPrefix)
+	digits, versioned := strings.CutPrefix(strings.TrimSpace(text.Decode(data)), keyPrefix)
 	key, err := hex.DecodeString(digits)
 	if !versioned || err != nil || len(key) != keyBytes {
 		return nil, fmt.Errorf("%s is not a version 1 fingerprint key; move it away, and Cordon makes a new one", path)
