@@ -71,10 +71,14 @@ func reportDamage(problems []error) error {
 // jsonLines encodes for standard output, by way of stdout. An event comes out as
 // its stored bytes, except that a terminal gets more characters as \u escapes.
 func jsonLines(stdout io.Writer) *json.Encoder {
-	if console.IsTerminal(os.Stdout) {
-		stdout = plain.JSONWriter{To: stdout}
-	}
-	enc := json.NewEncoder(stdout)
+	enc := json.NewEncoder(jsonOutput(stdout))
 	enc.SetEscapeHTML(false)
 	return enc
+}
+
+func jsonOutput(stdout io.Writer) io.Writer {
+	if console.IsTerminal(os.Stdout) {
+		return plain.JSONWriter{To: stdout}
+	}
+	return stdout
 }

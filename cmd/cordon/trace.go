@@ -55,7 +55,7 @@ func showTraces(c *cli.Context) error {
 // showTrace prints as much of a trace as can be read. Damage is what kept it
 // from the rest; err is a failure to print.
 func showTrace(run traces.Run, asJSON bool) (damage, err error) {
-	lines := jsonLines(os.Stdout)
+	lines := jsonOutput(os.Stdout)
 	for e, damage := range traces.Read(run.Trace) {
 		switch {
 		case errors.Is(damage, traces.ErrTorn):
@@ -63,7 +63,9 @@ func showTrace(run traces.Run, asJSON bool) (damage, err error) {
 		case damage != nil:
 			return damage, nil
 		case asJSON:
-			err = lines.Encode(e)
+			// An encoder would parse the stored line again, and refuse one that is deeply nested.
+			line, _ := e.MarshalJSON() // An event that was read has its line.
+			_, err = lines.Write(append(line, '\n'))
 		default:
 			_, err = io.WriteString(os.Stdout, view.Event(e))
 		}
