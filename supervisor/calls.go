@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor/internal/tools"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
@@ -36,6 +37,7 @@ type call struct {
 func (r *run) serve(ctx context.Context, asked []model.Call) ([]model.Result, error) {
 	calls := make([]call, len(asked))
 	errs := make([]error, len(asked))
+	r.seenBeforeTurn = map[string]sandbox.Seen{}
 	var children sync.WaitGroup
 	var err error
 	for i := 0; i < len(asked) && err == nil && ctx.Err() == nil; i++ {

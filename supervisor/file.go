@@ -18,7 +18,7 @@ func (r *run) file(ctx context.Context, c *call) error {
 	}
 	op := c.args.FileOp(c.Name)
 	op.ID, op.MaxBytes = c.ID, r.Limits.ResultBytes
-	op.Seen, op.Since = r.seen.Files[r.realPath(c)], r.seen.Since
+	op.Seen, op.Since = r.seenBy(c), r.seen.Since
 	if c.decision.Verdict != policy.Allow {
 		op.Preview = true
 		preview, err := r.box.File(ctx, op)
@@ -43,12 +43,36 @@ func (r *run) file(ctx context.Context, c *call) error {
 // realPath gives a file one name, whatever links and spelling the model used.
 func (r *run) realPath(c *call) string { return strings.TrimPrefix(c.path, r.workspace.Root()+"/") }
 
+// seenBy returns what the model knew of a file when it made a call. The calls of a turn are
+// made together, so a change knows nothing of what a read beside it shows.
+func (r *run) seenBy(c *call) sandbox.Seen {
+	if earlier, ok := r.seenBeforeTurn[r.realPath(c)]; ok && c.Name != "read_file" {
+		return earlier
+	}
+	return r.seen.Files[r.realPath(c)]
+}
+
+// noteSeen keeps what a call's result tells the model of its file.
+func (r *run) noteSeen(c *call, result sandbox.FileResult) {
+	path := r.realPath(c)
+	if result.Seen == (sandbox.Seen{}) || result.Seen == r.seenBy(c) {
+		return
+	}
+	if c.Name != "read_file" && !result.Failed {
+		delete(r.seenBeforeTurn, path) // The model knows what it wrote.
+	} else if _, ok := r.seenBeforeTurn[path]; !ok && r.seenBeforeTurn != nil {
+		r.seenBeforeTurn[path] = r.seen.Files[path]
+	}
+	r.seen.Files[path] = result.Seen
+}
+
 func (r *run) concludeFile(ctx context.Context, c *call, result sandbox.FileResult, opErr error) error {
 	if opErr != nil {
 		result.Text, result.Failed = "Interrupted: "+opErr.Error(), true
-	} else if result.Seen != (sandbox.Seen{}) {
-		r.seen.Files[r.realPath(c)] = result.Seen
+	} else if _, early := r.seenBeforeTurn[r.realPath(c)]; early && result.Failed && c.Name == "write_file" {
+		result.Text += "\nA read in the same turn as this call does not count: look at its result, then write again."
 	}
+	r.noteSeen(c, result)
 	err := r.conclude(c, traces.ToolResult{
 		Output: r.fileText(c, result), Failed: result.Failed, Changed: result.Changed, Refused: tracedRefusals(result.Refused),
 	})

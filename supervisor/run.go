@@ -49,6 +49,9 @@ type run struct {
 	log     *history.Writer
 	// seen belongs to the same conversation as history.
 	seen *history.Seen
+	// seenBeforeTurn holds the entries of seen that results still on their way to the model have
+	// replaced. It is nil where calls come one by one.
+	seenBeforeTurn map[string]sandbox.Seen
 	// compactedSize is the history's size after the last compaction.
 	compactedSize int
 
