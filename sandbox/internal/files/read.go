@@ -36,9 +36,12 @@ func (c *call) read(ctx context.Context) (Result, error) {
 		source = io.TeeReader(f, sum)
 	}
 	r := bufio.NewReaderSize(text.NewReader(bufio.NewReaderSize(source, readBuffer)), readBuffer)
-	head, err := r.Peek(sniffBytes)
+	head, err := r.Peek(readBuffer)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return Result{}, err
+	}
+	if hasOnlyCR(head) {
+		r = bufio.NewReaderSize(crReader{r}, readBuffer)
 	}
 	var shown string
 	first, last := max(c.Offset, 1), allLines

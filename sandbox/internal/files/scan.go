@@ -45,6 +45,10 @@ func (s *scanner) file(ctx context.Context, fd int, abs string, size int64) erro
 			from = text.NewReader(io.MultiReader(bytes.NewReader(bytes.Clone(s.buf[:n])), from))
 			n, err = fill(from, s.buf)
 		}
+		if first && err == nil && hasOnlyCR(s.buf[:n]) {
+			from = crReader{io.MultiReader(bytes.NewReader(bytes.Clone(s.buf[:n])), from)}
+			n, err = fill(from, s.buf)
+		}
 		if err != nil {
 			return err
 		}
