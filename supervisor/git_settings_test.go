@@ -30,6 +30,8 @@ func TestGitCommitsAsTheUsersGitWould(t *testing.T) {
 			echo '*.txt filter=up' >~/attributes; git config --global core.attributesFile ~/attributes`, want: "TWO"},
 		"hooks": {setup: `script ~/dotfiles/hook 'echo "Hook: $(basename $0)" >>"$1"'; mkdir ~/hooks; ln -s ../dotfiles/hook ~/hooks/commit-msg
 			git config --global core.hooksPath '~/hooks'`, want: "Hook: commit-msg"},
+		"a hook's own section": {setup: `script ~/hooks/commit-msg 'git config secrets.patterns >>"$1"'
+			git config --global core.hooksPath ~/hooks; git config --global secrets.patterns 'AKIA[A-Z0-9]{16}'`, want: "AKIA["},
 		"hasconfig":       {setup: other + `git config --global "includeIf.hasconfig:remote.*.url:$TOP/**.path" other`, want: "other@"},
 		"onbranch":        {setup: other + `git config --global includeIf.onbranch:main.path '~/other'`, want: "other@"},
 		"gitdir":          {setup: other + `git config --global includeIf.gitdir/i:WORK/.path other`, want: "other@"},
@@ -67,6 +69,7 @@ func TestGitStopsWhereItCannotCommitAsTheUserWould(t *testing.T) {
 	for name, c := range map[string]struct{ setup, want string }{
 		"hook says no":         {`script ~/hooks/pre-commit 'cat ~/private || cat '$HOME'/private'; git config --global core.hooksPath ~/hooks`, "Permission denied"},
 		"optional filter":      {`git config --global filter.f.clean "cat $HOME/private"; echo '*.txt filter=f' >.gitattributes`, "filter 'f' failed"},
+		"literal pattern":      {`git config --global secrets.patterns x9Qz7Lk4Vb8Nw3Rt6Yp2Hs`, "secrets.patterns"},
 		"hooks among keys":     {`script ~/.ssh/hooks/pre-commit true; git config --global core.hooksPath ~/.ssh/hooks`, ".ssh/hooks, which is closed"},
 		"repository's hooks":   {`script ~/hooks/pre-commit true; git config core.hooksPath '~/hooks'`, "--allow-read"},
 		"repository's include": {`git config -f ~/work user.name Work; git config include.path '~/work'`, "--allow-read"},

@@ -49,17 +49,19 @@ type Result struct {
 // call is one tool call in progress.
 type call struct {
 	wire.FileOp
-	workspace string
-	guard     Guard
+	workspace   string
+	userIgnores string
+	guard       Guard
 }
 
 // Do performs op. Its Text is valid UTF-8, and at most op.MaxBytes long or 512, whichever is more.
-func Do(ctx context.Context, workspace string, g Guard, op wire.FileOp) Result {
+// userIgnores names a file of patterns that hold in every repository, or is empty.
+func Do(ctx context.Context, workspace, userIgnores string, g Guard, op wire.FileOp) Result {
 	if op.MaxBytes <= 0 {
 		op.MaxBytes = defaultMaxBytes
 	}
 	op.MaxBytes = max(op.MaxBytes, minMaxBytes)
-	c := call{op, workspace, g}
+	c := call{op, workspace, userIgnores, g}
 	res, err := c.run(ctx)
 	if err != nil {
 		res = Result{Text: err.Error(), Failed: true, Seen: res.Seen}

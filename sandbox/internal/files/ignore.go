@@ -64,7 +64,7 @@ func (c *call) enter(ig ignores, dir int, abs string) ignores {
 	var st unix.Stat_t
 	if unix.Fstatat(dir, ".git", &st, unix.AT_SYMLINK_NOFOLLOW) == nil {
 		// An outer repository's rules do not reach into this one.
-		ig.git = (*layer)(nil).with(c.excludes(dir, abs), depth)
+		ig.git = (*layer)(nil).with(c.readPath(c.userIgnores), depth).with(c.excludes(dir, abs), depth)
 	}
 	ig.git = ig.git.with(readAt(dir, ".gitignore"), depth)
 	ig.plain = ig.plain.with(readAt(dir, ".ignore"), depth)

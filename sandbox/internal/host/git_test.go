@@ -91,6 +91,21 @@ func TestGitCredentialsStayOutside(t *testing.T) {
 [hooks]
 	apiToken = hunter2
 	chat = https://example.com/services/hunter2
+[github]
+	oauth-token = hunter2
+[jira]
+	cookie = hunter2
+	auth = ada:hunter2
+	command = jira --password hunter2
+[slack]
+	hook = https://example.com/services/hunter2
+	bot = x9Qz7hunter2Lk4Vb8
+[sendemail]
+	smtpServerOption = hunter2
+[secrets]
+	providers = git secrets --aws-provider
+	patterns = (A3T[A-Z0-9]|AKIA|AGPA|AIDA)[A-Z0-9]{16}
+	patterns = (SECRET|secret)_?(KEY|key)=[A-Za-z0-9/+=]{40}
 [trailer "sign"]
 	key = Signed-off-by
 [filter "b"]
@@ -111,7 +126,10 @@ func TestGitCredentialsStayOutside(t *testing.T) {
 			must(t, os.WriteFile(m.home+"/.gitconfig", []byte(text), 0o600))
 			h, d := m.find("GIT_CONFIG_SYSTEM=~/hooks/system"), newDirs(t)
 			seen := fmt.Sprint(prepare(t, h, d, true), h.gitFiles(d, true))
-			for word, want := range map[string]bool{"hunter2": false, "Ada": true, "Signed-off-by": true, "work@example.com": true, "password=kept": true} {
+			for word, want := range map[string]bool{
+				"hunter2": false, "Ada": true, "Signed-off-by": true, "work@example.com": true, "password=kept": true,
+				"--aws-provider": true, "AKIA|": true, "{40}": true,
+			} {
 				if strings.Contains(seen, word) != want {
 					t.Errorf("%s should be there: %v\n%s", word, want, seen)
 				}

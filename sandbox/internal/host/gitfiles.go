@@ -14,6 +14,13 @@ const (
 	noSigner = "the user's signer in the sandbox; only the git_commit tool can make a signed commit"
 )
 
+// GitIgnores returns the patterns of the user's global ignore file. Only git can judge the
+// condition of an include, so the files that such includes name all count.
+func (h *Host) GitIgnores() string { return h.git.ignores + h.git.moreIgnores }
+
+// GitIgnoresFile is where a run's file tools find GitIgnores. No command can write there.
+func GitIgnoresFile(scratch string) string { return filepath.Join(scratch, "gitignore") }
+
 // gitFiles returns git's configuration for one tier, by file name in its home.
 func (h *Host) gitFiles(d Dirs, write bool) map[string]string {
 	g := h.git

@@ -2,6 +2,7 @@ package host
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cordon/cordon/policy/credential"
@@ -10,28 +11,45 @@ import (
 // minToken is the length from which a random word counts as a credential, whatever stands before it.
 const minToken = 20
 
-// carriedSettings are those that decide what is committed, and by whom. Whatever is not
-// listed stays outside: credentials lie under http, url, credential, lfs, alias and others.
+// gitSections are those of git itself and of Git LFS. Any other belongs to some hook or tool.
+var gitSections = strings.Fields(`
+	add advice alias am apply attr author bitmappseudomerge blame branch browser bundle checkout clean clone color column commit
+	commitgraph committer completion core credential credentialcache credentialstore diff difftool extensions fastimport feature
+	fetch filter format fsck fsmonitor gc gitcvs gitweb gpg grep gui guitool help hook hooks http https i18n imap include includeif
+	index init instaweb interactive lfs log lsrefs mailinfo mailmap maintenance man merge mergetool notes pack pager pretty promisor
+	protocol pull push rebase receive reftable remote remotes repack rerere revert safe sendemail sequence showbranch sparse
+	splitindex ssh stash status submodule survey svn svn-remote tag tar trace2 trailer transfer uploadarchive uploadpack url user
+	versionsort web worktree`)
+
+// carriedSettings are those of gitSections that decide what is committed, and by whom. The
+// rest stay outside: credentials lie under http, url, credential, lfs, alias and others.
 var carriedSettings = strings.Fields(`
 	user.name user.email user.useconfigonly author.* committer.* commit.* i18n.* trailer.* tag.gpgsign tag.forcesignannotated
 	core.autocrlf core.eol core.safecrlf core.checkroundtripencoding core.filemode core.symlinks core.ignorecase
 	core.precomposeunicode core.protecthfs core.protectntfs core.sharedrepository core.whitespace core.commentchar
 	core.commentstring core.hookspath core.attributesfile core.excludesfile
-	filter.* lfs.storage lfs.extension.* hook.* hooks.* gerrit.createchangeid
+	filter.* lfs.storage lfs.extension.* hook.* hooks.*
 	add.* am.* apply.* merge.* notes.* pull.* rebase.* rerere.* init.defaultbranch`)
 
 func (s gitSetting) carried() bool {
 	// An odd key can come only from a variable, and must not end a line.
-	_, odd := cutGitName(s.section+s.key, "-")
-	return odd == "" && slices.ContainsFunc(carriedSettings, func(pattern string) bool {
+	if _, odd := cutGitName(s.section+s.key, "-"); odd != "" || s.section == "" || s.key == "" {
+		return false
+	}
+	return s.isThirdParty() || slices.ContainsFunc(carriedSettings, func(pattern string) bool {
 		prefix, open := strings.CutSuffix(pattern, "*")
 		return s.name() == pattern || open && strings.HasPrefix(s.name(), prefix)
 	})
 }
 
+func (s gitSetting) isThirdParty() bool { return !slices.Contains(gitSections, s.section) }
+
+// isSecretsPattern reports whether this says what git-secrets looks for.
+func (s gitSetting) isSecretsPattern() bool { return s.name() == "secrets.patterns" }
+
 // isCommand reports whether git gives the value to a shell.
 func (s gitSetting) isCommand() bool {
-	return slices.Contains([]string{"clean", "smudge", "process", "driver", "command", "cmd"}, s.key)
+	return !s.isThirdParty() && slices.Contains([]string{"clean", "smudge", "process", "driver", "command", "cmd"}, s.key)
 }
 
 // isSecret reports whether a setting seems to hold a credential.
@@ -39,6 +57,10 @@ func (s gitSetting) isSecret() bool {
 	switch {
 	case s.name() == "user.signingkey", s.section == "trailer" && s.key == "key":
 		return false
+	case s.isSecretsPattern() && strings.ContainsAny(s.value, "[{*"): // It describes credentials, and is none.
+		return false
+	case s.isThirdParty() && s.mayBeSecret():
+		return true
 	case credentialName(s.key) && !slices.Contains([]string{"", "true", "false"}, s.value), credentialURL(s.subsection),
 		s.key == "extraheader", s.section == "hooks" && strings.Contains(s.value, "://"): // A webhook's address is its key.
 		return true
@@ -59,6 +81,17 @@ func (s gitSetting) isSecret() bool {
 		}
 	}
 	return false
+}
+
+// mayBeSecret is the wider test for a key whose meaning is unknown.
+func (s gitSetting) mayBeSecret() bool {
+	if _, err := strconv.ParseBool(s.value); err == nil || s.value == "" {
+		return false
+	}
+	_, address, isURL := strings.Cut(s.value, "://")
+	return isURL && (strings.Contains(s.name(), "hook") || slices.ContainsFunc(strings.Split(address, "/")[1:], credential.Random)) ||
+		matchesAny(s.key, []string{"*auth", "*cookie*", "*session*", "*header*", "*pw", "*pwd"}) ||
+		len(credential.InSecretFile(s.key+"="+s.value)) > 0
 }
 
 func credentialName(name string) bool {

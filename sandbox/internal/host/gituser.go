@@ -25,6 +25,8 @@ type gitUser struct {
 	global, overrides string
 	// files holds further texts, by their names in the sandbox's home.
 	files map[string]string
+	// ignores is the text of the user's ignore file, and moreIgnores that of those which an includeIf names.
+	ignores, moreIgnores string
 	// filters says of each filter whether it is marked as required.
 	filters map[string]bool
 	// signs is set if any setting asks for signatures.
@@ -63,6 +65,8 @@ type gitSource struct {
 	depth int
 	// trusted is false if the workspace had a say in it. Such a file opens nothing.
 	trusted bool
+	// conditional is set below an includeIf.
+	conditional bool
 }
 
 func (f *finder) findGitUser() {
@@ -166,17 +170,35 @@ func (r *gitReader) carry(s gitSetting, from gitSource) string {
 		return ""
 	case s.isSecret() && s.isCommand():
 		s.value = "echo " + quote("cordon: "+name+" in the user's git configuration holds a credential, so only the user can run it") + " >&2; exit 1"
+	case s.isSecret() && s.isSecretsPattern():
+		r.git.broken = "a value of secrets.patterns in the user's git configuration is a credential, so the hook would run without it"
+		return ""
 	case s.isSecret():
 		return ""
 	case s.isCommand() && from.trusted:
 		r.openCommand(s.value)
 	case name == "core.hookspath":
 		s.value = r.openHooks(gitPath(s.value, r.git.home), from.trusted)
-	case name == "core.excludesfile", name == "core.attributesfile", name == "commit.template":
+	case name == "core.excludesfile":
+		r.noteIgnores(gitPath(s.value, r.git.home), from)
+		fallthrough
+	case name == "core.attributesfile", name == "commit.template":
 		s.value = r.copyFile(gitPath(s.value, r.git.home), from.trusted)
 	}
 	r.git.note(s)
 	return s.String()
+}
+
+func (r *gitReader) noteIgnores(path string, from gitSource) {
+	real := realOrEmpty(path)
+	if !from.trusted && !within(real, r.workspace) {
+		return
+	}
+	if text := readFile(real); from.conditional {
+		r.git.moreIgnores += "\n" + text
+	} else {
+		r.git.ignores = text
+	}
 }
 
 // note takes what matters from a setting of the user's or the repository's.
@@ -188,7 +210,10 @@ func (g *gitUser) note(s gitSetting) {
 }
 
 func (r *gitReader) include(s gitSetting, from gitSource) string {
-	text := r.readConfig(gitSource{file: joinUncleaned(filepath.Dir(from.file), gitPath(s.value, r.git.home)), depth: from.depth + 1, trusted: from.trusted})
+	text := r.readConfig(gitSource{
+		file: joinUncleaned(filepath.Dir(from.file), gitPath(s.value, r.git.home)), depth: from.depth + 1,
+		trusted: from.trusted, conditional: from.conditional || s.section == "includeif",
+	})
 	switch kind, pattern, _ := strings.Cut(s.subsection, ":"); {
 	case text == "" || s.section == "include":
 		return text

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cordon/cordon/sandbox/internal/files"
 	"github.com/cordon/cordon/sandbox/internal/gate"
+	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
@@ -194,7 +195,7 @@ func refusalIn(ack wire.Ack) error {
 func (j *job) file(ctx context.Context, op *wire.FileOp) wire.Done {
 	actor := j.gate.Actor(true, j.announce)
 	actor.Approved = op.Approved || op.Preview // a preview changes nothing
-	r := files.Do(ctx, j.setup.Workspace, actor, *op)
+	r := files.Do(ctx, j.setup.Workspace, host.GitIgnoresFile(j.setup.Scratch), actor, *op)
 	done := wire.Done{Text: r.Text, Failed: r.Failed, Diff: r.Diff, Base: r.Base, Seen: r.Seen}
 	done.Changed, done.Refused = actor.Report()
 	if !r.Failed {
