@@ -40,6 +40,9 @@ func (s *Session) Compact(ctx context.Context) (Outcome, error) {
 		if err := r.createHistory(); err != nil {
 			return err
 		}
+		if err := r.becomeHead(); err != nil || len(r.history.Messages) == 0 {
+			return err
+		}
 		_, err := r.compact(ctx, "requested")
 		return err
 	})

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"bytes"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -16,29 +17,46 @@ const unfinished = "[From Cordon: this run ended before its answer. Its backgrou
 
 func (s *session) sessionDir() string { return filepath.Join(s.Project.SessionsDir(), s.sessionID) }
 
-// openHistory starts the run's own history: what it inherited, and then its task.
+// openHistory starts the run's own history with its task. A root run then becomes the one that its session goes on from.
 func (r *run) openHistory() error {
+	if err := r.createHistory(); err != nil {
+		return err
+	}
 	c := &r.history
 	if n := len(c.Messages); n > 0 && c.Messages[n-1].Role != model.Assistant {
-		c.Messages = append(c.Messages, model.Message{Role: model.Assistant, Text: unfinished})
+		if err := r.remember(model.Message{Role: model.Assistant, Text: unfinished}, 0); err != nil {
+			return err
+		}
 	}
-	c.Tasks = append(c.Tasks, r.task)
 	if r.parent == "" { // A subagent's task is a model's writing.
-		r.supplyFrom(c.Tasks)
+		r.supplyFrom(append(slices.Clone(c.Tasks), r.task))
 	}
-	c.Messages = append(c.Messages, model.Message{Role: model.User, Text: r.task})
-	return r.withNotices(&c.Messages[len(c.Messages)-1], r.createHistory)
+	task, message := outbound(r, r.task), model.Message{Role: model.User, Text: r.task}
+	return r.withNotices(&message, func() error {
+		message = r.storableMessage(message)
+		c.Tasks, c.Messages = append(c.Tasks, task), append(c.Messages, message)
+		if err := r.log.AddTask(task, message); err != nil || r.parent != "" {
+			return err
+		}
+		return r.becomeHead()
+	})
 }
 
-// createHistory stores the conversation so far. A root run then becomes the one that its session goes on from.
+// createHistory only names the conversation that the run inherits, unless a secret in it has become known
+// since. Then it stores a masked copy, so that the value stays hidden when its source is gone.
 func (r *run) createHistory() (err error) {
-	r.history = r.storable(r.history)
-	if r.log, err = history.Create(history.Path(r.sessionDir(), r.id)); err != nil {
+	if r.log, err = history.Create(history.Path(r.sessionDir(), r.id), history.Origin{From: r.follows}); err != nil {
 		return err
 	}
-	if err := r.log.Reset(r.history); err != nil || r.parent != "" {
-		return err
+	masked := r.storable(r.history)
+	if reflect.DeepEqual(masked, r.history) {
+		return nil
 	}
+	r.history = masked
+	return r.log.Reset(masked)
+}
+
+func (r *run) becomeHead() error {
 	return history.WriteHead(r.sessionDir(), history.Head{Run: r.id, Agent: r.direct})
 }
 

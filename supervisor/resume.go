@@ -25,7 +25,8 @@ func (r *run) lead(ctx context.Context, work func(context.Context) error) (Outco
 	r.session.mu.Unlock()
 	head, err := history.ReadHead(r.sessionDir())
 	if err == nil {
-		r.history, err = history.Read(history.Path(r.sessionDir(), head.Run))
+		r.follows = head.Run
+		r.history, err = history.Read(r.sessionDir(), head.Run)
 		r.seen = history.ReadSeen(r.sessionDir())
 	} else if errors.Is(err, fs.ErrNotExist) {
 		err = nil

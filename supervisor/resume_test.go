@@ -114,3 +114,40 @@ func TestATaskThatCannotFitFailsAndSaysSo(t *testing.T) {
 	}
 	contains(t, outcome.Reason, "shorten the task")
 }
+
+func TestHistoryGrowsWithTheConversation(t *testing.T) {
+	const tasks, answer = 12, 10_000
+	t.Setenv("OPENAI_API_KEY", testKey)
+	b := newBench(t, nil)
+	b.Model = turn(func(_ context.Context, request model.Request) (model.Reply, error) {
+		return model.Reply{Text: fmt.Sprint(len(request.Messages), " ", testKey, strings.Repeat(" word", answer/5))}, nil
+	})
+	s := b.session()
+	for i := range tasks {
+		if got, want := b.tell(s, "task").Answer, fmt.Sprint(2*i+1, " "); !strings.HasPrefix(got, want) {
+			t.Fatalf("task %d came with %.3s messages", i, got)
+		}
+	}
+	files, _ := filepath.Glob(filepath.Join(s.shared.sessionDir(), "*.history"))
+	var size int64
+	for _, file := range files {
+		info, err := os.Stat(file)
+		must(t, err)
+		size += info.Size()
+	}
+	if size < tasks*answer || size > tasks*answer*11/10 {
+		t.Errorf("%d answers of %d bytes take %d", tasks, answer, size)
+	}
+}
+
+func TestASecretThatWasLearnedLaterStaysMasked(t *testing.T) {
+	const value = "zq81-plain-looking-value-77"
+	b := newBench(t, plays{"main": {say("it is " + value), say("two"), say("three")}})
+	b.tell(b.session(), "main")
+	b.Resume = LastSession
+	b.write(".env", "API_TOKEN="+value+"\n")
+	b.tell(b.session(), "second")
+	must(t, os.Remove(filepath.Join(b.Project.Root, ".env")))
+	b.tell(b.session(), "third")
+	contains(t, b.requests[2].Messages[1].Text, "it is [masked")
+}

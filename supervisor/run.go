@@ -47,6 +47,8 @@ type run struct {
 
 	history history.Conversation
 	log     *history.Writer
+	// follows is the run whose conversation this one inherited.
+	follows string
 	// seen belongs to the same conversation as history.
 	seen *history.Seen
 	// seenBeforeTurn holds the entries of seen that results still on their way to the model have

@@ -76,7 +76,7 @@ func (c Conversation) Split(room int) (old, recent []model.Message) {
 // Compacted returns the conversation with a summary in place of all but the recent messages.
 // The summary and the earlier tasks get room bytes each. The latest task is never cut, nor is open.
 func (c Conversation) Compacted(summary, open string, recent []model.Message, room int) Conversation {
-	next := Conversation{Tasks: fitTasks(c.Tasks, room), Summary: tools.Cut(summary, max(minPiece, room))}
+	next := Conversation{Tasks: fitTasks(c.Tasks, room), Summary: tools.Cut(summary, max(minPiece, room)), Untold: c.Untold}
 	var b strings.Builder
 	b.WriteString(next.Tasks[0] + notice)
 	for _, task := range next.Tasks[1:] {

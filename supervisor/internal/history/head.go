@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const headVersion = 1
+
 // ErrBusy means that a run of the session is going on elsewhere.
 var ErrBusy = errors.New("it is in use by another Cordon")
 
@@ -23,6 +25,11 @@ type Head struct {
 // Path returns the file of a run's history, in its session's folder.
 func Path(dir, run string) string { return filepath.Join(dir, run+".history") }
 
+// HasHead reports whether a session has a conversation, though perhaps a damaged one.
+func HasHead(dir string) bool {
+	return !errors.Is(unix.Access(dir+"/head.json", unix.F_OK), unix.ENOENT)
+}
+
 // ReadHead returns an error that matches fs.ErrNotExist if the session has no conversation.
 func ReadHead(dir string) (h Head, err error) {
 	path := filepath.Join(dir, "head.json")
@@ -31,7 +38,7 @@ func ReadHead(dir string) (h Head, err error) {
 		return h, err
 	}
 	if err = json.Unmarshal(data, &h); err == nil {
-		err = checkVersion(h.V)
+		err = checkVersion(h.V, headVersion)
 	}
 	if err != nil {
 		return h, fmt.Errorf("cannot read %s: %w", path, err)
@@ -41,7 +48,7 @@ func ReadHead(dir string) (h Head, err error) {
 
 // WriteHead moves the head in one step. The caller holds the session's lock.
 func WriteHead(dir string, h Head) error {
-	h.V = version
+	h.V = headVersion
 	return writeJSON(filepath.Join(dir, "head.json"), h)
 }
 

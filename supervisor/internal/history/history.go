@@ -1,12 +1,14 @@
 // Package history stores what a run's model has seen, and shortens it when it outgrows the model.
 //
-// A history is a file of JSON lines that only grows. A line that was written survives the death of the
-// process, though not a loss of power. Callers mask secrets first: this package knows of none.
+// A history is a file of JSON lines that only grows. It holds what one run added, and names the run that it
+// goes on from. A line that was written survives the death of the process, though not a loss of power.
+// Callers mask secrets first: this package knows of none.
 package history
 
 import "github.com/cordon/cordon/supervisor/model"
 
-const version = 1
+// In version 1, a history begins with the whole conversation and has no Origin.
+const version = 2
 
 // A Conversation is all that a later run needs in order to go on.
 type Conversation struct {
@@ -19,11 +21,33 @@ type Conversation struct {
 	// number Counted. Both are zero until a provider has counted.
 	Tokens  int64
 	Counted int
+	// Untold are the notices that a rewind took out of the messages, and that the next task must bring again.
+	Untold []Notice
 }
 
-// line is one of: a whole conversation, which replaces all before it; one more message; the start of a call; its result.
+// An Origin is the first line of a history.
+type Origin struct {
+	// From is the run whose conversation this one goes on from, if any.
+	From   string  `json:"from,omitempty"`
+	Rewind *Rewind `json:"rewind,omitempty"`
+}
+
+// A Rewind marks a history that adds no message, and only takes the conversation back to an earlier run.
+type Rewind struct {
+	// Left is the run that held the conversation before.
+	Left string `json:"left"`
+	// Undone are the runs whose changes were taken back with it.
+	Undone []string `json:"undone,omitempty"`
+	Untold []Notice `json:"untold,omitempty"`
+}
+
+// line is one of: the origin; a whole conversation, which replaces all before it; one more message, which may
+// bring a task; the notices that the last message brought; the start of a call; its result.
 type line struct {
 	V       int       `json:"v"`
+	Origin  *Origin   `json:"origin,omitempty"`
+	Task    *string   `json:"task,omitempty"`
+	Told    []Notice  `json:"told,omitempty"`
 	Base    *base     `json:"base,omitempty"`
 	Message *message  `json:"message,omitempty"`
 	Tokens  int64     `json:"tokens,omitempty"`
@@ -37,6 +61,7 @@ type base struct {
 	Messages []message `json:"messages"`
 	Tokens   int64     `json:"tokens,omitempty"`
 	Counted  int       `json:"counted,omitempty"`
+	Untold   []Notice  `json:"untold,omitempty"`
 }
 
 type message struct {

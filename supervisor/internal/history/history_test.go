@@ -2,10 +2,10 @@ package history
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,7 +17,7 @@ func TestSampleOfVersion1(t *testing.T) {
 	if err != nil || head.Agent != "explore" {
 		t.Fatal(head, err)
 	}
-	c, err := Read(Path("testdata", head.Run))
+	c, err := Read("testdata", head.Run)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,11 +47,11 @@ func checkPairs(t *testing.T, messages []model.Message) {
 func TestAKillAtAnyByteLeavesEveryCallAnswered(t *testing.T) {
 	data, _ := os.ReadFile("testdata/v1.history")
 	read := func(data []byte) (Conversation, error) {
-		path := filepath.Join(t.TempDir(), "h")
-		if err := os.WriteFile(path, data, 0o600); err != nil {
+		dir := t.TempDir()
+		if err := os.WriteFile(Path(dir, "h"), data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		return Read(path)
+		return Read(dir, "h")
 	}
 	for n := bytes.IndexByte(data, '\n') + 1; n <= len(data); n++ {
 		c, err := read(data[:n])
@@ -60,7 +60,7 @@ func TestAKillAtAnyByteLeavesEveryCallAnswered(t *testing.T) {
 		}
 		checkPairs(t, c.Messages)
 	}
-	for line, want := range map[string]string{"{oops": ":6: cannot read", `{"v":2,"base":7}`: "version 2"} {
+	for line, want := range map[string]string{"{oops": ":6: cannot read", `{"v":3,"base":7}`: "version 3"} {
 		if _, err := read([]byte(string(data) + line + "\n")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", line, err)
 		}
@@ -90,6 +90,41 @@ func TestCompactionKeepsTasksAndPairs(t *testing.T) {
 			if text := transcribe(c.Messages, size); !strings.Contains(text, "task 0.") || !strings.Contains(text, latest) || Size(c.Messages...) > size/2 {
 				t.Fatalf("from %d bytes to %d: %.500s", size, Size(c.Messages...), text)
 			}
+		}
+	}
+}
+
+func TestSampleOfVersion2GoesOnFromVersion1(t *testing.T) {
+	c, err := Read("testdata", "v2")
+	if err != nil || len(c.Messages) != 6 || c.Tasks[len(c.Tasks)-1] != "go on" || c.Tokens != 90 || c.Counted != 6 {
+		t.Fatalf("got %+v, %v", c, err)
+	}
+	checkPairs(t, c.Messages)
+	if told, err := ReadTold("testdata", "v2"); err != nil || len(told) != 1 {
+		t.Errorf("got %+v, %v", told, err)
+	}
+	if c, err = Read("testdata", "v2-rewind"); err != nil || len(c.Messages) != 3 || len(c.Untold) != 1 {
+		t.Errorf("after the rewind: %+v, %v", c, err)
+	}
+}
+
+func TestReadingStopsAtACompactionAndNamesABrokenChain(t *testing.T) {
+	dir := t.TempDir()
+	for run, from := range map[string]string{"compacted": "gone", "later": "compacted", "orphan": "gone", "loop": "loop"} {
+		w, err := Create(Path(dir, run), Origin{From: from})
+		if err == nil && run == "compacted" {
+			err = w.Reset(Conversation{Messages: []model.Message{{Text: "summary"}}})
+		}
+		if err := errors.Join(err, w.AddTask(run, model.Message{Text: run}), w.Close()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if c, err := Read(dir, "later"); err != nil || len(c.Messages) != 3 {
+		t.Errorf("got %+v, %v", c, err)
+	}
+	for run, want := range map[string]string{"orphan": "gone.history", "loop": "from itself"} {
+		if _, err := Read(dir, run); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", run, err)
 		}
 	}
 }

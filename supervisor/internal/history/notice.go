@@ -17,7 +17,9 @@ const (
 
 // A Notice is something that happened outside a conversation, and waits until its model has been told.
 type Notice struct {
-	V    int    `json:"v"`
+	V int `json:"v"`
+	// Run is the task that the notice is about: a run, or a subagent's parent.
+	Run  string `json:"run,omitempty"`
 	Text string `json:"text"`
 
 	path string

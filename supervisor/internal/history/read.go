@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 
@@ -24,71 +25,144 @@ type replay struct {
 	results map[string]model.Result
 }
 
-// Read returns a history's conversation, in which every call has exactly one result.
-// A torn last line is left out; any other damage is an error.
-func Read(path string) (Conversation, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return Conversation{}, err
-	}
-	defer file.Close()
-	r := replay{results: map[string]model.Result{}}
-	lines := bufio.NewReader(file)
-	for number := 1; ; number++ {
-		data, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) && len(r.Messages) > 0 {
-			r.settle()
-			return r.Conversation, nil
+// Read returns the conversation at the end of a run, in which every call has exactly one result. It reads
+// no further back than the last compaction. A file's torn last line is left out; any other damage is an error.
+func Read(dir, run string) (Conversation, error) {
+	var files [][]line
+	reader := bufio.NewReader(nil)
+	for visited := map[string]bool{}; ; {
+		if visited[run] {
+			return Conversation{}, fmt.Errorf("%s: cannot read the history: it goes on from itself", Path(dir, run))
 		}
-		if err == nil {
-			err = r.apply(data)
-		}
+		visited[run] = true
+		lines, err := readLines(reader, Path(dir, run), math.MaxInt)
 		if err != nil {
-			return Conversation{}, fmt.Errorf("%s:%d: cannot read the history: %w", path, number, err)
+			return Conversation{}, err
 		}
+		files = append(files, lines)
+		if slices.ContainsFunc(lines, func(l line) bool { return l.Base != nil }) || lines[0].Origin.From == "" {
+			break
+		}
+		run = lines[0].Origin.From
 	}
+	r := replay{results: map[string]model.Result{}}
+	for _, lines := range slices.Backward(files) {
+		for _, l := range lines {
+			r.apply(l)
+		}
+		r.settle()
+	}
+	return r.Conversation, nil
 }
 
-func checkVersion(v int) error {
-	if v != version {
-		return fmt.Errorf("it has format version %d, and this Cordon reads version %d", v, version)
+// ReadOrigin returns nil for a history of version 1, which goes on from its session's run before it.
+func ReadOrigin(dir, run string) (*Origin, error) {
+	lines, err := readLines(bufio.NewReader(nil), Path(dir, run), 1)
+	if err != nil {
+		return nil, err
+	}
+	return lines[0].Origin, nil
+}
+
+// ReadTold returns the notices that a run's messages brought.
+func ReadTold(dir, run string) (told []Notice, err error) {
+	lines, err := readLines(bufio.NewReader(nil), Path(dir, run), math.MaxInt)
+	for _, l := range lines {
+		told = append(told, l.Told...)
+	}
+	return told, err
+}
+
+// readLines returns from one to limit lines, of which the first has an Origin or a Base.
+func readLines(reader *bufio.Reader, path string, limit int) (lines []line, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	for reader.Reset(file); len(lines) < limit; {
+		data, err := reader.ReadBytes('\n')
+		if errors.Is(err, io.EOF) && len(lines) > 0 {
+			break
+		}
+		var l line
+		if err == nil {
+			l, err = parseLine(data)
+		}
+		if err == nil && len(lines) == 0 && l.Origin == nil && l.Base == nil {
+			err = errors.New("its beginning is missing")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: cannot read the history: %w", path, len(lines)+1, err)
+		}
+		lines = append(lines, l)
+	}
+	return lines, nil
+}
+
+func checkVersion(v, newest int) error {
+	if v < 1 || v > newest {
+		return fmt.Errorf("it has format version %d, and this Cordon reads up to version %d", v, newest)
 	}
 	return nil
 }
 
-func (r *replay) apply(data []byte) error {
-	var l line
+func parseLine(data []byte) (l line, err error) {
 	if err := json.Unmarshal(data, &l); err != nil && l.V <= version {
-		return err
+		return l, err
 	}
-	if err := checkVersion(l.V); err != nil {
-		return err
+	if err := checkVersion(l.V, version); err != nil {
+		return l, err
 	}
+	for _, m := range l.messages() {
+		if !slices.Contains(roles[:], m.Role) {
+			return l, fmt.Errorf("unknown role %.40q", m.Role)
+		}
+	}
+	return l, nil
+}
+
+func (l line) messages() []message {
 	switch {
 	case l.Base != nil:
-		b := l.Base
-		r.Conversation = Conversation{Tasks: b.Tasks, Summary: b.Summary, Tokens: b.Tokens, Counted: max(0, min(b.Counted, len(b.Messages)))}
-		return r.add(b.Messages...)
+		return l.Base.Messages
 	case l.Message != nil:
+		return []message{*l.Message}
+	}
+	return nil
+}
+
+func (r *replay) apply(l line) {
+	switch {
+	case l.Origin != nil:
+		if l.Origin.Rewind != nil {
+			r.Untold = l.Origin.Rewind.Untold
+		}
+	case l.Base != nil:
+		b := l.Base
+		r.Conversation = Conversation{
+			Tasks: b.Tasks, Summary: b.Summary, Tokens: b.Tokens, Counted: max(0, min(b.Counted, len(b.Messages))), Untold: b.Untold,
+		}
+		r.add(b.Messages...)
+	case l.Message != nil:
+		if l.Task != nil {
+			r.Tasks, r.Untold = append(r.Tasks, *l.Task), nil
+		}
 		if l.Tokens > 0 {
 			r.Tokens, r.Counted = l.Tokens, len(r.Messages)+1
 		}
-		return r.add(*l.Message)
+		r.add(*l.Message)
 	case l.Result != nil:
 		r.results[l.Result.CallID] = model.Result(*l.Result)
-	case r.results[l.Started].CallID == "":
+	case l.Started != "" && r.results[l.Started].CallID == "":
 		r.results[l.Started] = model.Result{Text: interrupted, Failed: true}
 	}
-	return nil
 }
 
-func (r *replay) add(messages ...message) error {
+func (r *replay) add(messages ...message) {
 	clear(r.results)
 	for _, stored := range messages {
 		role := slices.Index(roles[:], stored.Role)
-		if role < 0 {
-			return fmt.Errorf("unknown role %.40q", stored.Role)
-		}
 		m := model.Message{Role: model.Role(role), Text: stored.Text, Native: model.Native{Provider: stored.Provider}}
 		if stored.Native != "" {
 			m.Native.Data = json.RawMessage(stored.Native)
@@ -101,11 +175,13 @@ func (r *replay) add(messages ...message) error {
 		}
 		r.Messages = append(r.Messages, m)
 	}
-	return nil
 }
 
 // settle answers the calls that the end of the run left open.
 func (r *replay) settle() {
+	if len(r.Messages) == 0 {
+		return
+	}
 	answer := model.Message{Role: model.ToolResults}
 	for _, c := range r.Messages[len(r.Messages)-1].Calls {
 		result, began := r.results[c.ID]

@@ -2,6 +2,7 @@ package history
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -17,17 +18,21 @@ type Writer struct {
 }
 
 // Create starts a history at a path that must not exist.
-func Create(path string) (*Writer, error) {
+func Create(path string, origin Origin) (*Writer, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("creating the history: %w", err)
 	}
-	return &Writer{file: file}, nil
+	w := &Writer{file: file}
+	if err := w.write(line{Origin: &origin}); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return w, nil
 }
 
 // Reset replaces the conversation, in one line, so that a kill leaves the old one or the new.
 func (w *Writer) Reset(c Conversation) error {
-	b := base{Tasks: c.Tasks, Summary: c.Summary, Tokens: c.Tokens, Counted: c.Counted}
+	b := base{Tasks: c.Tasks, Summary: c.Summary, Tokens: c.Tokens, Counted: c.Counted, Untold: c.Untold}
 	for _, m := range c.Messages {
 		b.Messages = append(b.Messages, encode(m))
 	}
@@ -38,6 +43,20 @@ func (w *Writer) Reset(c Conversation) error {
 func (w *Writer) Add(m model.Message, tokens int64) error {
 	stored := encode(m)
 	return w.write(line{Message: &stored, Tokens: tokens})
+}
+
+// AddTask appends the message that brings a task.
+func (w *Writer) AddTask(task string, m model.Message) error {
+	stored := encode(m)
+	return w.write(line{Task: &task, Message: &stored})
+}
+
+// Told notes the notices that the last message holds, for a rewind that takes the message away.
+func (w *Writer) Told(notices []Notice) error {
+	if len(notices) == 0 {
+		return nil
+	}
+	return w.write(line{Told: notices})
 }
 
 // Started notes that a call of the last message may take effect from now on.
