@@ -119,5 +119,6 @@ func (p Project) pruneSession(runs []traces.Run, dry bool) (traces.Pruned, error
 	if err != nil {
 		return entry, err
 	}
+	defer p.Traces().Forget()
 	return entry, os.RemoveAll(dir)
 }

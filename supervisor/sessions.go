@@ -1,8 +1,6 @@
 package supervisor
 
 import (
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,21 +30,36 @@ type SessionInfo struct {
 	Resumable bool `json:"resumable"`
 }
 
+// Traces finds the project's runs.
+func (p Project) Traces() traces.Catalog {
+	return traces.Catalog{Dir: p.SessionsDir(), Cache: filepath.Join(p.Dir, "runs.cache")}
+}
+
+// Resumable reports whether the session with this whole id holds a conversation.
+func (p Project) Resumable(session string) bool {
+	return history.HasHead(filepath.Join(p.SessionsDir(), session))
+}
+
 // Sessions lists the project's sessions, oldest first. A damaged trace hides no session, and is among the problems.
 func (p Project) Sessions() (sessions []SessionInfo, problems []error) {
-	runs, problems := traces.List(p.SessionsDir())
+	runs, problems := p.Traces().List()
+	sessions = sumUp(runs)
+	for i := range sessions {
+		sessions[i].Resumable = p.Resumable(sessions[i].ID)
+	}
+	return sessions, problems
+}
+
+func sumUp(runs []traces.Run) (sessions []SessionInfo) {
 	index := map[string]int{}
 	for _, run := range runs {
 		if _, seen := index[run.Session]; !seen {
 			index[run.Session] = len(sessions)
-			_, err := history.ReadHead(filepath.Join(p.SessionsDir(), run.Session))
-			sessions = append(sessions, SessionInfo{
-				ID: run.Session, Task: run.Task, Started: run.Started, CostUSD: new(float64), Resumable: !errors.Is(err, fs.ErrNotExist),
-			})
+			sessions = append(sessions, SessionInfo{ID: run.Session, Task: run.Task, Started: run.Started, CostUSD: new(float64)})
 		}
 		sessions[index[run.Session]].add(run)
 	}
-	return sessions, problems
+	return sessions
 }
 
 func (s *SessionInfo) add(run traces.Run) {
@@ -71,24 +84,30 @@ func (s *SessionInfo) add(run traces.Run) {
 // findConversation turns an id, a unique prefix of one or LastSession into the id of a session that can be resumed.
 func (p Project) findConversation(name string) (string, error) {
 	const hint = "\nhint: `cordon sessions` lists this project's sessions"
-	sessions, _ := p.Sessions() // Resuming reads the history, so a damaged trace need not stop it.
 	prefix := strings.ToLower(strings.TrimSpace(name))
 	if prefix == LastSession {
-		if sessions = slices.DeleteFunc(sessions, func(s SessionInfo) bool { return !s.Resumable }); len(sessions) == 0 {
-			return "", usagef("this project has no session to resume")
-		}
-		return slices.MaxFunc(sessions, func(a, b SessionInfo) int { return a.Updated.Compare(b.Updated) }).ID, nil
+		return p.lastConversation()
 	}
-	sessions = slices.DeleteFunc(sessions, func(s SessionInfo) bool { return prefix == "" || !strings.HasPrefix(s.ID, prefix) })
+	var ids []string
+	if prefix != "" {
+		ids = p.Traces().Sessions(prefix)
+	}
 	switch {
-	case len(sessions) == 0:
+	case len(ids) == 0:
 		return "", usagef("no session of this project matches %.80q"+hint, name)
-	case len(sessions) > 1:
-		return "", usagef("%.80q matches %d sessions, such as %s and %s"+hint, name, len(sessions), sessions[0].ID, sessions[1].ID)
-	case !sessions[0].Resumable && sessions[0].Status != traces.Running:
-		return "", usagef("session %s has no conversation to resume"+hint, sessions[0].ID)
+	case len(ids) > 1:
+		return "", usagef("%.80q matches %d sessions, such as %s and %s"+hint, name, len(ids), ids[0], ids[1])
+	case !p.Resumable(ids[0]) && !slices.ContainsFunc(p.Traces().Session(ids[0]), isRunning):
+		return "", usagef("session %s has no conversation to resume"+hint, ids[0])
 	}
-	return sessions[0].ID, nil
+	return ids[0], nil
+}
+
+func (p Project) lastConversation() (string, error) {
+	if id, found := p.Traces().Latest(p.Resumable); found {
+		return id, nil
+	}
+	return "", usagef("this project has no session to resume")
 }
 
 // resume takes over the id of the session that Options.Resume names, and the agent that it was held with.

@@ -21,8 +21,7 @@ func (t target) running() bool { return t.Status == traces.Running || t.journal.
 
 func (s *session) findTarget(prefix string) (t target, err error) {
 	// A run with a damaged trace is still listed, and its journal may be whole.
-	runs, _ := traces.List(s.Project.SessionsDir())
-	if t.Run, err = runByPrefix(runs, prefix); err != nil {
+	if t.Run, err = runByPrefix(s.Project.Traces().Match(strings.ToLower(prefix)), prefix); err != nil {
 		return t, err
 	}
 	if t.journal, err = s.journals().Read(t.Session, t.ID); err != nil {
@@ -32,10 +31,7 @@ func (s *session) findTarget(prefix string) (t target, err error) {
 		return t, fmt.Errorf("run %s changed files, but its journal is missing from beside %s", t.ID, t.Trace)
 	}
 	t.notes = leftAlone(t.journal)
-	for _, child := range runs {
-		if child.Parent != t.ID {
-			continue
-		}
+	for _, child := range s.Project.Traces().Children(t.Run) {
 		if j, err := s.journals().Read(child.Session, child.ID); err != nil || j.Commits || slices.ContainsFunc(j.Steps, journal.Step.Changed) {
 			t.notes = append(t.notes, fmt.Sprintf("its subagent %s made changes of its own, which are not included: see `cordon diff %s`", child.Agent, child.ID))
 		}

@@ -43,9 +43,7 @@ func Find(path string) (found Folder, problems []error) {
 		}
 		return nil
 	})
-	slices.SortFunc(found.Runs, func(a, b Run) int {
-		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID))
-	})
+	slices.SortFunc(found.Runs, oldestFirst)
 	return found, problems
 }
 
@@ -64,8 +62,7 @@ func head(path string) Run {
 // Summarise fills in runs from Find as List would.
 func Summarise(runs []Run) (problems []error) {
 	for i := range runs {
-		if err := runs[i].load(); err != nil {
-			runs[i].Status = Failed
+		if err := runs[i].summarise(); err != nil {
 			problems = append(problems, err)
 		}
 	}

@@ -1,14 +1,14 @@
 package traces
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -31,49 +31,21 @@ type Run struct {
 // List returns the runs traced at dir/SESSION/RUN.jsonl, oldest first. Of a
 // finished trace it reads the first line and the last. A damaged trace hides no
 // other: it is listed as Failed, and named among the problems.
-func List(dir string) (runs []Run, problems []error) {
-	paths, problems := tracePaths(dir)
-	for _, path := range paths {
-		run := Run{
-			ID:      strings.TrimSuffix(filepath.Base(path), ".jsonl"),
-			Session: filepath.Base(filepath.Dir(path)),
-			Trace:   path,
-		}
-		if err := run.load(); err != nil {
-			run.Status = Failed
-			problems = append(problems, err)
-		}
-		runs = append(runs, run)
-	}
-	slices.SortFunc(runs, func(a, b Run) int {
-		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID))
-	})
-	return runs, problems
-}
+func List(dir string) (runs []Run, problems []error) { return Catalog{Dir: dir}.List() }
 
-func tracePaths(dir string) (paths []string, problems []error) {
-	entries := func(dir string) []fs.DirEntry {
-		found, err := os.ReadDir(dir)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			problems = append(problems, err)
-		}
-		return found
+func oldestFirst(a, b Run) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) }
+
+// summarise marks a run whose trace is damaged as Failed.
+func (r *Run) summarise() error {
+	err := r.load()
+	if err != nil {
+		r.Status = Failed
 	}
-	for _, session := range entries(dir) {
-		if !session.IsDir() {
-			continue
-		}
-		for _, file := range entries(filepath.Join(dir, session.Name())) {
-			if file.Type().IsRegular() && filepath.Ext(file.Name()) == ".jsonl" {
-				paths = append(paths, filepath.Join(dir, session.Name(), file.Name()))
-			}
-		}
-	}
-	return paths, problems
+	return err
 }
 
 func (r *Run) load() error {
-	file, err := os.Open(r.Trace)
+	file, err := open(r.Trace, 0)
 	if err != nil {
 		return err
 	}
@@ -91,7 +63,7 @@ func (r *Run) load() error {
 	if alive {
 		r.Status = Running
 	}
-	if info.Size() == 0 {
+	if info.Size() == 0 || r.loadFinished(file, info.Size()) {
 		return nil
 	}
 	// A bad last line is met again by replay, which knows its number.
@@ -103,6 +75,32 @@ func (r *Run) load() error {
 		r.DurationMS = time.Since(r.Started).Milliseconds()
 	}
 	return nil
+}
+
+// loadFinished is the short way for a trace that begins and ends as it should. It decodes only what a Run holds.
+func (r *Run) loadFinished(file *os.File, size int64) bool {
+	type kind struct {
+		V    int
+		Type string
+	}
+	var start struct {
+		kind
+		Time                time.Time
+		Parent, Agent, Task string
+	}
+	var end struct {
+		kind
+		RunEnd
+	}
+	first, _ := bufio.NewReader(io.NewSectionReader(file, 0, maxLine)).ReadBytes('\n')
+	last, _ := lastLine(file, size)
+	if !bytes.HasSuffix(last, []byte("\n")) || json.Unmarshal(last, &end) != nil || end.kind != (kind{version, RunEnd{}.eventType()}) ||
+		json.Unmarshal(first, &start) != nil || start.kind != (kind{version, RunStart{}.eventType()}) {
+		return false
+	}
+	r.apply(Event{Time: start.Time, Body: RunStart{Parent: start.Parent, Agent: start.Agent, Task: start.Task}})
+	r.apply(Event{Body: end.RunEnd})
+	return true
 }
 
 // replay adds up a trace, going straight from its start to last if that is the run's end.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -34,7 +36,7 @@ func listRuns(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	runs, problems := traces.List(project.SessionsDir())
+	runs, problems := project.Traces().List()
 	if err := printRuns(runs, c.Bool("json")); err != nil {
 		return err
 	}
@@ -44,18 +46,31 @@ func listRuns(c *cli.Context) error {
 func printRuns(runs []traces.Run, asJSON bool) error {
 	switch {
 	case asJSON:
-		lines := jsonLines(os.Stdout)
-		for _, run := range runs {
-			if err := lines.Encode(run); err != nil {
-				return err
-			}
-		}
-		return nil
+		return printLines(runs)
 	case len(runs) == 0:
 		warn(noRuns)
 		return nil
 	}
-	return view.Runs(os.Stdout, runs)
+	return buffered(func(w io.Writer) error { return view.Runs(w, runs) })
+}
+
+// buffered writes to standard output in large pieces, since a table writes each cell by itself.
+func buffered(write func(io.Writer) error) error {
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	return cmp.Or(write(out), out.Flush())
+}
+
+// printLines prints one JSON object a line.
+func printLines[T any](values []T) error {
+	return buffered(func(w io.Writer) error {
+		lines := jsonLines(w)
+		for _, value := range values {
+			if err := lines.Encode(value); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func reportDamage(problems []error) error {

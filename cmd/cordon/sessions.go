@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
+	"io"
 
 	"github.com/urfave/cli/v2"
 
@@ -30,18 +30,14 @@ func listSessions(c *cli.Context) error {
 	sessions, problems := project.Sessions()
 	switch {
 	case c.Bool("json"):
-		lines := jsonLines(os.Stdout)
-		for _, session := range sessions {
-			if err := lines.Encode(session); err != nil {
-				return err
-			}
-		}
+		err = printLines(sessions)
 	case len(sessions) == 0:
 		warn("this project has no sessions yet")
 	default:
-		if err := view.Sessions(os.Stdout, sessions); err != nil {
-			return err
-		}
+		err = buffered(func(w io.Writer) error { return view.Sessions(w, sessions) })
+	}
+	if err != nil {
+		return err
 	}
 	return reportDamage(problems)
 }

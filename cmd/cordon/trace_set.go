@@ -43,6 +43,9 @@ func keyFlag() cli.Flag {
 
 // findTraces resolves a command's [ID | FOLDER] and dirFlag, and gives each run its status and totals.
 func findTraces(c *cli.Context) (*traceSet, error) {
+	if set := oneOfProject(c); set != nil {
+		return set, nil
+	}
 	set, err := locateTraces(c)
 	if err != nil {
 		return nil, err
@@ -51,6 +54,30 @@ func findTraces(c *cli.Context) (*traceSet, error) {
 		set.damaged(problem)
 	}
 	return set, nil
+}
+
+// oneOfProject finds a run or a session of this project without opening the others' traces.
+// It returns nil for any other command line, and leaves errors to the full search.
+func oneOfProject(c *cli.Context) *traceSet {
+	prefix := c.Args().First()
+	if c.NArg() != 1 || c.IsSet("dir") || prefix == "" || namesPath(prefix) {
+		return nil
+	}
+	project, _, err := findProject()
+	if err != nil {
+		return nil
+	}
+	catalog := project.Traces()
+	runs := catalog.Match(prefix)
+	if len(runs) == 0 {
+		if sessions := catalog.Sessions(prefix); len(sessions) == 1 {
+			runs = catalog.Session(sessions[0])
+		}
+	}
+	if runs, err = selectRuns(runs, prefix); err != nil {
+		return nil
+	}
+	return &traceSet{Runs: runs, Dir: catalog.Dir, Chosen: true}
 }
 
 // locateTraces is findTraces without the totals.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/supervisor"
@@ -13,10 +14,16 @@ import (
 
 // The methods in this file wait for the disk, so they belong in a tea.Cmd.
 
-// Runs lists the runs of a session, or with no id of the whole project, oldest first. One with a damaged trace is listed as failed.
+// Runs lists the runs of a session, oldest first. One with a damaged trace is listed as failed.
 func (b *Backend) Runs(session string) []traces.Run {
-	runs, _ := traces.List(b.config.Options.Project.SessionsDir())
-	return slices.DeleteFunc(runs, func(r traces.Run) bool { return session != "" && r.Session != session })
+	return b.config.Options.Project.Traces().Session(session)
+}
+
+// Candidates lists the current session's runs, and those of other sessions whose ids begin with prefix.
+func (b *Backend) Candidates(prefix string) []traces.Run {
+	session := b.current().ID()
+	others := b.config.Options.Project.Traces().Match(strings.ToLower(prefix))
+	return append(slices.DeleteFunc(others, func(r traces.Run) bool { return r.Session == session }), b.Runs(session)...)
 }
 
 // Sessions lists the project's sessions, oldest first.
@@ -27,8 +34,7 @@ func (b *Backend) Sessions() []supervisor.SessionInfo {
 
 // Resumable reports whether the current session holds a conversation.
 func (b *Backend) Resumable() bool {
-	id := b.current().ID()
-	return slices.ContainsFunc(b.Sessions(), func(s supervisor.SessionInfo) bool { return s.ID == id && s.Resumable })
+	return b.config.Options.Project.Resumable(b.current().ID())
 }
 
 // Log returns a run's events so far: its task, replies, tool calls and changes. An error comes with those before the damage.

@@ -18,7 +18,7 @@ func (u *ui) pickRun(verb, wanted string) tea.Cmd {
 	session := u.backend.Status().Session
 	p.load = func() ([]row, error) {
 		var own, others []row
-		for _, r := range slices.Backward(u.backend.Runs("")) {
+		for _, r := range slices.Backward(u.backend.Candidates(wanted)) {
 			matches := r.Session == session && (wanted == "" || strings.EqualFold(r.Agent, wanted))
 			if byID := wanted != "" && strings.HasPrefix(r.ID, strings.ToLower(wanted)); !byID && (!matches || !u.hasWork(r, verb)) {
 				continue
