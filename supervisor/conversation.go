@@ -49,11 +49,14 @@ func (r *run) createHistory() (err error) {
 		return err
 	}
 	masked := r.storable(r.history)
-	if reflect.DeepEqual(masked, r.history) {
-		return nil
+	switch {
+	case !reflect.DeepEqual(masked, r.history):
+		r.history = masked
+		return r.log.Reset(masked)
+	case masked.Settled:
+		return r.log.Add(masked.Messages[len(masked.Messages)-1], 0)
 	}
-	r.history = masked
-	return r.log.Reset(masked)
+	return nil
 }
 
 func (r *run) becomeHead() error {

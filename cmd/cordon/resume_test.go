@@ -37,8 +37,8 @@ func TestResumeAfterASignalRunsNoCallTwice(t *testing.T) {
 				t.Errorf("the log is %q", got)
 			}
 			results := `"results":\[{"call":"call_1_1"[^}]*first-result[^}]*},{"call":"call_1_2"[^}]*},{"call":"call_1_3"[^}]*Not run[^}]*}\]`
-			if n := countMatches(p.home+"/projects/*/sessions/*/*.history", results); n != 2 {
-				t.Errorf("%d resumed runs had one result for each call", n)
+			if n := countMatches(p.home+"/projects/*/sessions/*/*.history", results); n != 1 {
+				t.Errorf("%d histories have one result for each call", n)
 			}
 		})
 	}

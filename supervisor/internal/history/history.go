@@ -21,6 +21,8 @@ type Conversation struct {
 	// number Counted. Both are zero until a provider has counted.
 	Tokens  int64
 	Counted int
+	// Settled says that Read made the last message, to answer open calls, so that no file holds it yet.
+	Settled bool
 	// Untold are the notices that a rewind took out of the messages, and that the next task must bring again.
 	Untold []Notice
 }

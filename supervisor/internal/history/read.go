@@ -50,8 +50,8 @@ func Read(dir, run string) (Conversation, error) {
 		for _, l := range lines {
 			r.apply(l)
 		}
-		r.settle()
 	}
+	r.settle()
 	return r.Conversation, nil
 }
 
@@ -192,6 +192,6 @@ func (r *replay) settle() {
 		answer.Results = append(answer.Results, result)
 	}
 	if len(answer.Results) > 0 {
-		r.Messages = append(r.Messages, answer)
+		r.Messages, r.Settled = append(r.Messages, answer), true
 	}
 }
