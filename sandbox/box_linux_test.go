@@ -67,21 +67,21 @@ func TestBytesAndStatusPassThrough(t *testing.T) {
 func TestWriterReportsChanges(t *testing.T) {
 	f := newFixture(t)
 	var announced []string
-	box := f.start(Spec{Write: true, Before: func(c Change) error {
+	box := f.start(Spec{Write: true, Recorder: Recorder{Before: func(c Change) error {
 		old, _ := os.ReadFile(f.ws + "/" + c.Path)
 		announced = append(announced, c.From+">"+c.Path+"="+string(old))
 		if c.Path == "unrecordable" {
 			return errors.New("the disk is full")
 		}
 		return nil
-	}})
+	}}})
 	_, result := f.succeed(box, `echo 1 > a.txt; echo 2 > a.txt; mv dir new; chmod 600 new/b.txt; : > $'\xff'; : > $TMPDIR/x
 		mkdir -p node_modules/.vscode .git/refs/heads/config; ! rmdir new; ! : > unrecordable`)
 	wantChanged := []string{".git/refs/heads", ".git/refs/heads/config", "a.txt", "dir", "new", "new/b.txt", "node_modules", "node_modules/.vscode", "\xff"}
 	if !slices.Equal(result.Changed, wantChanged) {
 		t.Errorf("changed %q", result.Changed)
 	}
-	if !slices.Equal(announced[:3], []string{">a.txt=a\n", "dir>new=", ">new/b.txt=b\n"}) {
+	if !slices.Equal(announced[:2], []string{">a.txt=a\n", "dir>new="}) {
 		t.Errorf("announced %q", announced)
 	}
 	if len(result.Refused) != 1 || !strings.Contains(result.Refused[0].Reason, "disk is full") || f.snapshot("ws/unrecordable") != "" {

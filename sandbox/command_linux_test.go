@@ -82,11 +82,11 @@ for path, flags in ('a.txt', os.O_WRONLY), ('../outside/file', os.O_RDONLY), ('.
 func TestAWorkerEndsWhileAChangeAwaitsItsRecord(t *testing.T) {
 	f := newFixture(t)
 	asked, closed := make(chan struct{}), make(chan struct{})
-	box := f.start(Spec{Write: true, Before: func(Change) error {
+	box := f.start(Spec{Write: true, Recorder: Recorder{Before: func(Change) error {
 		close(asked)
 		<-closed
 		return nil
-	}})
+	}}})
 	var commands sync.WaitGroup
 	run := func(script string) {
 		commands.Go(func() { _, _ = box.Run(t.Context(), Command{Args: Shell(script), Write: true}) })

@@ -36,7 +36,7 @@ func FuzzReplies(f *testing.F) {
 			close:  func() error { return nil },
 			ended:  make(chan struct{}),
 		}
-		b.spec.Before = func(c Change) error {
+		b.spec.Recorder.Before = func(c Change) error {
 			if c.Path == "" || slices.Contains(strings.Split(c.Path+"/"+c.From, "/"), "..") {
 				t.Errorf("the journal is told of %+v", c)
 			}

@@ -2,10 +2,8 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
@@ -109,6 +107,10 @@ func (b *Box) receive() {
 			b.tunnel.Deliver(reply.Frame)
 			continue
 		}
+		if reply.Report != nil {
+			b.spec.Recorder.report(*reply.Report)
+			continue
+		}
 		b.mu.Lock()
 		j := b.jobs[reply.ID]
 		if reply.Done != nil {
@@ -125,12 +127,8 @@ func (j *job) handle(r wire.Reply) {
 	switch {
 	case r.Done != nil:
 		j.finish(r.Done)
-	case r.Change != nil:
-		var ack wire.Ack
-		if err := j.announce(r.Change); err != nil {
-			ack.Err = "the change could not be recorded: " + err.Error()
-		}
-		j.send(wire.Request{Ack: &ack})
+	case r.Change != nil, r.Sync != nil:
+		j.send(wire.Request{Ack: new(j.box.spec.Recorder.answer(j.call, r))})
 	case r.Committed != "":
 		go func() { j.send(wire.Request{Ack: &wire.Ack{SHA256: j.box.committed(r.Committed)}}) }()
 	case r.Paused:
@@ -164,21 +162,6 @@ func (j *job) filter(fd int, data []byte) []byte {
 		return data
 	}
 	return j.filters[fd].pass(j.box.proxy.Secrets(), data)
-}
-
-func (j *job) announce(c *wire.Change) error {
-	if c.Path == "" {
-		return errors.New("the worker named no path")
-	}
-	for _, path := range []string{c.Path, c.From} {
-		if path != "" && (path != filepath.Clean(path) || !filepath.IsLocal(path) && !filepath.IsAbs(path)) {
-			return fmt.Errorf("the worker named the path %q", path)
-		}
-	}
-	if before := j.box.spec.Before; before != nil {
-		return before(Change{Call: j.call, Path: c.Path, From: c.From})
-	}
-	return nil
 }
 
 func (j *job) feed() {

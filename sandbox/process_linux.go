@@ -28,7 +28,7 @@ type process struct {
 }
 
 // startWorker starts this program again, as a worker. complaints gets its standard error.
-func startWorker(setup *wire.Setup, creations *os.File, complaints io.Writer) (io.ReadWriteCloser, error) {
+func startWorker(setup *wire.Setup, recorder Recorder, complaints io.Writer) (io.ReadWriteCloser, error) {
 	// Unlike a pipe, a socket cannot be opened again through /proc.
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
@@ -48,8 +48,8 @@ func startWorker(setup *wire.Setup, creations *os.File, complaints io.Writer) (i
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   exitTime,
 	}
-	if setup.Creations = setup.Writer != nil && creations != nil; setup.Creations {
-		cmd.ExtraFiles = []*os.File{creations}
+	if setup.List = setup.Writer != nil && recorder.List != nil; setup.List {
+		cmd.ExtraFiles, setup.Kept = []*os.File{recorder.List}, recorder.Kept
 	}
 	if err := worker.Confined(setup, cmd.Start); err != nil {
 		ours.Close()

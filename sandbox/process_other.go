@@ -5,14 +5,13 @@ package sandbox
 import (
 	"errors"
 	"io"
-	"os"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
 var errNotLinux = errors.New("the landlock sandbox needs Linux")
 
-func startWorker(*wire.Setup, *os.File, io.Writer) (io.ReadWriteCloser, error) {
+func startWorker(*wire.Setup, Recorder, io.Writer) (io.ReadWriteCloser, error) {
 	return nil, errNotLinux
 }
 

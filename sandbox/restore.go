@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -24,6 +23,11 @@ type PathState struct {
 	SHA256 string
 	// Target is a link's text.
 	Target string
+	// A file with no hash is known by its Size, and by when it was Modified, in nanoseconds since 1970.
+	// A restored file is given that time, unless it is zero.
+	Size, Modified int64
+	// Sparse means that a file has holes.
+	Sparse bool
 }
 
 // RestoreOp puts one path into a given state.
@@ -36,6 +40,10 @@ type RestoreOp struct {
 	From, To PathState
 	// Content is read if To is a file whose hash is not From's.
 	Content io.Reader
+	// Kept, if set, names a file in the Recorder's Kept that has those contents. It is moved into place if it can be.
+	Kept string
+	// RemoveFirst frees the space of what is there, where there is no room for both. That takes two steps.
+	RemoveFirst bool
 }
 
 // These errors of Restore mean that the path was left as it was.
@@ -44,13 +52,15 @@ var (
 	ErrChanged = wire.ErrChanged
 	// ErrNotEmpty means that a folder that was to go holds something.
 	ErrNotEmpty = wire.ErrNotEmpty
+	// ErrNoSpace means that the new contents do not fit. With RemoveFirst, the old ones may have gone.
+	ErrNoSpace = wire.ErrNoSpace
 )
 
 // Restore changes one path in one step, under the rules for any other change. A path that is
 // already in the state To is left alone, with no error. Read-only files and folders are no obstacle,
 // nor are ask rules and secrets, so it is for the user's own commands and not for a model's.
 func (b *Box) Restore(ctx context.Context, op RestoreOp) error {
-	if op.Path != filepath.Clean(op.Path) || !filepath.IsLocal(op.Path) && !filepath.IsAbs(op.Path) {
+	if !wellNamed(op.Path) {
 		return fmt.Errorf("the path %q is not clean, or leads out of the workspace", op.Path)
 	}
 	if op.To.Mode&(fs.ModeDevice|fs.ModeCharDevice|fs.ModeIrregular) != 0 {
@@ -58,14 +68,16 @@ func (b *Box) Restore(ctx context.Context, op RestoreOp) error {
 	}
 	content := &watchedReader{from: cmp.Or[io.Reader](op.Content, strings.NewReader(""))}
 	j := &job{call: op.ID, stdin: content}
-	done, err := b.do(ctx, j, wire.Request{Restore: &wire.Restore{Path: op.Path, From: wire.PathState(op.From), To: wire.PathState(op.To)}})
-	switch {
-	case err != nil, !done.Failed:
+	done, err := b.do(ctx, j, wire.Request{Restore: &wire.Restore{
+		Call: op.ID, Path: op.Path, From: wire.PathState(op.From), To: wire.PathState(op.To), Kept: op.Kept, RemoveFirst: op.RemoveFirst,
+	}})
+	if err != nil || !done.Failed {
 		return err
-	case done.Text == ErrChanged.Error():
-		return ErrChanged
-	case done.Text == ErrNotEmpty.Error():
-		return ErrNotEmpty
+	}
+	for _, known := range []error{ErrChanged, ErrNotEmpty, ErrNoSpace} {
+		if done.Text == known.Error() {
+			return known
+		}
 	}
 	if failure := content.failure.Load(); failure != nil {
 		return fmt.Errorf("read the contents to restore: %w", *failure)

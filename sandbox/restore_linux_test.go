@@ -88,7 +88,7 @@ func TestRestoreRefuses(t *testing.T) {
 	f.notRestored(box, with(strings.NewReader("damaged")), "expected hash")
 	f.notRestored(box, with(iotest.ErrReader(errors.New("bad disk"))), "bad disk")
 	f.notRestored(f.start(Spec{}), rewrite("a.txt", "a\n", "new"), "read-only")
-	unrecorded := f.start(Spec{Write: true, Before: func(Change) error { return errors.New("no room") }})
+	unrecorded := f.start(Spec{Write: true, Recorder: Recorder{Before: func(Change) error { return errors.New("no room") }}})
 	f.notRestored(unrecorded, rewrite("a.txt", "a\n", "new"), "no room")
 
 	stop := f.background(f.start(Spec{Write: true}), true, "exec 3>> a.txt; echo held; exec sleep 60")
@@ -103,7 +103,7 @@ func TestRestoreRefuses(t *testing.T) {
 func TestRestoreKeepsWhatTheUserDoesMeanwhile(t *testing.T) {
 	for _, change := range []string{"echo more >> a.txt", "chmod +x a.txt"} {
 		f := newFixture(t)
-		box := f.start(Spec{Write: true, Before: func(Change) error { _, err := f.bare(change); return err }})
+		box := f.start(Spec{Write: true, Recorder: Recorder{Before: func(Change) error { _, err := f.bare(change); return err }}})
 		if err := box.Restore(t.Context(), rewrite("a.txt", "a\n", "new")); !errors.Is(err, ErrChanged) {
 			t.Errorf("%s: got %v", change, err)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/egress"
@@ -43,15 +42,9 @@ type Spec struct {
 	Connect func(Connection) error
 	// Closed lists folders that stay unreadable even inside a readable one.
 	Closed []string
-	// Before is told of a change to the workspace before it is made: once per
-	// path and command, and for every rename. An error refuses the change.
-	Before func(Change) error
-	// Creations, if set, is an empty file that spares a command the wait for Before when it makes many
-	// paths. Once Before has let a command change something, each path that it then makes in the workspace,
-	// outside git folders, may be written here instead, still before it is made. See ParseCreations.
-	// The worker shares the open file for as long as it can make changes. Docker does not use it.
-	Creations *os.File
-	Limits    Limits
+	// Recorder is told of each change to the workspace before it is made.
+	Recorder Recorder
+	Limits   Limits
 	// Background lets Start return while a Landlock box is still starting, and for so long its context applies.
 	Background bool
 
@@ -71,15 +64,6 @@ type Spec struct {
 	maxABI int
 	// resolve lets tests stand in for DNS.
 	resolve egress.Resolver
-}
-
-// Change announces that a path, relative to the workspace, is about to change.
-type Change struct {
-	// Call is the ID of the Command or FileOp that asks.
-	Call string
-	Path string
-	// From is set for a rename. Either path is absolute when it lies outside the workspace.
-	From string
 }
 
 // Connection is a command's attempt to reach a host through the proxy.
@@ -158,7 +142,7 @@ type Result struct {
 type Refusal struct {
 	// Kind is "write" where a writing command would have been allowed. The
 	// others are "outside", "protected", "secret", "rule", "network", "process" and
-	// "unrecorded", for a change that Spec.Before turned down.
+	// "unrecorded", for a change that Spec.Recorder turned down.
 	Kind string
 	// Op is the attempt, such as "open" or "connect".
 	Op string

@@ -93,7 +93,7 @@ func (b *Box) connect(ctx context.Context, g grants) (err error) {
 		err = b.startContainer(ctx, g)
 	} else if _, err = b.prepare(g, b.spec.Workspace.host, thisMachine()); err == nil {
 		b.setup.ABI = b.enforcement.LandlockABI
-		b.stream, err = startWorker(b.setup, b.spec.Creations, &b.complaints)
+		b.stream, err = startWorker(b.setup, b.spec.Recorder, &b.complaints)
 	}
 	if err != nil {
 		return err

@@ -83,6 +83,9 @@ func realPath(path string) (string, error) {
 // Root returns the workspace's real path.
 func (w *Workspace) Root() string { return w.root }
 
+// GitExcludes returns the text of the ignore file that the user has for all repositories.
+func (w *Workspace) GitExcludes() string { return w.host.GitIgnores() }
+
 // SecretFiles returns the texts that should be masked, by the secret file or git configuration that
 // holds them. A path in the workspace is relative to it. The caller must not change the map.
 func (w *Workspace) SecretFiles() (map[string][]string, error) {

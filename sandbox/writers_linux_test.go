@@ -21,12 +21,12 @@ func TestWritersTakeTurns(t *testing.T) {
 		return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
 	}
 	judged := 0
-	box := f.start(Spec{Write: true, Cache: f.top + "/cache", Before: func(Change) error {
+	box := f.start(Spec{Write: true, Cache: f.top + "/cache", Recorder: Recorder{Before: func(Change) error {
 		if judged++; free() {
 			t.Error("another writer could act now")
 		}
 		return nil
-	}})
+	}}})
 	f.succeed(box, "mkdir new; ! true < "+lock)
 	_, err := box.File(t.Context(), FileOp{Tool: "write_file", Path: "b"})
 	if err != nil || judged != 2 || !free() {
@@ -45,7 +45,7 @@ func TestWritersOfNestedProjectsTakeTurns(t *testing.T) {
 	var st unix.Stat_t
 	f.must(unix.Stat(lock, &st))
 	waiting := regexp.MustCompile(fmt.Sprintf(`-> OFDLCK .*:%d `, st.Ino))
-	inner := f.start(Spec{Workspace: nested, Write: true, Cache: f.top + "/inner", Lock: lock, Before: func(Change) error {
+	inner := f.start(Spec{Workspace: nested, Write: true, Cache: f.top + "/inner", Lock: lock, Recorder: Recorder{Before: func(Change) error {
 		go func() {
 			result, _ := outer.Run(t.Context(), Command{Args: []string{"mv", "dir/node_modules/p", "p"}, Write: true})
 			moved <- result
@@ -54,7 +54,7 @@ func TestWritersOfNestedProjectsTakeTurns(t *testing.T) {
 			locks, _ = os.ReadFile("/proc/locks")
 		}
 		return nil
-	}})
+	}}})
 	f.succeed(inner, "mkdir node_modules/p/.vscode; ! true < "+lock)
 	if result := <-moved; result.ExitCode == 0 || f.snapshot("ws/p") != "" {
 		t.Errorf("a protected folder came out of the package: %+v", result)

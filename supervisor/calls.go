@@ -161,6 +161,7 @@ func (r *run) conclude(c *call, result traces.ToolResult) error {
 	// The call may have made a secret and printed it.
 	unmasked := r.learnSecrets()
 	unjournalled := r.endChanges(c.ID)
+	r.noteUnrecorded(result.Refused)
 	if unmasked != nil {
 		result.Output, result.Failed = "The output is withheld: "+unmasked.Error(), true
 	}

@@ -14,7 +14,9 @@ import (
 const filesPerEvent = 1000
 
 func (s *session) journals() journal.Project {
-	return journal.Project{Root: s.Project.Root, Dir: s.Project.Dir, Cap: s.Limits.UndoStore, AllowUnstored: s.AllowUnstorable}
+	return journal.Project{
+		Root: s.Project.Root, Dir: s.Project.Dir, Excludes: s.workspace.GitExcludes(), Cap: s.Limits.UndoStore, AllowUnstored: s.AllowUnstorable,
+	}
 }
 
 func (r *run) newJournal() *journal.Writer {
@@ -27,10 +29,17 @@ func (r *run) newJournal() *journal.Writer {
 	return r.journals().Writer(r.sessionID, r.id, r.agent.Name, granted)
 }
 
-// endChanges closes a call's steps in the journal, and traces them.
+// endChanges traces what a call has changed.
 func (r *run) endChanges(call string) error {
 	steps, err := r.journal.End(call)
 	return cmp.Or(err, r.traceChanges(call, steps))
+}
+
+// noteUnrecorded makes a run incomplete if the journal turned a change down, since no model can make room.
+func (r *run) noteUnrecorded(refused []traces.Refusal) {
+	if i := slices.IndexFunc(refused, func(r traces.Refusal) bool { return r.Kind == "unrecorded" }); i >= 0 {
+		r.fallShort(refused[i].Reason)
+	}
 }
 
 func (r *run) closeJournal() error {

@@ -45,7 +45,7 @@ func TestTraceHasHashesOfEachChange(t *testing.T) {
 func TestUnstorableFileIsRefusedOrAnnounced(t *testing.T) {
 	b := newBench(t, plays{"main": {calls(sh("rm a.txt")), echo}})
 	b.Mode, b.Limits.UndoStore = policy.ModeAuto, 3
-	contains(t, b.run(traces.Done).Answer, "too large for the undo store", "--unstorable allow")
+	contains(t, b.run(traces.Incomplete).Reason, "too large for the undo store", "trace prune", "--max-undo-store", "--unstorable allow")
 	b.expectFile("a.txt", "one\n")
 	b.AllowUnstorable = true
 	b.run(traces.Done)
@@ -58,7 +58,7 @@ func TestNothingChangesWithoutTheStore(t *testing.T) {
 	b.Mode, b.AllowUnstorable = policy.ModeAuto, true
 	must(t, os.MkdirAll(b.Project.Dir, 0o700))
 	must(t, os.WriteFile(filepath.Join(b.Project.Dir, "store"), nil, 0o600))
-	contains(t, b.run(traces.Done).Answer, "could not be recorded", "|", "could not be recorded")
+	contains(t, b.run(traces.Incomplete).Answer, "could not be recorded", "|", "could not be recorded")
 	b.expectFile("a.txt", "one\n")
 }
 

@@ -91,6 +91,7 @@ func (r *run) runJob(ctx context.Context, j *job) {
 	} else if ctx.Err() == nil {
 		j.err = boxFailure(ctx, err)
 	}
+	r.noteUnrecorded(end.Refused)
 	j.err = cmp.Or(r.endChanges(command.ID), r.record(end), j.err)
 }
 

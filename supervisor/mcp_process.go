@@ -75,7 +75,7 @@ func (r *run) startMCPBox(ctx context.Context, l *mcpLink, p *mcpProcess, empty 
 	}
 	spec.Connect, spec.Admit = r.connect, l.admit
 	if spec.Workspace == r.workspace {
-		spec.Before = r.mcpGate(l.MCPServer, p)
+		spec.Recorder = sandbox.Recorder{Before: r.mcpGate(l.MCPServer, p), Report: r.journal.Report}
 	}
 	if err := r.record(traces.Notice{Text: "starting the MCP server " + l.Name + ": " + commandLine(l.Command) + " (" + l.describeGrants() + ")"}); err != nil {
 		return nil, false, err

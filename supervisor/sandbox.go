@@ -47,13 +47,11 @@ func (r *run) startBox(ctx context.Context) (*sandbox.Box, error) {
 		return nil, err
 	}
 	spec := r.specFor(backend, r.rights.Tools.Tier())
-	spec.Connect, spec.Admit, spec.Before = r.connect, r.hostGuard(), r.journal.Before
+	spec.Connect, spec.Admit = r.connect, r.hostGuard()
 	// The caller's box has shown that one can be had, so a subagent's starts while its model thinks.
 	spec.Background = r.parent != ""
-	if spec.Write && backend == sandbox.Landlock {
-		if spec.Creations, err = r.journal.Creations(); err != nil {
-			return nil, err
-		}
+	if spec.Recorder, err = r.journal.Recorder(spec.Write && backend == sandbox.Landlock); err != nil {
+		return nil, err
 	}
 	return sandbox.Start(ctx, spec)
 }

@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/cordon/cordon/supervisor/internal/undo"
 )
 
 // UndoOptions adjusts an undo or a redo.
 type UndoOptions struct {
+	// All takes the run's subagents too, as one change.
+	All bool
 	// DryRun reports what would happen. It changes nothing and starts no run.
 	DryRun bool
 	// SkipConflicts changes the other paths. Without it, one conflict means that nothing changes.
 	SkipConflicts bool
-	// Uncertain also takes back what may have been edited after a killed run was last seen alive.
+	// Uncertain also takes back what somebody else may have edited while the run had a file open, or after it was killed.
 	Uncertain bool
 }
 
@@ -53,33 +56,39 @@ type Conflict struct {
 // A conflict is not an error. After an error the report says what was done, and calling Undo
 // again goes on from there. An unknown run, or one that is still going, is an ErrUsage.
 func (s *Session) Undo(ctx context.Context, run string, opts UndoOptions) (UndoReport, error) {
-	return s.shared.reverse(ctx, undo.Undo, run, opts)
+	return s.shared.reverse(ctx, undo.Undo, []string{run}, opts)
 }
 
 // Redo puts back what Undo took from a run, in the same way.
 func (s *Session) Redo(ctx context.Context, run string, opts UndoOptions) (UndoReport, error) {
-	return s.shared.reverse(ctx, undo.Redo, run, opts)
+	return s.shared.reverse(ctx, undo.Redo, []string{run}, opts)
 }
 
 // reversal is one undo or redo.
 type reversal struct {
 	*session
 	UndoOptions
-	verb   undo.Verb
-	target target
-	report UndoReport
+	verb undo.Verb
+	// targets are the runs to reverse, and target the first that was named.
+	targets []target
+	target  target
+	// diskFull is set if there is no room to keep what the reversal removes.
+	diskFull bool
+	report   UndoReport
 }
 
-func (s *session) reverse(ctx context.Context, verb undo.Verb, id string, opts UndoOptions) (UndoReport, error) {
-	t, err := s.findTarget(id)
+// reverse undoes or redoes some runs together, all or nothing.
+func (s *session) reverse(ctx context.Context, verb undo.Verb, ids []string, opts UndoOptions) (UndoReport, error) {
+	v := &reversal{session: s, UndoOptions: opts, verb: verb, diskFull: !opts.DryRun && s.journals().UseReserve()}
+	targets, notes, err := s.findTargets(ids, opts.All)
 	if err != nil {
 		return UndoReport{}, err
 	}
-	if t.running() {
-		return UndoReport{}, usagef("run %s is still going; stop it first, then %s it", t.ID, verb)
+	if i := slices.IndexFunc(targets, target.running); i >= 0 {
+		return UndoReport{}, usagef("run %s is still going; stop it first, then %s it", targets[i].ID, verb)
 	}
-	v := &reversal{session: s, UndoOptions: opts, verb: verb, target: t}
-	v.report = UndoReport{Run: t.ID, Files: []UndoneFile{}, Conflicts: []Conflict{}, Notes: t.notes}
+	v.targets, v.target = targets, targets[0]
+	v.report = UndoReport{Run: v.target.ID, Files: []UndoneFile{}, Conflicts: []Conflict{}, Notes: notes}
 	if !opts.DryRun {
 		err = v.perform(ctx)
 		if untold := v.tell(); untold != nil {
@@ -96,14 +105,11 @@ func (s *session) reverse(ctx context.Context, verb undo.Verb, id string, opts U
 
 // plan returns no moves if a conflict holds them back.
 func (v *reversal) plan() (undo.Plan, error) {
-	all, err := v.journals().List(v.target.Started)
-	if err != nil {
-		return undo.Plan{}, fmt.Errorf("nothing was changed, since other runs' changes cannot be told apart: %w", err)
-	}
+	first := slices.MinFunc(v.targets, func(a, b target) int { return a.Started.Compare(b.Started) })
 	plan, err := undo.NewPlan(undo.Request{
-		Project: v.journals(), Verb: v.verb, Run: v.target.journal, All: all, Uncertain: v.Uncertain, Rules: v.Rules,
+		Project: v.journals(), Verb: v.verb, Runs: journalsOf(v.targets), Since: first.Started, Uncertain: v.Uncertain, Rules: v.Rules,
 	})
-	if err == nil && len(plan.Moves)+len(plan.Conflicts) == 0 {
+	if err == nil && len(plan.Moves)+len(plan.Conflicts)+len(plan.Left) == 0 {
 		v.report.Notes = append(v.report.Notes, v.idle(plan))
 	}
 	if err != nil || v.SkipConflicts || len(plan.Conflicts) == 0 {
@@ -114,13 +120,27 @@ func (v *reversal) plan() (undo.Plan, error) {
 			return undo.Plan{}, fmt.Errorf("%s: %w; nothing was changed, and --skip-conflicts does the rest", c.Path, c.Missing)
 		}
 	}
-	v.report.Withheld, plan.Moves, plan.Kept = len(plan.Moves), nil, nil
+	v.report.Withheld, plan.Moves, plan.Kept, plan.Left = len(plan.Moves), nil, nil, nil
 	return plan, nil
 }
 
+// maxLeftNotes is how many ignored paths are named when they cannot be restored.
+const maxLeftNotes = 10
+
 func (v *reversal) describe(plan undo.Plan) {
-	for _, m := range plan.Moves {
-		v.report.Files = append(v.report.Files, UndoneFile{m.Path, m.Action()})
+	// Source comes first, since readers stop early.
+	for _, ignored := range []bool{false, true} {
+		for _, m := range plan.Moves {
+			if plan.Kinds[m.Path].Ignored == ignored {
+				v.report.Files = append(v.report.Files, UndoneFile{m.Path, m.Action()})
+			}
+		}
+	}
+	for _, c := range plan.Left[:min(len(plan.Left), maxLeftNotes)] {
+		v.report.Notes = append(v.report.Notes, fmt.Sprintf("%s, which git ignores, stays as it is: %s", c.Path, c.Reason))
+	}
+	if more := len(plan.Left) - maxLeftNotes; more > 0 {
+		v.report.Notes = append(v.report.Notes, fmt.Sprintf("so do %d more ignored paths", more))
 	}
 	for _, c := range plan.Conflicts {
 		v.report.Conflicts = append(v.report.Conflicts, Conflict{c.Path, c.Reason, append([]string{}, c.Runs...)})

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -62,9 +63,10 @@ func (s *session) lockUndo(ctx context.Context) (*os.File, error) {
 func (v *reversal) work(ctx context.Context, r *run) error {
 	arguments, _ := json.Marshal(struct { // Strings and booleans always marshal.
 		Run           string `json:"run"`
+		All           bool   `json:"all,omitempty"`
 		SkipConflicts bool   `json:"skip_conflicts,omitempty"`
 		Uncertain     bool   `json:"uncertain,omitempty"`
-	}{v.target.ID, v.SkipConflicts, v.Uncertain})
+	}{v.target.ID, v.All, v.SkipConflicts, v.Uncertain})
 	c := &call{
 		Call:     model.Call{ID: r.agent.Name, Name: r.agent.Name, Arguments: string(arguments)},
 		decision: policy.Decision{Verdict: policy.Allow, Write: true, Approved: true, Reason: "the user's own command"},
@@ -92,24 +94,29 @@ func (v *reversal) restore(ctx context.Context, r *run, callID string) error {
 		return err
 	}
 	plan, err := v.plan()
-	if err == nil && len(plan.Moves) > 0 {
-		err = r.journal.Note(string(v.verb), v.target.ID)
+	if err != nil {
+		return err
+	}
+	r.journal.Reverse(plan.Kinds, v.diskFull)
+	for _, t := range v.targets {
+		if len(plan.Moves)+len(plan.Left) > 0 && len(t.journal.Steps) > 0 {
+			err = cmp.Or(err, r.journal.Note(string(v.verb), t.ID))
+		}
 	}
 	if err != nil {
 		return err
 	}
-	var steps []journal.Step
 	plan, err = plan.Apply(ctx, v.journals(), func(ctx context.Context, op sandbox.RestoreOp) error {
 		op.ID = callID
-		err := r.box.Restore(ctx, op)
-		// Closed at once, so that an edit made a moment later is not taken for the undo's.
-		ended, endErr := r.journal.End(callID)
-		steps = append(steps, ended...)
-		return cmp.Or(endErr, err)
+		return r.box.Restore(ctx, op)
 	})
 	v.describe(plan)
 	if err != nil {
-		err = fmt.Errorf("%w; `cordon %s %s` goes on from there", err, v.verb, v.target.ID)
+		err = fmt.Errorf("%w; the same %s goes on from there", err, v.verb)
 	}
-	return cmp.Or(err, r.traceChanges(callID, steps))
+	steps, unrecorded := r.journal.End(callID)
+	if slices.ContainsFunc(steps, func(s journal.Step) bool { return s.Changed() && s.Before.Unstored != "" }) {
+		v.report.Notes = append(v.report.Notes, fmt.Sprintf("there was no room to keep all that this %s replaced, so not all of it can be reversed", v.verb))
+	}
+	return cmp.Or(err, unrecorded, r.traceChanges(callID, steps))
 }

@@ -13,30 +13,50 @@ import (
 type target struct {
 	traces.Run
 	journal journal.Journal
-	// notes name the run's effects that its journal does not hold.
-	notes []string
 }
 
 func (t target) running() bool { return t.Status == traces.Running || t.journal.Running }
 
-func (s *session) findTarget(prefix string) (t target, err error) {
+func journalsOf(targets []target) (journals []journal.Journal) {
+	for _, t := range targets {
+		journals = append(journals, t.journal)
+	}
+	return journals
+}
+
+// findTargets returns the runs that some ids or prefixes name and, with all, their subagents.
+// The notes name their effects that the journals do not hold.
+func (s *session) findTargets(prefixes []string, all bool) (targets []target, notes []string, err error) {
 	// A run with a damaged trace is still listed, and its journal may be whole.
-	if t.Run, err = runByPrefix(s.Project.Traces().Match(strings.ToLower(prefix)), prefix); err != nil {
-		return t, err
-	}
-	if t.journal, err = s.journals().Read(t.Session, t.ID); err != nil {
-		return t, err
-	}
-	if len(t.journal.Steps) == 0 && !t.running() && tracesChanges(t.Trace) {
-		return t, fmt.Errorf("run %s changed files, but its journal is missing from beside %s", t.ID, t.Trace)
-	}
-	t.notes = leftAlone(t.journal)
-	for _, child := range s.Project.Traces().Children(t.Run) {
-		if j, err := s.journals().Read(child.Session, child.ID); err != nil || j.Commits || slices.ContainsFunc(j.Steps, journal.Step.Changed) {
-			t.notes = append(t.notes, fmt.Sprintf("its subagent %s made changes of its own, which are not included: see `cordon diff %s`", child.Agent, child.ID))
+	notes = []string{}
+	for _, prefix := range prefixes {
+		named, err := runByPrefix(s.Project.Traces().Match(strings.ToLower(prefix)), prefix)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, run := range append([]traces.Run{named}, s.Project.Traces().Children(named)...) {
+			t, err := s.readTarget(run)
+			switch {
+			case run.ID != named.ID && !all:
+				if err != nil || t.journal.Commits || slices.ContainsFunc(t.journal.Steps, journal.Step.Changed) {
+					notes = append(notes, fmt.Sprintf("its subagent %s (%s) made changes of its own, which only --all includes", run.Agent, run.ID))
+				}
+			case err != nil:
+				return nil, nil, err
+			default:
+				targets, notes = append(targets, t), append(notes, leftAlone(t.journal)...)
+			}
 		}
 	}
-	return t, nil
+	return targets, slices.Compact(notes), nil
+}
+
+func (s *session) readTarget(run traces.Run) (t target, err error) {
+	t.Run = run
+	if t.journal, err = s.journals().Read(t.Session, t.ID); err == nil && len(t.journal.Steps) == 0 && !t.running() && tracesChanges(t.Trace) {
+		err = fmt.Errorf("run %s changed files, but its journal is missing from beside %s", t.ID, t.Trace)
+	}
+	return t, err
 }
 
 func runByPrefix(runs []traces.Run, prefix string) (traces.Run, error) {

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -15,22 +18,79 @@ func diffCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "diff",
 		Usage:       "print one run's changes as a patch",
-		UsageText:   "cordon diff [--json] RUN",
-		Description: aboutRunID + " What a patch cannot hold is named on stderr.",
-		Flags:       []cli.Flag{jsonFlag("print one JSON object a path")},
-		Action:      showDiff,
+		UsageText:   "cordon diff [FLAGS] RUN [-- PATH...]",
+		Description: aboutRunID + " Changes that git ignores are summed up on stderr, where what a patch cannot hold is named too.",
+		Flags: []cli.Flag{
+			allFlag(),
+			&cli.BoolFlag{Name: "stat", Usage: "count each file's lines, and print no patch", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "ignored", Usage: "show the files that git ignores too", DisableDefaultText: true},
+			jsonFlag("print one JSON object a path"),
+		},
+		Action: showDiff,
 	}
 }
 
 func showDiff(c *cli.Context) error {
-	session, err := sessionForRun(c)
+	if c.NArg() == 0 {
+		return usage(errors.New("diff takes one run's id"), "`cordon runs` lists them")
+	}
+	paths, err := workspacePaths(c.Args().Tail())
 	if err != nil {
 		return err
 	}
-	diff, incomplete := session.Diff(c.Args().First())
+	session, err := journalSession(c)
+	if err != nil {
+		return err
+	}
+	diff, incomplete := session.Diff(c.Args().First(), supervisor.DiffOptions{All: c.Bool("all"), Ignored: c.Bool("ignored"), Paths: paths})
+	if c.Bool("stat") {
+		err = printStat(os.Stdout, diff.Files, c.Bool("json"))
+	} else {
+		err = printPatches(diff.Files, c.Bool("json"))
+	}
+	if err != nil {
+		return err
+	}
+	for _, note := range diff.Notes {
+		warn(plain.Line(note))
+	}
+	switch {
+	case len(diff.Files)+diff.Hidden > 0, incomplete != nil:
+	case len(paths) > 0:
+		warn("run " + diff.Run + " changed nothing at " + plain.Line(strings.Join(paths, ", ")))
+	default:
+		warn("run " + diff.Run + " changed no files")
+	}
+	return incomplete
+}
+
+// workspacePaths takes paths from the working directory, as git does.
+func workspacePaths(typed []string) (paths []string, err error) {
+	if len(typed) == 0 {
+		return nil, nil
+	}
+	project, dir, err := findProject()
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range typed {
+		whole := path
+		if !filepath.IsAbs(path) {
+			whole = filepath.Join(dir, path)
+		}
+		relative, err := filepath.Rel(project.Root, whole)
+		if err != nil || !filepath.IsLocal(relative) {
+			return nil, usage(fmt.Errorf("%q lies outside the workspace %s", path, project.Root), "")
+		}
+		paths = append(paths, relative)
+	}
+	return paths, nil
+}
+
+func printPatches(files []supervisor.FileDiff, asJSON bool) (err error) {
 	lines, terminal := jsonLines(os.Stdout), console.IsTerminal(os.Stdout)
-	for _, f := range diff.Files {
-		if c.Bool("json") {
+	for _, f := range files {
+		if asJSON {
 			err = lines.Encode(f)
 		} else {
 			err = printPatch(f, terminal)
@@ -39,13 +99,7 @@ func showDiff(c *cli.Context) error {
 			return err
 		}
 	}
-	for _, note := range diff.Notes {
-		warn(plain.Line(note))
-	}
-	if len(diff.Files) == 0 && incomplete == nil {
-		warn("run " + diff.Run + " changed no files")
-	}
-	return incomplete
+	return nil
 }
 
 // readablePatch leaves out the bytes of a binary file.

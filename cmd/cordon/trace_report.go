@@ -104,7 +104,7 @@ func addRun(page *htmlreport.Page, set *traceSet, run traces.Run, journal *super
 	if journal == nil || !changed {
 		return nil
 	}
-	diff, incomplete := journal.Diff(run.ID)
+	diff, incomplete := journal.Diff(run.ID, supervisor.DiffOptions{})
 	if incomplete != nil {
 		warn(incomplete.Error())
 		diff.Files = append(diff.Files, supervisor.FileDiff{Action: "some patches are missing", Note: incomplete.Error()})

@@ -37,26 +37,23 @@ func reverseCommand(name, help string, reverse reverser) *cli.Command {
 		UsageText:   "cordon " + name + " [FLAGS] RUN",
 		Description: aboutRunID + " After a conflict the status is 1.",
 		Flags: append([]cli.Flag{
+			allFlag(),
 			&cli.BoolFlag{Name: "dry-run", Usage: "say what would happen, and change nothing", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "skip-conflicts", Usage: "leave the paths that conflict, and do the rest", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "uncertain", Usage: "include files that a killed run had open and that may have been edited since", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "uncertain", Usage: "include files that somebody else may have edited while the run had them open", DisableDefaultText: true},
 			jsonFlag("print the outcome as one JSON object"),
 		}, settingFlags(storeSettings())...),
 		Action: func(c *cli.Context) error { return reverseRun(c, reverse) },
 	}
 }
 
+func allFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "all", Usage: "take the run's subagents too, as one change", DisableDefaultText: true}
+}
+
 // storeSettings apply because an undo is confined and journalled like any other run.
 func storeSettings() []config.Setting {
 	return execSettingsNamed("sandbox", "image", "max-undo-store", "unstorable")
-}
-
-// sessionForRun opens a session for a command whose one argument is a run.
-func sessionForRun(c *cli.Context) (*supervisor.Session, error) {
-	if c.NArg() != 1 {
-		return nil, usage(fmt.Errorf("%s takes one run's id, not %d", c.Command.Name, c.NArg()), "`cordon runs` lists them")
-	}
-	return journalSession(c)
 }
 
 // journalSession is a session with no model, for working on this project's journals.
@@ -74,12 +71,17 @@ func journalSession(c *cli.Context) (*supervisor.Session, error) {
 }
 
 func reverseRun(c *cli.Context, reverse reverser) error {
-	session, err := sessionForRun(c)
+	if c.NArg() != 1 {
+		return usage(fmt.Errorf("%s takes one run's id, not %d", c.Command.Name, c.NArg()), "`cordon runs` lists them")
+	}
+	session, err := journalSession(c)
 	if err != nil {
 		return err
 	}
 	interrupt := watchSignals(c.Context)
-	opts := supervisor.UndoOptions{DryRun: c.Bool("dry-run"), SkipConflicts: c.Bool("skip-conflicts"), Uncertain: c.Bool("uncertain")}
+	opts := supervisor.UndoOptions{
+		All: c.Bool("all"), DryRun: c.Bool("dry-run"), SkipConflicts: c.Bool("skip-conflicts"), Uncertain: c.Bool("uncertain"),
+	}
 	report, err := reverse(session, interrupt.ctx, c.Args().First(), opts)
 	switch {
 	case err != nil && len(report.Files) == 0:
@@ -118,7 +120,7 @@ func printUndo(stdout io.Writer, verb string, report supervisor.UndoReport, dry 
 		warn("nothing was changed")
 	}
 	if report.Withheld > 0 {
-		fmt.Fprintf(os.Stderr, "hint: `cordon %s --skip-conflicts %s` does the rest (%s)\n", verb, report.Run, countPaths(report.Withheld))
+		fmt.Fprintf(os.Stderr, "hint: the same %s with --skip-conflicts does the rest (%s)\n", verb, countPaths(report.Withheld))
 	}
 	return err
 }

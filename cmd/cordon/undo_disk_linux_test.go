@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"os"
 	"syscall"
 	"testing"
@@ -43,4 +44,36 @@ func TestUndoOntoAFullDisk(t *testing.T) {
 	p.user("rm filler")
 	p.expect(0, "undo", run)
 	p.expectTree(want, "after the second undo")
+}
+
+func TestUndoWithNoRoomForTwoCopies(t *testing.T) {
+	const big, fill = "seq 400000", "cat /dev/zero > filler || :"
+	for name, c := range map[string]struct{ small, before, run, after string }{
+		"the workspace's disk":       {"workspace", big + " > big", "echo 0 | dd of=big conv=notrunc", ""},
+		"a full workspace":           {"workspace", "echo old > a", "echo new > a", fill},
+		"the store's disk":           {"home", big + " > big", "echo 0 | dd of=big conv=notrunc", ""},
+		"a new file":                 {"both", "", big + " > big", ""},
+		"a deleted file":             {"both", big + " > big", "rm big", ""},
+		"a disk that the user fills": {"both", "echo old > a; echo old > b", "echo new > a; rm b; touch c", fill},
+		"a disk that the run fills":  {"both", "echo old > a", "echo new > a; cat /dev/zero > junk", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, "")
+			disk := map[string]string{"workspace": p.dir, "home": p.home, "both": t.TempDir()}[c.small]
+			if p.smallDisk(disk); c.small == "both" {
+				p.dir, p.home = disk+"/workspace", disk+"/home"
+				p.check(os.Mkdir(p.dir, 0o755))
+			}
+			p.user(c.before)
+			want := p.tree()
+			_, out := p.try("exec", "--write", "--", "sh", "-c", c.run)
+			if maps.Equal(p.tree(), want) {
+				t.Fatalf("the run changed nothing:\n%s", out)
+			}
+			p.user(c.after)
+			p.expect(0, "undo", p.lastRun("exec", ""))
+			p.user("rm -f filler")
+			p.expectTree(want, "after the undo")
+		})
+	}
 }

@@ -6,47 +6,23 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/cordon/cordon/policy/gitignore"
 	"golang.org/x/sys/unix"
 )
 
 const maxIgnoreFile = 4 << 20
 
-// layer is one ignore file, above those that it overrides.
-type layer struct {
-	rules []rule
-	depth int // how many names its folder's absolute path has
-	outer *layer
-}
-
-func (l *layer) with(text string, depth int) *layer {
-	if rules := parseRules(text); len(rules) > 0 {
-		return &layer{rules, depth, l}
-	}
-	return l
-}
-
-func (l *layer) decide(path []string, dir bool) (ignored, decided bool) {
-	for ; l != nil; l = l.outer {
-		for i := len(l.rules) - 1; i >= 0; i-- {
-			if l.rules[i].matches(path[l.depth:], dir) {
-				return !l.rules[i].negated, true
-			}
-		}
-	}
-	return false, false
-}
-
 // ignores are the rules in force in one folder. As in ripgrep, .ignore files override git's.
 type ignores struct {
-	git, plain *layer
+	git, plain *gitignore.Rules
 	off        bool // inside an ignored folder that was named outright
 }
 
 // hides takes an absolute path, split at slashes.
 func (ig ignores) hides(path []string, dir bool) bool {
-	ignored, decided := ig.plain.decide(path, dir)
+	ignored, decided := ig.plain.Decide(path, dir)
 	if !decided {
-		ignored, _ = ig.git.decide(path, dir)
+		ignored, _ = ig.git.Decide(path, dir)
 	}
 	return ignored
 }
@@ -64,10 +40,10 @@ func (c *call) enter(ig ignores, dir int, abs string) ignores {
 	var st unix.Stat_t
 	if unix.Fstatat(dir, ".git", &st, unix.AT_SYMLINK_NOFOLLOW) == nil {
 		// An outer repository's rules do not reach into this one.
-		ig.git = (*layer)(nil).with(c.readPath(c.userIgnores), depth).with(c.excludes(dir, abs), depth)
+		ig.git = (*gitignore.Rules)(nil).With(c.readPath(c.userIgnores), depth).With(c.excludes(dir, abs), depth)
 	}
-	ig.git = ig.git.with(readAt(dir, ".gitignore"), depth)
-	ig.plain = ig.plain.with(readAt(dir, ".ignore"), depth)
+	ig.git = ig.git.With(readAt(dir, ".gitignore"), depth)
+	ig.plain = ig.plain.With(readAt(dir, ".ignore"), depth)
 	return ig
 }
 

@@ -22,18 +22,22 @@ type Actor struct {
 	// Approved lets the actor change paths under an ask rule.
 	Approved bool
 	// Call is the supervisor's name for a command.
-	Call string
-	// Committed returns the hash of what git's HEAD has at a real path, or "". A command needs it.
-	Committed func(path string) string
-	write     bool
-	tier      *wire.Tier
-	areas     []area
-	announce  func(wire.Change) error
+	Call  string
+	write bool
+	tier  *wire.Tier
+	areas []area
+	// supervisor sends a request and waits for its answer. answered is set once one has been granted.
+	supervisor func(wire.Reply) wire.Ack
+	answered   bool
 	// launcher is the root of a command's processes, and zero for a file operation.
 	launcher int
+	// caller is the thread whose change is being made, and building remembers callerBuilds.
+	caller   int
+	building map[int]bool
 	// indexed is set while links reflects a walk that this actor made.
-	indexed   bool
-	announced map[string]bool
+	indexed bool
+	// touched counts how often the actor has taken hold of each path.
+	touched map[string]int
 	// restoring is set for an undo, which must be able to take back a secret that a run made.
 	restoring bool
 
@@ -42,10 +46,9 @@ type Actor struct {
 	refused []wire.Refusal
 }
 
-// Actor returns a new actor; write has no effect in a read-only run. announce
-// is called before each change outside scratch, and its error refuses the change.
-func (g *Gate) Actor(write bool, announce func(wire.Change) error) *Actor {
-	a := &Actor{Gate: g, tier: &g.setup.Reader, announce: announce, announced: map[string]bool{}, changed: map[string]bool{}}
+// Actor returns a new actor; write has no effect in a read-only run.
+func (g *Gate) Actor(write bool, supervisor func(wire.Reply) wire.Ack) *Actor {
+	a := &Actor{Gate: g, tier: &g.setup.Reader, supervisor: supervisor, touched: map[string]int{}, changed: map[string]bool{}}
 	if write && g.setup.Writer != nil {
 		a.write, a.tier = true, g.setup.Writer
 	}
@@ -88,7 +91,7 @@ func (a *Actor) refuse(kind, op, target, reason string) error {
 	r := wire.Refusal{Kind: kind, Op: op, Target: a.short(target), Reason: reason}
 	a.report.Lock()
 	defer a.report.Unlock()
-	if len(a.refused) < maxRefusals && !slices.Contains(a.refused, r) {
+	if (len(a.refused) < maxRefusals || op == "checkout" && len(a.refused) < 2*maxRefusals) && !slices.Contains(a.refused, r) {
 		a.refused = append(a.refused, r)
 	}
 	return refusal{r}

@@ -10,48 +10,74 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// apply announces changes that have been judged, runs do, and reports them if that succeeds.
-func (a *Actor) apply(op string, changes []wire.Change, do func() error) error {
-	for _, c := range changes {
-		if c.From == "" && a.announced[c.Path] {
-			continue
-		}
-		if len(a.announced) >= maxChanges {
-			return a.refuse("unrecorded", op, c.Path, fmt.Sprintf("one command may change %d paths at most", maxChanges))
-		}
-		if err := a.announce(wire.Change{Path: a.short(c.Path), From: a.short(c.From)}); err != nil {
-			return a.refuse("unrecorded", op, c.Path, err.Error())
-		}
-		a.announced[c.Path] = true
-	}
-	if err := do(); err != nil {
-		return err
-	}
-	a.report.Lock()
-	defer a.report.Unlock()
-	for _, c := range changes {
-		for _, path := range []string{c.Path, c.From} {
-			if in := a.areaOf(path); in != nil && !in.own {
-				a.changed[a.short(path)] = true
+// apply announces changes to paths that have been judged, runs do, and reports them if that succeeds.
+func (a *Actor) apply(op string, paths []string, do func() error) error {
+	for _, path := range paths {
+		if a.spans[path] == nil {
+			if err := a.announce(op, path, ""); err != nil {
+				return err
 			}
 		}
+		a.hold(path, true)
+	}
+	return a.perform(paths, do)
+}
+
+// perform runs do, which changes paths that the run holds.
+func (a *Actor) perform(paths []string, do func() error) error {
+	err := do()
+	for _, path := range paths {
+		if a.spans[path].left = glance(path); err == nil {
+			a.noteChanged(path)
+		}
+	}
+	return err
+}
+
+func (a *Actor) announce(op, path, from string) error {
+	if len(a.touched) >= maxChanges {
+		return a.refuse("unrecorded", op, path, fmt.Sprintf("one command may change %d paths at most", maxChanges))
+	}
+	if _, err := a.ask(wire.Reply{Change: &wire.Change{Path: a.short(path), From: a.short(from), Command: a.launcher != 0}}); err != nil {
+		return a.refuse("unrecorded", op, path, err.Error())
 	}
 	return nil
+}
+
+// holdNew takes hold of a path at which there is nothing, without a wait if it can be listed.
+func (a *Actor) holdNew(op, path string) error {
+	if a.spans[path] == nil && (len(a.touched) >= maxChanges || !a.listNew(path)) {
+		if err := a.announce(op, path, ""); err != nil {
+			return err
+		}
+	}
+	a.hold(path, false)
+	return nil
+}
+
+func (a *Actor) noteChanged(path string) {
+	a.report.Lock()
+	defer a.report.Unlock()
+	a.changed[a.short(path)] = true
 }
 
 // changeName judges and performs a call that makes or removes one name.
 func (a *Actor) changeName(op string, t target, e effect, do func() error) error {
 	in, err := a.judge(op, t, e)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if in.own {
+	case in.own:
 		return do()
+	case e == removes && t.removable != nil && a.moveAside(t.removable):
+		return nil
+	case t.exists:
+		return a.apply(op, []string{t.path}, do)
 	}
-	if !t.exists && !a.announced[t.path] && len(a.announced) < maxChanges && a.list(t.path) {
-		a.announced[t.path] = true
+	if err = a.holdNew(op, t.path); err == nil {
+		err = a.perform([]string{t.path}, do)
 	}
-	if err = a.apply(op, []wire.Change{{Path: t.path}}, do); err == nil && !t.exists {
+	if err == nil {
 		a.noteCreated(t)
 	}
 	return err
@@ -78,8 +104,8 @@ func (a *Actor) alter(op string, n *node, do func() error) error {
 	return a.apply(op, changes, do)
 }
 
-// judgeAlter judges a file under every name that it has, and returns the changes to announce.
-func (a *Actor) judgeAlter(op string, n *node) ([]wire.Change, error) {
+// judgeAlter judges a file under every name that it has, and returns the paths to announce.
+func (a *Actor) judgeAlter(op string, n *node) ([]string, error) {
 	if n.anonymous() {
 		return nil, nil
 	}
@@ -92,19 +118,19 @@ func (a *Actor) judgeAlter(op string, n *node) ([]wire.Change, error) {
 	case n.st.Nlink == 0, in.own && (n.kind() == unix.S_IFDIR || n.named()):
 		return nil, nil
 	case n.kind() == unix.S_IFDIR, n.st.Nlink == 1 && n.named():
-		return []wire.Change{{Path: n.path}}, nil
+		return []string{n.path}, nil
 	}
 	names := a.namesOf(in, n)
 	if uint64(len(names)) < uint64(n.st.Nlink) {
 		return nil, a.refuse("outside", op, n.path, "a hard link to a file outside the workspace; replace it with a copy")
 	}
-	var changes []wire.Change
+	var changes []string
 	for _, name := range names {
 		if in, err = a.judge(op, target{path: name, kind: n.kind(), exists: true}, alters); err != nil {
 			return nil, err
 		}
 		if !in.own {
-			changes = append(changes, wire.Change{Path: name})
+			changes = append(changes, name)
 		}
 	}
 	return changes, nil

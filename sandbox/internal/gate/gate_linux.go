@@ -35,9 +35,17 @@ type Gate struct {
 	mu    sync.Mutex
 	links map[inode][]string
 	// turns is the file that does the same between the writers of a workspace, or -1.
-	turns     int
-	trees     treeLocks
-	creations creations
+	turns int
+	trees treeLocks
+	list  changeList
+	// spans holds the paths that the run has hold of, and unseen those that the supervisor may not yet know to be released.
+	spans     map[string]*span
+	unseen    map[string]bool
+	writers   writers
+	releasing bool
+	// tell sends a report. reported is how much of the list the last one covered.
+	tell     func(wire.Report)
+	reported int64
 
 	known     sync.RWMutex
 	launchers map[int]bool
@@ -49,7 +57,7 @@ type Gate struct {
 }
 
 // New returns the gate of a run. A process has one, since the gate sets its umask.
-func New(setup *wire.Setup) (*Gate, error) {
+func New(setup *wire.Setup, tell func(wire.Report)) (*Gate, error) {
 	names, err := policy.NewSecrets(setup.SecretNames)
 	if err != nil {
 		return nil, err
@@ -67,12 +75,9 @@ func New(setup *wire.Setup) (*Gate, error) {
 		mask = setup.Umask
 	}
 	unix.Umask(mask)
-	listing := -1
-	if setup.Creations {
-		listing = wire.CreationsFD
-	}
 	return &Gate{
-		setup: setup, names: names, creations: creations{fd: listing}, umask: mask, turns: turns, readable: setup.Readable(),
+		setup: setup, names: names, umask: mask, turns: turns, readable: setup.Readable(),
+		list: newChangeList(setup), spans: map[string]*span{}, unseen: map[string]bool{}, tell: tell,
 		trees: newTreeLocks(trees, setup.Guarded()), sockets: socketTable{all: map[uint64]*socket{}},
 		links: map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
 	}, nil

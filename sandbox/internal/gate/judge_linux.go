@@ -75,6 +75,8 @@ type target struct {
 	exists bool
 	// committed lets a checkout replace a secret file.
 	committed bool
+	// removable is the file itself, which a removal may move aside instead.
+	removable *node
 }
 
 // judge decides whether the actor may have an effect on a path.

@@ -84,6 +84,8 @@ func (c *call) unlink(p at, flags int) error {
 		return remove()
 	case !n.exists():
 		return unix.ENOENT
+	case flags == unix.AT_REMOVEDIR && n.kind() == unix.S_IFREG:
+		n.slash = true // The call must fail, as it does with a slash, so the file is not moved aside.
 	}
 	_ = c.unlock(n) // Git gives up by removing its lock, which must go whatever became of the checkout.
 	return c.changeEntry("remove", n, 0, removes, remove)
@@ -116,10 +118,14 @@ func (c *call) link(from, to at, flags int) error {
 	if _, err := c.judge("link", old.target(0), alters); err != nil {
 		return err
 	}
-	return c.changeName("link", n.target(old.kind()), places, func() error {
+	err = c.changeName("link", n.target(old.kind()), places, func() error {
 		if !in.own {
 			c.noteLink(inodeOf(&old.st), old.path, n.path)
 		}
 		return unix.Linkat(unix.AT_FDCWD, old.self(), n.dir, n.name, unix.AT_SYMLINK_FOLLOW)
 	})
+	if err == nil && old.st.Nlink == 0 {
+		c.noteArrival(n.path)
+	}
+	return err
 }

@@ -43,7 +43,7 @@ func (n *node) target(kind uint32) target {
 	if n.exists() {
 		kind = n.kind()
 	}
-	return target{path: n.path, kind: kind, exists: n.exists()}
+	return target{path: n.path, kind: kind, exists: n.exists(), removable: n}
 }
 
 // self is a path to n that no rename can redirect.

@@ -42,7 +42,7 @@ func (c *call) openFile(p at, flags, mode int) error {
 		c.adoptUmask()
 		// O_EXCL keeps the kernel from following a link that appeared after the judgement.
 		err = c.changeEntry("open", n, unix.S_IFREG, creates, func() error {
-			return c.openAndGive(n.dir, n.name, flags|unix.O_EXCL, mode)
+			return c.openAndGive(n.path, n.dir, n.name, flags|unix.O_EXCL, mode)
 		})
 		if err == nil {
 			c.noteLock(n)
@@ -62,19 +62,23 @@ func checkOpenFlags(flags int) error {
 	return nil
 }
 
-func (c *call) openAndGive(dir int, name string, flags, mode int) error {
+// openAndGive opens name in dir, which is the file at a real path, for the caller.
+func (c *call) openAndGive(path string, dir int, name string, flags, mode int) error {
 	fd, err := unix.Openat(dir, name, flags|unix.O_CLOEXEC|unix.O_NOCTTY, uint32(mode))
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	c.noteOpened(fd, flags)
+	if flags&unix.O_ACCMODE != unix.O_RDONLY {
+		c.noteOpened(fd, flags)
+		c.noteWriter(path, fd)
+	}
 	return c.give(fd, flags&unix.O_CLOEXEC != 0)
 }
 
 func (c *call) openExisting(n *node, flags, mode int) error {
 	reopen := func() error {
-		return c.openAndGive(unix.AT_FDCWD, n.self(), flags&^(unix.O_CREAT|unix.O_NOFOLLOW), mode)
+		return c.openAndGive(n.path, unix.AT_FDCWD, n.self(), flags&^(unix.O_CREAT|unix.O_NOFOLLOW), mode)
 	}
 	switch err := n.mustExist(); {
 	case err != nil:

@@ -38,7 +38,7 @@ func (c *call) openToRead(p at, flags int) error {
 		c.blocking = func() error { return c.awaitWriter(n, flags) }
 		return nil
 	}
-	return c.openAndGive(unix.AT_FDCWD, n.self(), flags, 0)
+	return c.openAndGive(n.path, unix.AT_FDCWD, n.self(), flags, 0)
 }
 
 // judgeOpen decides what Landlock would for a read-only command. Like Landlock it keeps no note
@@ -68,8 +68,10 @@ func (c *call) judgeOpen(n *node) error {
 
 // closed reports whether a real path lies outside what the actor's tier may read.
 func (a *Actor) closed(path string) bool {
-	return path == a.setup.Turns || path == a.setup.Trees || max(depth(path, a.readable), depth(path, a.tier.Own)) <= depth(path, a.setup.Closed)
+	return path == a.setup.Turns || path == a.setup.Trees || a.isKept(path) || max(depth(path, a.readable), depth(path, a.tier.Own)) <= depth(path, a.setup.Closed)
 }
+
+func (g *Gate) isKept(path string) bool { return g.setup.Kept != "" && within(path, g.setup.Kept) }
 
 // depth is the length of the longest of dirs that is or holds path, or zero.
 func depth(path string, dirs []string) (longest int) {
@@ -81,9 +83,9 @@ func depth(path string, dirs []string) (longest int) {
 	return longest
 }
 
-// unguarded reports whether only the gate keeps a container's file tools from a real path.
+// unguarded reports whether only the gate keeps file tools from a real path.
 func (a *Actor) unguarded(path string) bool {
-	return a.setup.Container && (a.closed(path) || within(path, "/proc") || within(path, "/sys"))
+	return a.isKept(path) || a.setup.Container && (a.closed(path) || within(path, "/proc") || within(path, "/sys"))
 }
 
 // public lists the files of a process that the kernel shows to every user.

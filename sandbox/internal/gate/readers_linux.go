@@ -18,9 +18,9 @@ func (r *readers) count(started bool) {
 	}
 }
 
-// noteOpened is told of each file that the gate opens for a command.
+// noteOpened is told of each file that the gate opens for a command to write.
 func (a *Actor) noteOpened(fd, flags int) {
-	if a.setup.Writer == nil || flags&unix.O_ACCMODE == unix.O_RDONLY {
+	if a.setup.Writer == nil {
 		return
 	}
 	a.known.Lock()
@@ -41,5 +41,5 @@ func (a *Actor) noteOpened(fd, flags int) {
 func (g *Gate) readerMayHold(st *unix.Stat_t) bool {
 	g.known.RLock()
 	defer g.known.RUnlock()
-	return g.readers.files[inodeOf(st)]
+	return st.Mode&unix.S_IFMT == unix.S_IFREG && g.readers.files[inodeOf(st)]
 }

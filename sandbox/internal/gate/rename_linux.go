@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/policy"
-	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
 
@@ -39,7 +38,7 @@ func (c *call) rename(fromPath, toPath at, flags int) error {
 			return err
 		}
 	}
-	if err := c.apply("rename", m.changes, do); err != nil {
+	if err := m.carryOut(from, to, do); err != nil {
 		return err
 	}
 	for _, t := range m.arrivals {
@@ -60,7 +59,8 @@ func (c *call) bothEnds(fromPath, toPath at) (from, to *node, err error) {
 // move gathers what one rename would do.
 type move struct {
 	*Actor
-	changes []wire.Change
+	// legs lists each path that moves, with its new one.
+	legs [][2]string
 	// arrivals are the secrets that the rename would create.
 	arrivals []target
 }
@@ -73,9 +73,6 @@ func (m *move) judgeTree(from, to *node) error {
 	}
 	if source == destination && source.own {
 		return nil
-	}
-	if !source.own || !destination.own {
-		m.changes = append(m.changes, wire.Change{Path: to.path, From: from.path})
 	}
 	if from.kind() != unix.S_IFDIR {
 		return nil
@@ -106,8 +103,59 @@ func (m *move) judgeOne(from string, to target, st *unix.Stat_t) error {
 	case st.Nlink > 1 && !destination.own:
 		m.noteLink(inodeOf(st), to.path)
 	}
+	if !source.own || !destination.own {
+		m.legs = append(m.legs, [2]string{from, to.path})
+	}
 	if !to.exists && m.secret(to.path, to.kind) {
 		m.arrivals = append(m.arrivals, to)
 	}
 	return nil
+}
+
+// carryOut announces the rename, holds both ends of all that moves, and makes it.
+func (m *move) carryOut(from, to *node, do func() error) error {
+	if len(m.legs) == 0 {
+		return do()
+	}
+	// Programs write a file under one name and give it another, which needs no copy either.
+	written := from.kind() != unix.S_IFDIR && len(m.legs) == 1 && m.spans[from.path] != nil && m.listable(to.path)
+	var err error
+	switch {
+	case written && !to.exists():
+		err = m.holdNew("rename", to.path)
+	case !written || m.spans[to.path] == nil:
+		err = m.announce("rename", to.path, from.path)
+	}
+	if err != nil {
+		return err
+	}
+	fresh := make([]bool, len(m.legs))
+	m.eachEnd(func(leg int, path string, arrives bool) {
+		s := m.hold(path, !arrives || to.exists())
+		fresh[leg] = fresh[leg] || !arrives && s.fresh
+	})
+	err = do()
+	m.eachEnd(func(leg int, path string, arrives bool) {
+		s := m.spans[path]
+		if s.left = look(path); err == nil && arrives {
+			if s.fresh = fresh[leg]; m.areaOf(m.legs[leg][0]).own {
+				m.noteArrival(path)
+			}
+		}
+		if err == nil && (path == from.path || path == to.path) {
+			m.noteChanged(path)
+		}
+	})
+	return err
+}
+
+// eachEnd visits the old and the new path of all that moves, except in scratch.
+func (m *move) eachEnd(visit func(leg int, path string, arrives bool)) {
+	for leg, ends := range m.legs {
+		for i, path := range ends {
+			if !m.areaOf(path).own {
+				visit(leg, path, i == 1)
+			}
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -17,6 +18,7 @@ type restorer struct {
 	resolver
 	// debts lists what must be put right before the turn ends.
 	debts []debt
+	op    *wire.Restore
 }
 
 // Restore puts a path into a state, if it still has the expected one. fill
@@ -28,13 +30,16 @@ func (a *Actor) Restore(op *wire.Restore, fill func(io.Writer) error) error {
 	if !path.IsAbs(name) {
 		name = path.Join(a.setup.Workspace, name)
 	}
-	return a.inTurn(func() error {
-		r := restorer{resolver: resolver{Actor: a}}
+	return a.inOneTurn(func() error {
+		r := restorer{resolver: resolver{Actor: a}, op: op}
 		defer r.release()
 		if err := r.inherit(); err != nil {
 			return err
 		}
 		err := r.restore(name, stateOf(op.From), stateOf(op.To), fill)
+		if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+			err = wire.ErrNoSpace
+		}
 		return cmp.Or(err, r.settle(0))
 	})
 }
@@ -50,13 +55,13 @@ func (r *restorer) restore(name string, from, to state, fill func(io.Writer) err
 	if err := r.judgeRestore(n, to); err != nil {
 		return err
 	}
-	switch now, err := r.observe(n); {
-	case err != nil, now == to:
+	switch now, err := r.observe(n, from.SHA256 != "" || to.SHA256 != ""); {
+	case err != nil, now.same(to):
 		return err
-	case now != from:
+	case !now.same(from):
 		return wire.ErrChanged
 	}
-	if from.kind() == to.kind() && from.contents == to.contents {
+	if from.sameContents(to) {
 		return r.alter("restore", n, func() error { return unix.Chmod(n.self(), to.permissions()) })
 	}
 	if dir == nil {
@@ -65,18 +70,33 @@ func (r *restorer) restore(name string, from, to state, fill func(io.Writer) err
 	if err := r.mustBeEmpty(n); err != nil {
 		return err
 	}
-	return r.apply("restore", []wire.Change{{Path: name}}, func() error {
-		if err := r.borrow(dir, unix.S_IWUSR); err != nil {
+	if err := r.borrow(dir, unix.S_IWUSR); err != nil {
+		return err
+	}
+	if !to.exists() && !r.op.RemoveFirst && r.moveAside(n) {
+		return nil
+	}
+	return r.apply("restore", []string{name}, func() error {
+		if to.exists() && !r.op.RemoveFirst {
+			return r.replace(n, to, fill)
+		}
+		if err := n.unchanged(); err != nil {
 			return err
 		}
-		if !to.exists() {
-			if err := n.unchanged(); err != nil {
-				return err
-			}
-			return n.remove()
+		if err := n.remove(); err != nil || !to.exists() {
+			return err
 		}
-		return r.replace(n, to, fill)
+		r.free(n)
+		return r.replace(&node{dir: n.dir, name: n.name, fd: -1, path: n.path}, to, fill)
 	})
+}
+
+// free lets go of a file that has been removed, so that its space can be used.
+func (r *restorer) free(n *node) {
+	if i := slices.Index(r.held, n.fd); i >= 0 {
+		r.held = slices.Delete(r.held, i, i+1)
+		unix.Close(n.fd)
+	}
 }
 
 // descend finds a path and its folder through no link at all, since a link
@@ -124,8 +144,18 @@ func (r *restorer) judgeRestore(n *node, to state) (err error) {
 	return err
 }
 
-// replace makes the new thing under a temporary name, and moves it into place.
-func (r *restorer) replace(n *node, to state, fill func(io.Writer) error) error {
+func (r *restorer) replace(n *node, to state, fill func(io.Writer) error) (err error) {
+	if !r.moveBack(r.op.Kept, n, to) {
+		err = r.makeBeside(n, to, fill)
+	}
+	if err == nil && r.op.From.Exists == n.exists() && n.kind() != to.kind() { // a secret that was there before stays closed to the box's commands
+		r.noteCreated(target{path: n.path, kind: to.kind()})
+	}
+	return err
+}
+
+// makeBeside makes the new thing under a temporary name, and moves it into place.
+func (r *restorer) makeBeside(n *node, to state, fill func(io.Writer) error) error {
 	temporary := temporaryName()
 	if err := r.owe(debt{path: path.Join(path.Dir(n.path), temporary)}); err != nil {
 		return err
@@ -151,9 +181,6 @@ func (r *restorer) replace(n *node, to state, fill func(io.Writer) error) error 
 	}
 	if err != nil {
 		return fmt.Errorf("move it into place: %w", err)
-	}
-	if n.kind() != to.kind() { // a secret that was there before stays closed to the box's commands
-		r.noteCreated(target{path: n.path, kind: to.kind()})
 	}
 	return nil
 }

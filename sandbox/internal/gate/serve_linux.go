@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
 
@@ -70,7 +71,7 @@ func (s *Server) Answer() {
 	c.name, c.checkouts = confine.CallName(int(n.number)), s.checkouts
 	err := c.handle()
 	if unasked, ok := errors.AsType[unaskedError](err); ok {
-		unasked.committed[unasked.path] = s.actor.Committed(unasked.path)
+		unasked.committed[unasked.path] = s.actor.supervisor(wire.Reply{Committed: unasked.path}).SHA256
 		err = c.handle()
 	}
 	if err == nil && c.blocking != nil {
@@ -92,6 +93,11 @@ func (s *Server) Answer() {
 func (s *Server) Close() {
 	for process := range s.checkouts { // those of a git that was killed
 		_ = s.actor.inTurn(func() error { return s.actor.endCheckout(s.checkouts, process) }) // It is in the report.
+	}
+	if s.actor.write {
+		s.actor.mu.Lock()
+		s.actor.releaseOwn()
+		s.actor.mu.Unlock()
 	}
 	s.callers.forgetAll()
 	s.actor.setRunning(false)
@@ -116,7 +122,10 @@ func (c *call) handle() error {
 		return c.openToRead(c.at(0, 1), c.int(2))
 	}
 	if handler, ok := fileCalls[c.name]; ok {
-		return c.inTurn(func() error { return handler(c) })
+		return c.inTurn(func() error {
+			c.caller = c.tid
+			return handler(c)
+		})
 	}
 	if handler, ok := otherCalls[c.name]; ok {
 		return handler(c)

@@ -7,19 +7,15 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
 
-// state is what lies at a path, in a form that can be compared.
+// state is a path's state, with its mode as in stat. That is zero for nothing.
 type state struct {
-	// mode is as in stat, and zero for nothing.
+	wire.PathState
 	mode uint32
-	// contents is a file's hash, or a link's text.
-	contents string
 }
 
 func (s state) exists() bool        { return s.mode != 0 }
@@ -33,38 +29,49 @@ func stateOf(p wire.PathState) state {
 			mode |= value
 		}
 	}
-	switch kind := p.Mode.Type(); {
+	kind, known := map[fs.FileMode]uint32{
+		0: unix.S_IFREG, fs.ModeSymlink: unix.S_IFLNK, fs.ModeDir: unix.S_IFDIR, fs.ModeNamedPipe: unix.S_IFIFO,
+	}[p.Mode.Type()]
+	switch {
 	case !p.Exists:
 		return state{}
-	case kind == 0:
-		return state{unix.S_IFREG | mode, p.SHA256}
-	case kind == fs.ModeSymlink:
-		return state{unix.S_IFLNK, p.Target}
-	case kind == fs.ModeDir:
-		return state{mode: unix.S_IFDIR | mode}
-	case kind == fs.ModeNamedPipe:
-		return state{mode: unix.S_IFIFO | mode}
+	case kind == unix.S_IFLNK:
+		mode = 0o777
+	case !known:
+		kind = unix.S_IFSOCK
 	}
-	return state{mode: unix.S_IFSOCK | mode}
+	return state{p, kind | mode}
 }
 
-func (r *restorer) observe(n *node) (state, error) {
-	switch {
-	case !n.exists():
-		return state{}, nil
-	case n.kind() == unix.S_IFLNK:
-		text, err := readlink(n.fd, "")
-		return state{unix.S_IFLNK, text}, err
-	case n.kind() != unix.S_IFREG:
-		return state{mode: n.st.Mode}, nil
+// sameContents ignores permissions. A file without a hash is known by its size and time.
+func (s state) sameContents(other state) bool {
+	if s.kind() == unix.S_IFREG && (s.SHA256 == "" || other.SHA256 == "") {
+		return other.kind() == unix.S_IFREG && s.Size == other.Size && s.Modified == other.Modified
+	}
+	return s.kind() == other.kind() && s.SHA256 == other.SHA256 && s.Target == other.Target
+}
+
+func (s state) same(other state) bool { return s.mode == other.mode && s.sameContents(other) }
+
+// observe reads a file only if hashed is set.
+func (r *restorer) observe(n *node, hashed bool) (s state, err error) {
+	if !n.exists() {
+		return s, nil
+	}
+	s.mode, s.Size, s.Modified = n.st.Mode, n.st.Size, n.st.Mtim.Nano()
+	if n.kind() == unix.S_IFLNK {
+		s.Target, err = readlink(n.fd, "")
+	}
+	if n.kind() != unix.S_IFREG || !hashed {
+		return s, err
 	}
 	f, err := r.read(n)
 	if err != nil {
-		return state{}, err
+		return s, err
 	}
 	defer f.Close()
-	hash, err := hashOf(f)
-	return state{n.st.Mode, hash}, err
+	s.SHA256, err = hashOf(f)
+	return s, err
 }
 
 func hashOf(contents io.Reader) (string, error) {
@@ -116,27 +123,13 @@ func (n *node) unchanged() error {
 	return nil
 }
 
-// beingWritten reports whether a process has the file open for writing, which is when the kernel
-// gives no read lease. What it wrote from now on would be lost with the file.
-func (n *node) beingWritten() bool {
-	if !n.exists() || n.kind() != unix.S_IFREG {
-		return false
+// beingWritten reports whether a process has the file open for writing. What it wrote from now on would be lost.
+func (n *node) beingWritten() (open bool) {
+	if n.exists() && n.kind() == unix.S_IFREG {
+		open, _ = inUse(n.self(), unix.F_RDLCK)
 	}
-	fd, err := unix.Open(n.self(), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return false
-	}
-	defer unix.Close(fd)
-	// A network file system gives the same answer for a lease that its server has not delegated.
-	var fs unix.Statfs_t
-	if unix.Fstatfs(fd, &fs) != nil || slices.Contains(remoteFileSystems, uint32(fs.Type)) {
-		return false
-	}
-	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
-	return errors.Is(err, unix.EAGAIN)
+	return open
 }
-
-var remoteFileSystems = []uint32{unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC}
 
 func (n *node) remove() error {
 	switch {
@@ -150,62 +143,6 @@ func (n *node) remove() error {
 		return err
 	}
 	return unix.Unlinkat(n.dir, n.name, 0)
-}
-
-// make creates something in state s beside old, which it is to replace.
-func (s state) make(old *node, name string, fill func(io.Writer) error) (err error) {
-	switch s.kind() {
-	case unix.S_IFREG:
-		return s.makeFile(old, name, fill)
-	case unix.S_IFLNK:
-		return unix.Symlinkat(s.contents, old.dir, name)
-	case unix.S_IFDIR:
-		err = unix.Mkdirat(old.dir, name, 0o700)
-	default:
-		err = unix.Mknodat(old.dir, name, s.kind(), 0)
-	}
-	if err != nil {
-		return err
-	}
-	// A mode set by name would follow a link that has taken its place.
-	fd, err := unix.Openat(old.dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	return unix.Chmod(selfPath(fd), s.permissions())
-}
-
-func (s state) makeFile(old *node, name string, fill func(io.Writer) error) error {
-	fd, err := unix.Openat(old.dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
-	if err != nil {
-		return err
-	}
-	f, hash := os.NewFile(uintptr(fd), name), sha256.New()
-	defer f.Close()
-	if err := fill(io.MultiWriter(f, hash)); err != nil {
-		return cause(err)
-	}
-	if hex.EncodeToString(hash.Sum(nil)) != s.contents {
-		return errors.New("the contents to restore do not have the expected hash")
-	}
-	if old.exists() && old.kind() == unix.S_IFREG {
-		copyAttributes(old, fd)
-	}
-	return errors.Join(unix.Fchmod(fd, s.permissions()), cause(f.Close()))
-}
-
-// copyAttributes keeps the group and the extended attributes, as far as the user may set them.
-func copyAttributes(from *node, fd int) {
-	const most = 64 << 10 // the kernel's bound on the list, and on one value
-	_ = unix.Fchown(fd, -1, int(from.st.Gid))
-	buf := make([]byte, most)
-	size, _ := unix.Listxattr(from.self(), buf)
-	for name := range strings.SplitSeq(string(buf[:max(size, 0)]), "\x00") {
-		if size, err := unix.Getxattr(from.self(), name, buf); err == nil {
-			_ = unix.Fsetxattr(fd, name, buf[:size], 0)
-		}
-	}
 }
 
 // cause drops a name that means nothing to the user.

@@ -78,7 +78,7 @@ func (a *Actor) MayWrite(name string) error { return a.Write(name, false, nil) }
 // that every writer of the workspace takes. With create it makes the file and its folders.
 // It fails if the file exists when it is to be made, or the other way round.
 func (a *Actor) Write(name string, create bool, write func(*os.File) error) error {
-	return a.inTurn(func() error {
+	return a.inOneTurn(func() error {
 		unix.Umask(a.umask)
 		r := resolver{Actor: a}
 		defer r.release()
@@ -106,6 +106,7 @@ func (r *resolver) prepare(name string, commit, create bool) (f *os.File, err er
 		fd, err := unix.Openat(dir, name, flags|unix.O_RDWR|unix.O_CLOEXEC, 0o666)
 		if err == nil {
 			f = os.NewFile(uintptr(fd), n.path)
+			r.noteWriter(n.path, fd)
 		}
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // Version is checked by the worker before it does anything else.
-const Version = 4
+const Version = 5
 
 // Request goes to the worker. One field besides ID is set.
 type Request struct {
@@ -43,8 +43,10 @@ type Reply struct {
 	Stdout, Stderr []byte
 	WantInput      bool
 	Paused         bool
-	// Change waits for an Ack.
+	// Change and Sync wait for an Ack.
 	Change *Change
+	Sync   *Sync
+	Report *Report
 	// Committed is a file's real path. The Ack that it waits for says what git's HEAD has there.
 	Committed string
 	Done      *Done
@@ -66,8 +68,9 @@ type Setup struct {
 	// Turns is the file that a workspace's writers lock for each change, and Trees the one
 	// that those of all projects do. No command can open either.
 	Turns, Trees string
-	// Creations is set if the worker was started with CreationsFD.
-	Creations   bool
+	// List is set if the worker was started with ListFD. Kept is then the folder for removed files, or empty.
+	List        bool
+	Kept        string
 	SecretNames []string
 	// Rules are the deny and ask rules on paths.
 	Rules  []policy.Rule
@@ -152,7 +155,7 @@ type Survey struct {
 
 // Exec starts a command.
 type Exec struct {
-	// Call names the command in the list of creations.
+	// Call names the command in the list of unannounced changes.
 	Call string
 	Args []string
 	// Script means that Args are a shell, "-c" and a script.
@@ -190,14 +193,13 @@ type Seen struct {
 	Lines int `json:"lines"`
 }
 
-// Change announces a change to Path; From is set for a rename.
-type Change struct{ Path, From string }
-
 // Ack lets a Change happen, unless Err is set.
 type Ack struct {
 	Err string
-	// SHA256 answers Reply.Committed. It is empty if no commit holds the file.
+	// SHA256 answers Reply.Committed, with the hash of each committed version and spaces between.
 	SHA256 string
+	// Room answers Sync.
+	Room int64
 }
 
 // Refusal mirrors sandbox.Refusal.

@@ -5,22 +5,27 @@ import (
 	"io/fs"
 )
 
-// Restore puts Path from one state into another. A file's contents follow as Input.
+// Restore mirrors sandbox.RestoreOp. A file's contents follow as Input.
 type Restore struct {
-	Path     string
-	From, To PathState
+	Call, Path  string
+	From, To    PathState
+	Kept        string
+	RemoveFirst bool
 }
 
 // PathState mirrors sandbox.PathState.
 type PathState struct {
-	Exists bool
-	Mode   fs.FileMode
-	SHA256 string
-	Target string
+	Exists         bool
+	Mode           fs.FileMode
+	SHA256         string
+	Target         string
+	Size, Modified int64
+	Sparse         bool
 }
 
-// A failed Restore gives its cause as Done.Text, by which these two are recognised.
+// A failed Restore gives its cause as Done.Text, by which these are recognised.
 var (
 	ErrChanged  = errors.New("changed meanwhile")
 	ErrNotEmpty = errors.New("the folder is not empty")
+	ErrNoSpace  = errors.New("the workspace's disk is full")
 )

@@ -88,10 +88,13 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 	if err != nil {
 		return done, err
 	}
-	actor := j.gate.Actor(e.Write, j.announce)
-	actor.Approved, actor.Call, actor.Committed = e.Approved, e.Call, j.committed
+	actor := j.gate.Actor(e.Write, j.ask)
+	actor.Approved, actor.Call = e.Approved, e.Call
 	server := actor.Serve(seat.Listener, l.PID)
-	defer server.Close()
+	defer func() {
+		server.Close() // It may take a checkout back.
+		done.Changed, done.Refused = actor.Report()
+	}()
 	c.Stdio = s.theirs
 	j.unpaused.RLock()
 	j.commands.Store(l.PID, nil)
@@ -112,7 +115,6 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 		attend(seat, server, s)
 		done.ExitCode, done.Limit, err = seat.Wait()
 	}
-	done.Changed, done.Refused = actor.Report()
 	return done, err
 }
 

@@ -14,15 +14,8 @@ const settleTime = 2 * time.Second
 
 func (j *job) restore(ctx context.Context, op *wire.Restore) wire.Done {
 	defer j.restores.Done()
-	actor := j.gate.Actor(true, func(c wire.Change) error {
-		j.send(wire.Reply{Change: &c})
-		select {
-		case ack := <-j.acks:
-			return refusalIn(ack)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	})
+	actor := j.gate.Actor(true, j.ask)
+	actor.Call = op.Call
 	var done wire.Done
 	if err := actor.Restore(op, func(w io.Writer) error { return j.copyInput(ctx, w) }); err != nil {
 		done.Failed, done.Text = true, err.Error()

@@ -50,6 +50,9 @@ func ceiling(s *wire.Setup) (*confine.Ruleset, error) {
 	if s.Writer != nil {
 		writable = slices.Concat(writable, s.Guarded(), s.Writer.Own, s.Locks())
 	}
+	if s.Kept != "" {
+		writable = append(writable, s.Kept)
+	}
 	rules, err := confine.NewRuleset(s.ABI, true)
 	if err != nil {
 		return nil, err
@@ -79,6 +82,9 @@ func (w *worker) rulesFor(tier *wire.Tier) (*confine.Ruleset, error) {
 	}
 	if w.setup.Container {
 		hidden = append(hidden, w.setup.Locks()...) // an image is readable as a whole
+	}
+	if w.setup.Kept != "" {
+		hidden = append(hidden, w.setup.Kept) // the ceiling opens it, and a grant may hold it
 	}
 	if kept, ok := w.rules[tier]; ok {
 		if slices.Equal(kept.hidden, hidden) && !kept.Stale() {

@@ -28,7 +28,7 @@ func (w *worker) prepare(s *wire.Setup) (err error) {
 	if err := errors.Join(noCores, proc.Undumpable(), confine.SealDescriptors(), proc.AdoptOrphans(), checkHost()); err != nil {
 		return err
 	}
-	if w.gate, err = gate.New(s); err != nil {
+	if w.gate, err = gate.New(s, func(r wire.Report) { _ = w.conn.Send(wire.Reply{Report: &r}) }); err != nil {
 		return err
 	}
 	if err := w.gate.Tidy(); err != nil {

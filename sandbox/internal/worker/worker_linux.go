@@ -162,38 +162,20 @@ func (j *job) send(r wire.Reply) {
 	_ = j.conn.Send(r)
 }
 
-// announce holds a change up until the supervisor has recorded it. It holds the gate too, for which
+// ask holds a change up until the supervisor has answered. It holds the gate too, for which
 // the start of a launcher may be waiting, and the worker's end for that.
-func (j *job) announce(c wire.Change) error {
-	j.send(wire.Reply{Change: &c})
+func (j *job) ask(request wire.Reply) wire.Ack {
+	j.send(request)
 	select {
 	case ack := <-j.acks:
-		return refusalIn(ack)
+		return ack
 	case <-j.alone:
-		return errors.New("the supervisor has gone")
+		return wire.Ack{Err: "the supervisor has gone"}
 	}
-}
-
-// committed asks the supervisor what git's HEAD has at a path.
-func (j *job) committed(path string) string {
-	j.send(wire.Reply{Committed: path})
-	select {
-	case ack := <-j.acks:
-		return ack.SHA256
-	case <-j.alone:
-		return ""
-	}
-}
-
-func refusalIn(ack wire.Ack) error {
-	if ack.Err != "" {
-		return errors.New(ack.Err)
-	}
-	return nil
 }
 
 func (j *job) file(ctx context.Context, op *wire.FileOp) wire.Done {
-	actor := j.gate.Actor(true, j.announce)
+	actor := j.gate.Actor(true, j.ask)
 	actor.Approved = op.Approved || op.Preview // a preview changes nothing
 	r := files.Do(ctx, j.setup.Workspace, host.GitIgnoresFile(j.setup.Scratch), actor, *op)
 	done := wire.Done{Text: r.Text, Failed: r.Failed, Diff: r.Diff, Base: r.Base, Seen: r.Seen}

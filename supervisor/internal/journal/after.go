@@ -1,62 +1,129 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
+	"math"
 	"os"
 	"slices"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/sandbox"
 )
 
-// End records the state of each path that only this call had open, and returns those steps, sorted by path.
-func (w *Writer) End(call string) ([]Step, error) {
+// Report takes in what a worker has listed, and ends the steps of the paths that it has released.
+// A step that cannot be ended stays open until Close, and End gives the cause.
+func (w *Writer) Report(r sandbox.Report) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	a := w.calls[call]
-	if a == nil {
-		return nil, nil
+	if w.closed || w.log == nil {
+		return
 	}
-	if err := w.catchUp(); err != nil {
-		return nil, err
+	w.listed = max(w.listed, r.Listed)
+	err := w.catchUp()
+	if err == nil {
+		err = w.end(r.Released)
 	}
+	w.failure = cmp.Or(w.failure, err)
+}
+
+// End returns what a call has done to each path that the run no longer holds, sorted by path.
+// With it comes what earlier calls left open.
+func (w *Writer) End(call string) (steps []Step, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	delete(w.calls, call)
-	var free []string
-	for path := range a.paths {
-		if w.open[path].holders--; w.open[path].holders == 0 {
-			free = append(free, path)
+	w.busy.Store(len(w.calls) > 0 || len(w.open) > 0)
+	err, w.failure = w.failure, nil
+	return w.takeEnded(), err
+}
+
+// takeEnded returns the ended steps of the calls that are over, joined where nobody came between them.
+func (w *Writer) takeEnded() (steps []Step) {
+	w.ended = slices.DeleteFunc(w.ended, func(s Step) bool {
+		if w.calls[s.Call] == nil {
+			steps = append(steps, s)
+		}
+		return w.calls[s.Call] == nil
+	})
+	slices.SortStableFunc(steps, func(a, b Step) int { return strings.Compare(a.Path, b.Path) })
+	joined := steps[:0]
+	for _, s := range steps {
+		if n := len(joined) - 1; n >= 0 && joined[n].Path == s.Path && joined[n].After.Same(s.Before) {
+			s.Start, s.Before, joined = joined[n].Start, joined[n].Before, joined[:n]
+		}
+		joined = append(joined, s)
+	}
+	return joined
+}
+
+func (w *Writer) end(released []sandbox.Release) error {
+	released = slices.DeleteFunc(released, func(r sandbox.Release) bool {
+		w.ignored.Notice(r.Path)
+		return w.open[r.Path] == nil
+	})
+	slices.SortFunc(released, func(a, b sandbox.Release) int { return strings.Compare(a.Path, b.Path) })
+	steps := make([]Step, len(released))
+	var unread []*Step
+	for i, r := range released {
+		if steps[i] = *w.open[r.Path]; !w.describe(&steps[i], r) {
+			unread = append(unread, &steps[i])
 		}
 	}
-	return w.end(free)
-}
-
-// end leaves the steps open if it cannot write, for Close to try again.
-func (w *Writer) end(paths []string) ([]Step, error) {
-	slices.Sort(paths)
-	steps := make([]Step, len(paths))
-	for i, path := range paths {
-		steps[i] = w.open[path].step
-	}
-	w.camera.finish(steps)
-	// Another command of the run may have made one of these paths meanwhile, and so shares its step.
-	if err := w.catchUp(); err != nil {
-		return nil, err
-	}
-	steps = slices.DeleteFunc(steps, func(s Step) bool { return w.open[s.Path].holders > 0 })
+	w.camera.finish(unread)
 	records := make([]record, len(steps))
-	for i, s := range steps {
-		records[i] = record{Type: typeAfter, Time: s.End.UnixNano(), Path: name(s.Path)}.with(s.After)
+	for i, r := range released {
+		s := &steps[i]
+		// What was read may be later than what the worker saw.
+		late := r.Known && r.Mode.IsRegular() && (s.After.Exists != r.Exists || s.After.Size != r.Size || s.After.Modified != r.Modified)
+		if s.Open, s.Doubtful, s.End = false, r.Shared || late && s.After.Unstored == "", time.Now(); !s.Doubtful && r.Time.After(s.Start) {
+			s.End = r.Time
+		}
+		records[i] = s.afterRecord()
 	}
 	if err := w.log.append(records...); err != nil {
-		return nil, fmt.Errorf("writing the journal: %w", err)
+		return fmt.Errorf("writing the journal: %w", err)
 	}
-	for _, s := range steps {
+	for i, s := range steps {
 		delete(w.open, s.Path)
+		w.keys.add(s.Path)
+		if delete(w.left, s.Path); s.Output() {
+			w.noteOutput(s, released[i].Fresh)
+		}
 	}
-	w.busy.Store(len(w.calls) > 0 || len(w.open) > 0)
-	return steps, nil
+	w.ended = append(w.ended, steps...)
+	return nil
 }
 
-// Close ends every step that is still open, as End does. The run's commands must be gone.
+// describe gives a step its kind, and reports whether the release also tells all of its new state.
+func (w *Writer) describe(s *Step, r sandbox.Release) bool {
+	file := r.Known && r.Exists && r.Mode.IsRegular()
+	// An old state that was stored like source makes sense only beside a new one.
+	settings := s.Before.source
+	if w.reversing != nil {
+		s.Kind = w.reversing[s.Path]
+		settings = !s.Built
+	} else {
+		s.Ignored, s.Command = w.ignored.Top(s.Path, r.Mode.IsDir() || !r.Exists && s.Before.Mode.IsDir()) != "", r.Command
+		s.Built = s.Output() && !settings || r.Built && !w.ignored.MayBeTracked(s.Path)
+	}
+	switch {
+	case !r.Known, r.Mode&fs.ModeIrregular != 0, file && (!s.Output() || settings):
+		return false
+	case r.Exists:
+		s.After.Exists, s.After.Mode, s.After.Size, s.After.Modified = true, r.Mode, r.Size, r.Modified
+	}
+	// A file that is written through a mapping may keep its size and its time.
+	if file && s.Before.SHA256 != "" && s.After.sameStamp(s.Before) {
+		s.After, _ = w.camera.capture(s.Path, w.camera.hashOnly) // The state carries the error.
+	}
+	return true
+}
+
+// Close ends every step that is still open, and returns all that End has not. The run's commands must be gone.
 func (w *Writer) Close() (steps []Step, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -66,8 +133,8 @@ func (w *Writer) Close() (steps []Step, err error) {
 	if w.closed = true; w.log != nil {
 		steps, err = w.closeLog()
 	}
-	if list := w.creations; list != nil {
-		if w.creations = nil; err == nil {
+	if list := w.list; list != nil {
+		if w.list = nil; err == nil {
 			err = os.Remove(list.Name())
 		}
 		err = errors.Join(err, list.Close())
@@ -79,15 +146,18 @@ func (w *Writer) Close() (steps []Step, err error) {
 func (w *Writer) closeLog() (steps []Step, err error) {
 	defer w.camera.store.close()
 	defer w.stopBeat()
+	w.listed = math.MaxInt64
 	if err = w.catchUp(); err == nil {
-		clear(w.calls)
-		for _, s := range w.open {
-			s.holders = 0
+		var rest []sandbox.Release
+		for path := range w.open {
+			rest = append(rest, sandbox.Release{Path: path})
 		}
-		steps, err = w.end(slices.Collect(maps.Keys(w.open)))
+		err = w.end(rest)
 	}
 	if err == nil {
-		_ = os.Remove(w.project.marker(w.run)) // The next run would remove it too.
+		w.camera.store.trim(w.outputs)
+		w.project.markFinished(w.log.file.Name(), w.keys)
 	}
-	return steps, errors.Join(err, w.log.close())
+	clear(w.calls)
+	return w.takeEnded(), errors.Join(err, w.log.close())
 }

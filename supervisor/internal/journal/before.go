@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,28 +12,41 @@ import (
 	"github.com/cordon/cordon/sandbox"
 )
 
+// roomAtOnce is how much of the store one worker is offered at a time, since others may be moving files too.
+const roomAtOnce = 64 << 20
+
 // Before stores the old state of all that a change touches. After an error the change must not happen.
 func (w *Writer) Before(c sandbox.Change) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.start(); err != nil {
+	if err := w.prepare(c.Call); err != nil {
 		return err
 	}
-	w.begin(c.Call)
-	if err := cmp.Or(w.catchUp(), w.flag(c)); err != nil {
+	if err := w.flag(c); err != nil {
 		return err
 	}
 	if c.From == "" {
-		return w.hold(c.Call, c.Path)
+		return w.hold(c, c.Path)
 	}
 	return w.rename(c)
 }
 
-func (w *Writer) begin(call string) {
-	if w.calls[call] == nil {
-		w.calls[call] = &activity{paths: map[string]bool{}}
-		w.busy.Store(true)
+func (w *Writer) prepare(call string) error {
+	if err := w.start(); err != nil {
+		return err
 	}
+	w.begin(call)
+	return w.catchUp()
+}
+
+// room says how many bytes the worker may move aside.
+func (w *Writer) room(call string, need int64) (int64, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.prepare(call); err != nil {
+		return 0, err
+	}
+	return min(w.camera.store.room(need), max(need, roomAtOnce)), nil
 }
 
 // rename holds both ends of all that lies under either name, since the two may be exchanged.
@@ -53,49 +67,74 @@ func (w *Writer) rename(c sandbox.Change) error {
 		moved = append(moved, names...)
 	}
 	for _, rest := range moved {
-		from, to := c.From+rest, c.Path+rest
-		if err := cmp.Or(w.hold(c.Call, from), w.hold(c.Call, to)); err != nil {
+		if err := cmp.Or(w.hold(c, c.From+rest), w.hold(c, c.Path+rest)); err != nil {
 			return err
-		}
-		// A background command that has the file open goes on writing to it under its new name.
-		for call, a := range w.calls {
-			if a.paths[from] && stored(to) {
-				w.join(call, to)
-			}
 		}
 	}
 	return nil
 }
 
 // hold opens a step on a path, unless the run has one open.
-func (w *Writer) hold(call, path string) error {
-	if !stored(path) {
+func (w *Writer) hold(c sandbox.Change, path string) error {
+	if !stored(path) || w.open[path] != nil {
 		return nil
 	}
-	if w.open[path] == nil {
-		started := time.Now()
-		before, err := w.camera.capture(path, w.project.AllowUnstored)
-		optional := errors.Is(err, errTooLarge) || errors.Is(err, errUnreadable)
+	step := &Step{Call: c.Call, Path: path, Start: time.Now(), Open: true}
+	thorough := w.project.AllowUnstored || w.reversing != nil
+	var err error
+	step.Before, err = w.camera.capture(path, func(p *place) (State, error) {
 		switch {
-		case optional && !w.project.AllowUnstored:
-			return fmt.Errorf("%q: %w; with --unstorable allow the user can let it change with no undo", path, err)
-		case err != nil && !optional:
-			return fmt.Errorf("storing %q for undo: %w", path, err)
+		case w.left[path].Same(p.fileState()):
+			return p.fileState(), nil
+		case w.isOutput(path, c.Command, p):
+			return w.camera.keepCopy(p)
 		}
-		if err := w.log.append(record{Type: typeBefore, Time: started.UnixNano(), Call: call, Path: name(path)}.with(before)); err != nil {
-			return fmt.Errorf("writing the journal: %w", err)
-		}
-		w.open[path] = &span{step: Step{Call: call, Path: path, Start: started, Before: before, Open: true}}
+		s, err := w.camera.storeCopy(p, thorough)
+		s.source = true
+		return s, err
+	})
+	optional := errors.Is(err, errTooLarge) || errors.Is(err, errUnreadable)
+	switch {
+	case err == nil, w.reversing != nil:
+	case !optional:
+		return fmt.Errorf("storing %q for undo: %w; `cordon trace prune` makes room", path, err)
+	case !w.project.AllowUnstored:
+		return fmt.Errorf("%q: %w; with --unstorable allow the user can let it change with no undo", path, err)
 	}
-	w.join(call, path)
+	if err := w.log.append(step.beforeRecord()); err != nil {
+		return fmt.Errorf("writing the journal: %w", err)
+	}
+	w.open[path] = step
 	return nil
 }
 
-func (w *Writer) join(call, path string) {
-	if a := w.calls[call]; !a.paths[path] {
-		a.paths[path] = true
-		w.open[path].holders++
+// isOutput reports whether a path's old file, which lies at p, is stored as build output: git
+// ignores it, and no file tool chose to change it.
+func (w *Writer) isOutput(path string, command bool, p *place) bool {
+	if w.reversing != nil {
+		return w.reversing[path].Output() && w.reversing[path].Built
 	}
+	top := w.ignored.Top(path, false)
+	return command && top != "" && (top != path || !isSettings(p))
+}
+
+// maxSettings bounds an ignored file that is stored like source.
+const maxSettings = 256 << 10
+
+// isSettings recognises a small text file. One that is ignored by its own name is often
+// somebody's local settings, so it is stored like source, and a change to it can be merged.
+func isSettings(p *place) bool {
+	if p.stat.Size > maxSettings {
+		return false
+	}
+	file, err := p.open(0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 8<<10)
+	size, _ := file.Read(start)
+	return bytes.IndexByte(start[:size], 0) < 0
 }
 
 // stored reports whether a path lies in the workspace and in no git folder.

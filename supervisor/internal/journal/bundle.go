@@ -8,13 +8,12 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 const (
-	// manySteps is how many paths a call must have changed for its small files to be bundled.
+	// manySteps is how many files must be released at once for the small ones to be bundled.
 	manySteps = 64
 	// bundleSteps bounds a bundle's files, and so its size.
 	bundleSteps  = 256
@@ -30,18 +29,18 @@ type bundler struct {
 	data []byte
 }
 
-// finish fills in the end of each step. It is too late to refuse, so a state carries its error.
-func (c *camera) finish(steps []Step) {
+// finish fills in the new state of each open step. It is too late to refuse, so a state carries its error.
+func (c *camera) finish(steps []*Step) {
 	if len(steps) < manySteps {
 		for i := range steps {
-			c.finishOne(&steps[i])
+			c.finishOne(steps[i])
 		}
 		return
 	}
 	folders := map[string][]*Step{}
 	for i := range steps {
 		dir, _ := path.Split(steps[i].Path)
-		folders[dir] = append(folders[dir], &steps[i])
+		folders[dir] = append(folders[dir], steps[i])
 	}
 	work := make(chan []*Step, len(steps))
 	for _, all := range folders {
@@ -63,11 +62,7 @@ func (c *camera) finish(steps []Step) {
 	workers.Wait()
 }
 
-func (c *camera) finishOne(s *Step) {
-	s.After, _ = c.capture(s.Path, true)
-	// Read after the state, so that whoever else has a part in it overlaps this step.
-	s.End, s.Open = time.Now(), false
-}
+func (c *camera) finishOne(s *Step) { s.After, s.Open = c.captureAll(s.Path), false }
 
 // finishFolder leaves to finishOne whatever is not small and plain, or gives any trouble.
 func (b *bundler) finishFolder(steps []*Step) {
@@ -118,8 +113,8 @@ func (b *bundler) take(s *Step, p *place) bool {
 		return false
 	}
 	sum := sha256.Sum256(contents)
-	s.After, s.End = State{Size: p.stat.Size, offset: int64(start)}, time.Now()
-	s.After.Exists, s.After.Mode, s.After.SHA256 = true, p.permissions(), hex.EncodeToString(sum[:])
+	s.After = p.fileState()
+	s.After.SHA256, s.After.offset = hex.EncodeToString(sum[:]), int64(start)
 	if s.After.SHA256 == s.Before.SHA256 {
 		return false
 	}
@@ -131,9 +126,8 @@ func (s *store) putBundle(bundle string, data []byte) error {
 	if s.holds(bundle+bundleSuffix, int64(len(data))) {
 		return nil
 	}
-	_, err := s.addUnderCap(int64(len(data)), func(to *os.File) (string, error) {
+	return s.addUnderCap(int64(len(data)), func(to *os.File) (string, error) {
 		_, err := to.Write(data)
-		return bundle + bundleSuffix, err
+		return s.object(bundle + bundleSuffix), err
 	})
-	return err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,8 +12,10 @@ import (
 // camera takes down the state of paths for one run.
 type camera struct {
 	store store
-	// seen lets a file whose mode has made it unreadable keep the copy that it had.
-	seen map[fileVersion]State
+	// seen holds the copies that the run has made. A file that its mode has made unreadable keeps
+	// the one that it had, and a file with two names is kept once. shared marks such a kept file.
+	seen   map[fileVersion]State
+	shared map[string]bool
 }
 
 type fileVersion struct {
@@ -21,12 +24,11 @@ type fileVersion struct {
 }
 
 func (p Project) camera(run string) *camera {
-	return &camera{store: store{Project: p, run: run}, seen: map[fileVersion]State{}}
+	return &camera{store: store{Project: p, run: run}, seen: map[fileVersion]State{}, shared: map[string]bool{}}
 }
 
-// capture stores what lies at a path. With an error comes as much of the state as is known.
-// Unless thorough is set, a file that is too large is not read for its hash.
-func (c *camera) capture(path string, thorough bool) (State, error) {
+// capture returns what lies at a path, and leaves a regular file to contents. With an error comes as much of the state as is known.
+func (c *camera) capture(path string, contents func(*place) (State, error)) (State, error) {
 	p, err := find(c.store.Root, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return State{}, nil
@@ -37,8 +39,7 @@ func (c *camera) capture(path string, thorough bool) (State, error) {
 		s.Mode = p.permissions()
 		switch p.stat.Mode & unix.S_IFMT {
 		case unix.S_IFREG:
-			s, err = c.contents(p, thorough)
-			s.Mode, s.Size = p.permissions(), p.stat.Size
+			s, err = contents(p)
 		case unix.S_IFDIR:
 			s.Mode |= fs.ModeDir
 		case unix.S_IFIFO:
@@ -58,23 +59,82 @@ func (c *camera) capture(path string, thorough bool) (State, error) {
 	return s, err
 }
 
+// captureAll stores what it can, for when it is too late to refuse. The state carries the error.
+func (c *camera) captureAll(path string) State {
+	s, _ := c.capture(path, func(p *place) (State, error) { return c.storeCopy(p, true) })
+	return s
+}
+
 var errUnreadable = errors.New("it cannot be read")
 
-// contents returns a state that has only a file's hash and the place of its copy.
-func (c *camera) contents(p *place, thorough bool) (s State, err error) {
+// read lets use fill in the hash and the copy of a regular file. The state describes the file that was opened.
+func (c *camera) read(p *place, use func(*os.File, *State) error) (State, error) {
 	file, err := p.open(0)
 	if err != nil {
-		if s, known := c.seen[p.version()]; known && errors.Is(err, fs.ErrPermission) {
-			return s, nil
+		s := p.fileState()
+		if known, ok := c.seen[p.version()]; ok && errors.Is(err, fs.ErrPermission) {
+			return c.sameCopy(s, known), nil
 		}
 		return s, fmt.Errorf("%w (%w)", errUnreadable, err)
 	}
 	defer file.Close()
-	if p.stat.Size > c.store.Cap && !thorough {
-		return s, c.store.tooLarge(p.stat.Size)
+	err = unix.Fstat(int(file.Fd()), &p.stat)
+	s := p.fileState()
+	if err != nil || p.stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return s, fmt.Errorf("%w: it was replaced meanwhile", errUnreadable)
 	}
-	if s.SHA256, err = c.store.put(file, p.stat.Size); err == nil {
-		c.seen[p.version()] = s
-	}
+	err = use(file, &s)
 	return s, err
+}
+
+// sameCopy gives s the copy that another state has.
+func (c *camera) sameCopy(s, other State) State {
+	s.SHA256, s.kept, s.bundle, s.offset = other.SHA256, other.kept, other.bundle, other.offset
+	c.shared[s.kept] = true
+	return s
+}
+
+// storeCopy stores a file by its hash. Unless thorough is set, one that is too large is not read for that.
+func (c *camera) storeCopy(p *place, thorough bool) (State, error) {
+	return c.read(p, func(file *os.File, s *State) (err error) {
+		if s.Size > c.store.Cap && !thorough {
+			return c.store.tooLarge(s.Size)
+		}
+		if s.SHA256, err = c.store.put(file, &p.stat); err == nil {
+			c.seen[p.version()] = *s
+		}
+		return err
+	})
+}
+
+// keepCopy copies a file to the kept ones.
+func (c *camera) keepCopy(p *place) (State, error) {
+	return c.read(p, func(file *os.File, s *State) (err error) {
+		if twin, ok := c.seen[p.version()]; ok {
+			if hash, _, _ := digest(file); hash == twin.SHA256 {
+				*s = c.sameCopy(*s, twin)
+				return nil
+			}
+		}
+		if s.Size > c.store.Cap {
+			return c.store.tooLarge(s.Size)
+		}
+		if s.kept, s.SHA256, err = c.store.keep(file, &p.stat); err == nil {
+			c.seen[p.version()] = *s
+		}
+		return err
+	})
+}
+
+func (c *camera) hashOnly(p *place) (State, error) {
+	return c.read(p, func(file *os.File, s *State) (err error) {
+		s.SHA256, _, err = digest(file)
+		return err
+	})
+}
+
+// forget removes the kept file of a state, which nothing needs.
+func (c *camera) forget(s State) {
+	c.store.drop(s.kept)
+	delete(c.seen, fileVersion{s.inode, s.Size, s.Modified})
 }

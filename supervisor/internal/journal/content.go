@@ -20,25 +20,20 @@ func (p Project) storeDir() string { return filepath.Join(p.Dir, "store", "v1") 
 
 func (p Project) object(hash string) string { return filepath.Join(p.storeDir(), hash) }
 
-// Open returns the stored contents of a file, after checking that they still have its hash.
+// Open returns the stored contents of a file, after checking that they still have its hash or, without one, its size.
 func (p Project) Open(s State) (io.ReadCloser, error) {
-	holder := cmp.Or(s.bundle, s.SHA256)
-	if !validHash(holder) {
-		return nil, fmt.Errorf("%w: %q is not a hash", ErrNoCopy, holder)
+	if s.kept == "" && !validHash(cmp.Or(s.bundle, s.SHA256)) {
+		return nil, ErrNoCopy
 	}
-	file, err := os.Open(p.object(s.object()))
+	file, err := os.Open(p.copyOf(s))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoCopy, err)
 	}
-	if s.bundle == "" { // The file may have grown between the look at its size and the copy.
+	if s.bundle == "" && s.SHA256 != "" { // The file may have grown between the look at its size and the copy.
 		s.offset, s.Size = 0, math.MaxInt64
 	}
-	found, _, err := digestOf(io.NewSectionReader(file, s.offset, s.Size))
-	if err == nil && found != s.SHA256 {
-		err = fmt.Errorf("%s is damaged", file.Name())
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%w: %w", ErrNoCopy, err), file.Close())
+	if !intact(file, s) {
+		return nil, errors.Join(fmt.Errorf("%w: %s is damaged", ErrNoCopy, file.Name()), file.Close())
 	}
 	return struct {
 		io.Reader
@@ -46,12 +41,24 @@ func (p Project) Open(s State) (io.ReadCloser, error) {
 	}{io.NewSectionReader(file, s.offset, s.Size), file}, nil
 }
 
-// object names the file of the store that holds the copy.
-func (s State) object() string {
-	if s.bundle != "" {
-		return s.bundle + bundleSuffix
+func intact(file *os.File, s State) bool {
+	if s.SHA256 == "" {
+		info, err := file.Stat()
+		return err == nil && info.Size() == s.Size
 	}
-	return s.SHA256
+	found, _, err := digestOf(io.NewSectionReader(file, s.offset, s.Size))
+	return err == nil && found == s.SHA256
+}
+
+// copyOf returns the file of the store that holds a state's copy.
+func (p Project) copyOf(s State) string {
+	switch {
+	case s.kept != "":
+		return filepath.Join(p.keptDir(), filepath.Base(s.kept))
+	case s.bundle != "":
+		return p.object(s.bundle + bundleSuffix)
+	}
+	return p.object(s.SHA256)
 }
 
 // digest leaves the file's offset alone, and stops at its present size, however fast it grows.

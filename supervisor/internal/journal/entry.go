@@ -2,7 +2,7 @@
 //
 // The old state is on disk before the change is allowed, so it survives the death of the process.
 // Nothing is synced, so a power cut can lose recent records and copies; a damaged copy is
-// detected when it is read. Owners, times, extended attributes and sockets are not recorded.
+// detected when it is read. Owners, extended attributes and sockets are not recorded.
 package journal
 
 import (
@@ -12,25 +12,60 @@ import (
 )
 
 // State is what lay at a path. The zero value means nothing. A link's Mode is fs.ModeSymlink alone.
+// New build output has no hash and no copy.
 type State struct {
 	sandbox.PathState
-	Size int64
-	// Unstored says why the store has no copy of a file. SHA256 is empty too if it could not be read.
+	// Unstored says why the store has no copy of a file that should have one. SHA256 is empty too if it could not be read.
 	Unstored string
-	// bundle is set if the copy lies in one, at offset.
-	bundle string
-	offset int64
+	// bundle is set if the copy lies in one, at offset. kept is set if it is one of the kept files.
+	bundle, kept string
+	offset       int64
+	// These are not recorded. moved is how much of the store a file took by being moved there,
+	// and source is set if it was stored like source.
+	source bool
+	inode  uint64
+	moved  int64
 }
+
+// IsFile reports whether a regular file lay there.
+func (s State) IsFile() bool { return s.Exists && s.Mode.IsRegular() }
+
+// Kept names the state's copy among the kept files, if it is one.
+func (s State) Kept() string { return s.kept }
 
 // Same reports whether two states are known to be equal.
 func (s State) Same(other State) bool {
-	return s.PathState == other.PathState && (s.Unstored == "" || s.SHA256 != "")
+	switch {
+	case s.Exists != other.Exists, s.Mode != other.Mode:
+		return false
+	case !s.IsFile():
+		return s.Target == other.Target && s.Unstored == ""
+	case s.SHA256 == "" || other.SHA256 == "":
+		return s.sameStamp(other)
+	}
+	return s.SHA256 == other.SHA256
 }
 
-// Step is one span in which a run had a path open: from a call's first change of it to the call's end.
-// Calls of one run that have a path open at once share a step, so a run's steps on a path never overlap.
+func (s State) sameStamp(other State) bool {
+	return s.Modified != 0 && s.Modified == other.Modified && s.Size == other.Size
+}
+
+// Kind says what sort of file a step changed.
+type Kind struct {
+	// Ignored means that git ignores it, and Command that no file tool made the change.
+	Ignored, Command bool
+	// Built means that build tools go by its time, so that it must get its old time back with its old contents.
+	Built bool
+}
+
+// Output reports whether the path counts as build output.
+func (k Kind) Output() bool { return k.Ignored && k.Command }
+
+// Step is one span in which a run held a path: from a change until nothing of the run had it open.
+// Calls of one run that hold a path at once share a step, so a run's steps on a path never overlap.
 // A rename is a step on each end, for all that moved.
 type Step struct {
+	Kind
 	Call string
 	// Path is clean and relative to the workspace; "." is the workspace itself.
 	Path          string
@@ -40,8 +75,8 @@ type Step struct {
 	Open bool
 	// Interrupted means that the run was killed, and After is what a later process found.
 	Interrupted bool
-	// Doubtful marks an interrupted step whose path changed after the run was last seen alive,
-	// so After may hold somebody else's work.
+	// Doubtful means that After may hold somebody else's work: the path was changed while the run held
+	// it or, if the step was interrupted, after the run was last seen alive.
 	Doubtful bool
 }
 
@@ -68,7 +103,7 @@ type Journal struct {
 	// Outside lists the granted places outside the workspace in which the run wrote. They are not stored.
 	Outside []string
 
-	// taken is how much of the run's list of creations has become steps.
+	// taken is how much of the run's list of unannounced changes has become steps.
 	taken int64
 }
 
@@ -76,6 +111,8 @@ type Journal struct {
 type Project struct {
 	// Root is the workspace's real path, and Dir the folder of Cordon's records of it.
 	Root, Dir string
+	// Excludes is the text of the user's own ignore file.
+	Excludes string
 	// Cap bounds the bytes in the store.
 	Cap int64
 	// AllowUnstored lets a change go ahead, marked, when its file is too large for the store or unreadable.

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	version   = 1
+	version   = 2
 	extension = ".journal"
 )
 
@@ -23,7 +23,7 @@ const (
 	typeCommits = "commits"
 	typeOutside = "outside"
 	typeNote    = "note"
-	// typeTaken says, in Size, how much of the list of creations the records before it cover.
+	// typeTaken says, in Size, how much of the list of unannounced changes the records before it cover.
 	typeTaken = "taken"
 )
 
@@ -46,7 +46,13 @@ type record struct {
 	Unstored string      `json:"unstored,omitempty"`
 	Bundle   string      `json:"bundle,omitempty"`
 	Offset   int64       `json:"offset,omitempty"`
+	Kept     string      `json:"kept,omitempty"`
+	Modified int64       `json:"modified,omitempty"`
+	Sparse   bool        `json:"sparse,omitempty"`
 
+	Ignored     bool `json:"ignored,omitempty"`
+	Command     bool `json:"command,omitempty"`
+	Built       bool `json:"built,omitempty"`
 	Interrupted bool `json:"interrupted,omitempty"`
 	Doubtful    bool `json:"doubtful,omitempty"`
 
@@ -57,14 +63,28 @@ type record struct {
 func (r record) with(s State) record {
 	r.Exists, r.Mode, r.SHA256, r.Target = s.Exists, s.Mode, s.SHA256, name(s.Target)
 	r.Size, r.Unstored, r.Bundle, r.Offset = s.Size, s.Unstored, s.bundle, s.offset
+	r.Kept, r.Modified, r.Sparse = s.kept, s.Modified, s.Sparse
 	return r
 }
 
 func (r record) state() State {
 	return State{
-		PathState: sandbox.PathState{Exists: r.Exists, Mode: r.Mode, SHA256: r.SHA256, Target: string(r.Target)},
-		Size:      r.Size, Unstored: r.Unstored, bundle: r.Bundle, offset: r.Offset,
+		PathState: sandbox.PathState{
+			Exists: r.Exists, Mode: r.Mode, SHA256: r.SHA256, Target: string(r.Target), Size: r.Size, Modified: r.Modified, Sparse: r.Sparse,
+		},
+		Unstored: r.Unstored, bundle: r.Bundle, kept: r.Kept, offset: r.Offset,
 	}
+}
+
+func (s Step) beforeRecord() record {
+	return record{Type: typeBefore, Time: s.Start.UnixNano(), Call: s.Call, Path: name(s.Path)}.with(s.Before)
+}
+
+func (s Step) afterRecord() record {
+	return record{
+		Type: typeAfter, Time: s.End.UnixNano(), Path: name(s.Path), Ignored: s.Ignored, Command: s.Command, Built: s.Built,
+		Interrupted: s.Interrupted, Doubtful: s.Doubtful,
+	}.with(s.After)
 }
 
 func (r record) appendTo(lines []byte) []byte {

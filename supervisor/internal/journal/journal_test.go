@@ -125,20 +125,6 @@ func TestRenameHoldsAllThatMovesAndFollowsNoLink(t *testing.T) {
 	f.expect(w, "a d L"+scratch.Root, "a/sub d -", "a/sub/x mine -", "b - d", "b/sub - d", "b/sub/x - mine", "c - d", "c/y - new")
 }
 
-func TestCallsOfOneRunShareAStep(t *testing.T) {
-	f := newFixture(t)
-	w := f.begin("r")
-	f.must(w.Before(sandbox.Change{Call: "job", Path: "log"}))
-	f.write("log", "early")
-	f.must(w.Before(sandbox.Change{Call: "c", From: "log", Path: "old"}))
-	f.must(os.Rename(f.at("log"), f.at("old")))
-	if steps, err := w.End("c"); len(steps) != 0 || err != nil || !f.read("r").Running {
-		t.Errorf("while the job has the file open, got %v, %v", steps, err)
-	}
-	f.write("old", "late")
-	f.expect(w, "old - late")
-}
-
 func TestCap(t *testing.T) {
 	f := newFixture(t)
 	f.Cap = 10
@@ -252,7 +238,7 @@ func TestDamageIsAnError(t *testing.T) {
 	}
 	const start = `{"v":1,"type":"start"}` + "\n"
 	for text, want := range map[string]string{
-		`{"v":2,"type":7}`: "version 2 is newer",
+		`{"v":3,"type":7}`: "version 3 is newer",
 		start + "junk":     ":2: the journal is damaged",
 		start + `{"type":"before","path":"../x"}`: "unexpected",
 	} {

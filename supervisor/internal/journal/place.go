@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/sandbox"
 )
 
 // place is a name in an open folder, and what was found there.
@@ -52,6 +54,13 @@ func (p *place) look() error { return unix.Fstatat(p.dir, p.name, &p.stat, unix.
 
 func (p *place) version() fileVersion {
 	return fileVersion{p.stat.Ino, p.stat.Size, p.stat.Mtim.Nano()}
+}
+
+// fileState is all of a regular file's state but its contents.
+func (p *place) fileState() State {
+	return State{inode: p.stat.Ino, PathState: sandbox.PathState{
+		Exists: true, Mode: p.permissions(), Size: p.stat.Size, Modified: p.stat.Mtim.Nano(), Sparse: sparse(&p.stat),
+	}}
 }
 
 func (p *place) close() { _ = unix.Close(p.dir) }

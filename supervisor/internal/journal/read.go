@@ -10,11 +10,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// clockSlack allows for a file's time, which comes from a coarser clock than a record's.
+const clockSlack = 2 * time.Second
 
 // List reads the journals of the project, in no order, after closing those of killed runs.
 // It leaves out any that was last written before since. The journals that could
@@ -22,16 +26,20 @@ import (
 func (p Project) List(since time.Time) ([]Journal, error) {
 	p.closeAbandoned()
 	paths, err := p.paths()
-	var journals []Journal
+	journals, readErr := readAll(slices.DeleteFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.ModTime().Before(since.Add(-clockSlack)) && !p.isOpen(path)
+	}))
+	return journals, errors.Join(err, readErr)
+}
+
+// readAll passes over a journal that has been pruned.
+func readAll(paths []string) (journals []Journal, err error) {
 	for _, path := range paths {
-		// A file's time comes from a coarser clock than a record's.
-		if info, statErr := os.Stat(path); statErr == nil && info.ModTime().Before(since.Add(-2*time.Second)) && !p.isOpen(path) {
-			continue
-		}
-		if j, readErr := readFile(path); readErr != nil {
-			err = errors.Join(err, readErr)
-		} else {
+		if j, readErr := readFile(path); readErr == nil {
 			journals = append(journals, j)
+		} else if !errors.Is(readErr, fs.ErrNotExist) {
+			err = errors.Join(err, readErr)
 		}
 	}
 	return journals, err
@@ -81,7 +89,7 @@ func readFile(path string) (Journal, error) {
 func parse(file *os.File) (j Journal, whole int64, err error) {
 	j.Run = runOf(file.Name())
 	open := map[name]int{}
-	lines := bufio.NewReaderSize(file, 64<<10)
+	lines := bufio.NewReader(file)
 	for number := 1; ; number++ {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
@@ -118,6 +126,7 @@ func (j *Journal) add(r record, open map[name]int) error {
 		delete(open, r.Path)
 		s := &j.Steps[i]
 		s.End, s.After, s.Open, s.Interrupted, s.Doubtful = at, r.state(), false, r.Interrupted, r.Doubtful
+		s.Kind = Kind{Ignored: r.Ignored, Command: r.Command, Built: r.Built}
 	case r.Type == typeTaken:
 		j.taken = r.Size
 	case r.Type == typeGit:

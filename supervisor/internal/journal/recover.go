@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/cordon/cordon/supervisor/internal/ignored"
 )
 
 const (
@@ -39,38 +39,21 @@ func (w *Writer) beat(ctx context.Context, path string) {
 		case <-ticker.C:
 			if w.busy.Load() {
 				_ = os.Chtimes(path, time.Time{}, time.Now()) // A missed pulse can only add doubt.
-				go w.catchUpIfIdle()
 			}
 		}
 	}
 }
 
-// catchUpIfIdle lets readers see what a long command has made so far.
-func (w *Writer) catchUpIfIdle() {
-	if w.mu.TryLock() {
-		defer w.mu.Unlock()
-		_ = w.catchUp() // The call's end tries again, and reports.
-	}
-}
-
 // closeAbandoned ends the steps that killed runs left open. Those that it cannot end stay Open for readers to report.
 func (p Project) closeAbandoned() {
-	dir, err := os.Open(p.unfinishedDir())
-	if err != nil {
-		return
-	}
-	defer dir.Close()
-	// In turns, so that nobody takes a journal that is being closed for a running one.
-	if flock(dir, unix.LOCK_EX) != nil {
-		return
-	}
-	defer flock(dir, unix.LOCK_UN) //nolint:errcheck // we hold it
-	runs, _ := dir.Readdirnames(-1)
-	for _, run := range runs {
-		if err := p.closeKilled(run); err == nil || errors.Is(err, fs.ErrNotExist) {
-			_ = os.Remove(p.marker(run))
+	p.withUnfinished(func(dir *os.File) {
+		runs, _ := dir.Readdirnames(-1)
+		for _, run := range runs {
+			if err := p.closeKilled(run); errors.Is(err, fs.ErrNotExist) {
+				_ = os.Remove(p.marker(run))
+			}
 		}
-	}
+	})
 }
 
 func (p Project) closeKilled(run string) error {
@@ -92,24 +75,29 @@ func (p Project) closeKilled(run string) error {
 		return err
 	}
 	l.size, l.torn = whole, whole < info.Size()
-	if err := takeLeftovers(l, &j); err != nil {
+	if err := p.takeLeftovers(l, &j); err != nil {
 		return err
 	}
 	c := p.camera(run)
 	defer c.store.close()
 	_ = os.Remove(c.store.partial())
 	var ends []record
+	tree := ignored.New(p.Root, p.Excludes)
 	for _, step := range j.Steps {
-		if step.Open {
-			found, _ := c.capture(step.Path, true) // The state carries the error.
-			doubt := !found.Same(step.Before) && !found.Mode.IsDir() && p.changedAfter(step.Path, info.ModTime().Add(grace))
-			ends = append(ends, record{Type: typeAfter, Time: now(), Path: name(step.Path), Interrupted: true, Doubtful: doubt}.with(found))
+		if !step.Open {
+			continue
 		}
+		step.After, step.End, step.Interrupted = c.captureAll(step.Path), time.Now(), true
+		step.Doubtful = !step.After.Same(step.Before) && !step.After.Mode.IsDir() && p.changedAfter(step.Path, info.ModTime().Add(grace))
+		step.Ignored = tree.Top(step.Path, step.Before.Mode.IsDir() || step.After.Mode.IsDir()) != ""
+		step.Command, step.Built = step.Ignored, step.Ignored && step.Before.kept != ""
+		ends = append(ends, step.afterRecord())
 	}
 	if err := l.append(ends...); err != nil {
 		return err
 	}
-	_ = os.Remove(creationsOf(path)) // It may never have been there.
+	_ = os.Remove(listOf(path)) // It may never have been there.
+	p.enter(path, j.keys())
 	return nil
 }
 

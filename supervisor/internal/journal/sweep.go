@@ -1,13 +1,12 @@
 package journal
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Sweep removes the stored copies that no journal names, and returns their size. No run may be under way.
@@ -19,25 +18,19 @@ func (p Project) Sweep() (freed int64, err error) {
 	needed := map[string]bool{}
 	for _, j := range journals {
 		for _, step := range j.Steps {
-			needed[step.Before.object()], needed[step.After.object()] = true, true
+			needed[p.copyOf(step.Before)], needed[p.copyOf(step.After)] = true, true
 		}
 	}
-	entries, err := os.ReadDir(p.storeDir())
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	}
-	for _, entry := range entries {
-		info, statErr := entry.Info()
-		if statErr != nil || needed[entry.Name()] {
-			continue
+	// The count of bytes and the summaries go too; the next run makes them afresh.
+	_ = os.Remove(p.summaryFile())
+	err = p.eachFile(func(path string, stat *unix.Stat_t) error {
+		if needed[path] {
+			return nil
 		}
-		// The count of bytes goes too; the next run adds them up afresh.
-		if err := os.Remove(filepath.Join(p.storeDir(), entry.Name())); err != nil {
-			return freed, err
+		if filepath.Base(path) != "usage" {
+			freed += taken(stat)
 		}
-		if validHash(strings.TrimSuffix(entry.Name(), bundleSuffix)) {
-			freed += info.Size()
-		}
-	}
+		return os.Remove(path)
+	})
 	return freed, err
 }

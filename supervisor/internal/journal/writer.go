@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"sync"
 	"sync/atomic"
+
+	"github.com/cordon/cordon/supervisor/internal/ignored"
 )
 
 // Writer keeps one run's journal, and creates it at the first record. It is safe for concurrent use.
@@ -15,40 +18,43 @@ type Writer struct {
 	session, run, agent string
 	granted             []string
 
-	mu     sync.Mutex
-	log    *logFile
-	camera *camera
-	open   map[string]*span
-	calls  map[string]*activity
+	mu      sync.Mutex
+	log     *logFile
+	camera  *camera
+	ignored *ignored.Tree
+	open    map[string]*Step
+	calls   map[string]*activity
+	// ended holds the steps that End has not returned yet, and failure why some could not be ended.
+	ended   []Step
+	failure error
+	// left holds the output that the run has left without a copy. If it changes that again, it needs none either.
+	left    map[string]State
+	outputs outputChanges
+	keys    pathKeys
 	// flagged holds the facts about unstored places that have been written.
 	flagged map[record]bool
 	closed  bool
-	// creations is nil unless the run's worker lists them, and taken is how much of it has become steps.
-	creations *os.File
-	taken     int64
+	// list is nil unless the run's worker has one. It has reported it up to listed, and up to taken it has become steps.
+	list          *os.File
+	listed, taken int64
+	// reversing is set for an undo or a redo, and holds the kind of each path that it changes.
+	reversing map[string]Kind
 
 	// busy is set while a call may be changing files.
 	busy     atomic.Bool
 	stopBeat context.CancelFunc
 }
 
-// span is an open step, with the number of calls that hold it.
-type span struct {
-	step    Step
-	holders int
-}
-
 // activity is what one call has done so far.
 type activity struct {
-	paths                   map[string]bool
 	addedObjects, movedHead bool
 }
 
 // Writer returns the writer of a new run. granted lists the real paths outside the workspace that it may change.
 func (p Project) Writer(session, run, agent string, granted []string) *Writer {
 	return &Writer{
-		project: p, session: session, run: run, agent: agent, granted: granted, camera: p.camera(run),
-		open: map[string]*span{}, calls: map[string]*activity{}, flagged: map[record]bool{},
+		project: p, session: session, run: run, agent: agent, granted: granted, camera: p.camera(run), ignored: ignored.New(p.Root, p.Excludes),
+		open: map[string]*Step{}, calls: map[string]*activity{}, left: map[string]State{}, keys: pathKeys{}, flagged: map[record]bool{},
 	}
 }
 
@@ -64,18 +70,38 @@ func (w *Writer) start() (err error) {
 	if w.log, err = w.project.createLog(w.session, w.run, w.agent); err != nil {
 		return fmt.Errorf("starting the journal: %w", err)
 	}
+	if w.reversing == nil {
+		w.project.fillReserve()
+	}
 	var ctx context.Context
 	ctx, w.stopBeat = context.WithCancel(context.Background())
 	go w.beat(ctx, w.log.file.Name())
 	return nil
 }
 
-// Note records a fact for later readers.
+func (w *Writer) begin(call string) {
+	if w.calls[call] == nil {
+		w.calls[call] = &activity{}
+		w.busy.Store(true)
+	}
+}
+
+// Note records a fact for later readers. Project.Related finds the journal by its text.
 func (w *Writer) Note(kind, text string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.start(); err != nil {
 		return err
 	}
+	w.keys.add(text)
 	return w.log.append(record{Type: typeNote, Time: now(), Kind: kind, Text: name(text)})
+}
+
+// Reverse makes this the journal of an undo or a redo, which changes paths of these kinds. People need one
+// most when there is no room, so neither the cap nor a full disk refuses its changes. With discard, it adds
+// nothing to the store, and what it removes is gone unless the store has it already.
+func (w *Writer) Reverse(kinds map[string]Kind, discard bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.reversing, w.camera.store.Cap, w.camera.store.closed = kinds, math.MaxInt64, discard
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 
 	"github.com/cordon/cordon/supervisor/internal/journal"
 )
@@ -13,6 +14,7 @@ type Difference struct {
 	Path, Action string
 	Folder       bool
 	Binary       bool
+	Ignored      bool
 	// Patch is in git's format. It is empty for what git does not track, such as a folder.
 	Patch string
 	// Note says what the patch leaves out, or may hold too much of.
@@ -26,21 +28,37 @@ type Censor struct {
 	Mask   func(text string) string
 }
 
-// Diff returns a run's changes from the store alone, whatever has become of them since.
+// Selection narrows a diff.
+type Selection struct {
+	// Ignored includes the paths that git ignores.
+	Ignored bool
+	// Paths, if any, are the files and folders to show. One that holds only ignored changes shows those.
+	Paths []string
+}
+
+// Diff returns the changes of some runs, whatever has become of them since, with those that git ignores last.
+// hidden counts the changes that were left out, by their topmost ignored path.
 // A lost copy is an error, which comes with all the differences.
-func Diff(project journal.Project, run journal.Journal, censor Censor) (diffs []Difference, err error) {
-	p := &planner{Request: Request{Project: project}}
-	paths, steps := histories(run, nil)
-	for _, path := range paths {
-		for _, c := range p.netChanges(steps[path]) {
-			d, failure := p.describe(path, c, censor)
-			if failure != nil && err == nil {
-				err = fmt.Errorf("%s: %w", path, failure)
+func Diff(project journal.Project, runs []journal.Journal, only Selection, censor Censor) (diffs []Difference, hidden map[string]int, err error) {
+	root, err := os.OpenRoot(project.Root)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer root.Close()
+	p := &planner{Request: Request{Project: project}, tree: tree{root, map[string]bool{}}}
+	paths, steps := histories(runs, nil)
+	shown, hidden := p.choose(paths, steps, only)
+	for _, path := range shown {
+		for _, c := range p.netChanges(united(steps[path.name])) {
+			d, failure := p.describe(path.name, c, censor)
+			if failure != nil && err == nil && !path.ignored {
+				err = fmt.Errorf("%s: %w", path.name, failure)
 			}
+			d.Ignored = path.ignored
 			diffs = append(diffs, d)
 		}
 	}
-	return diffs, err
+	return diffs, hidden, err
 }
 
 type change struct {
@@ -80,7 +98,7 @@ func (p *planner) describe(path string, c change, censor Censor) (Difference, er
 		if d.Patch = patch(path, from, to); d.Patch == "" || (c.from.Mode^c.to.Mode)&^0o111 != 0 {
 			d.Note = fmt.Sprintf("its mode went from %v to %v, which a patch cannot hold", c.from.Mode, c.to.Mode)
 		}
-	case censor.Hidden(path) && (isFile(c.from.State) || isFile(c.to.State)):
+	case censor.Hidden(path) && (c.from.IsFile() || c.to.IsFile()):
 		d.Note = "it is a secret file, so its contents are left out"
 	case max(c.from.Size, c.to.Size) > maxText:
 		d.Note = fmt.Sprintf("it is larger than %d MiB, so its contents are left out", maxText>>20)
@@ -97,13 +115,19 @@ func (p *planner) describe(path string, c change, censor Censor) (Difference, er
 }
 
 func (p *planner) fill(d *Difference, c change, censor Censor) error {
+	// New build output has no copy, but may still lie where the run left it.
+	if c.to.IsFile() && c.to.SHA256 == "" && c.to.Unstored == "" {
+		if c.to.inWorkspace = d.Path; !p.isStill(d.Path, c.to.State) {
+			return clash("git ignored it, so its contents were not copied, and it has changed since")
+		}
+	}
 	before, errBefore := p.text(c.from)
 	after, errAfter := p.text(c.to)
 	if err := errors.Join(errBefore, errAfter); err != nil {
 		return err
 	}
 	if c.doubtful {
-		d.Note = "the run was killed with it open, so this may include later edits"
+		d.Note = "somebody else may have changed it while the run had it open, so this may include their edits"
 	}
 	d.Binary = isBinary(before) || isBinary(after)
 	from, to := side{gitMode(c.from.State), censor.Mask(before)}, side{gitMode(c.to.State), censor.Mask(after)}
@@ -122,7 +146,7 @@ func gitMode(s journal.State) string {
 	switch {
 	case s.Mode.Type() == fs.ModeSymlink:
 		return linkMode
-	case !isFile(s):
+	case !s.IsFile():
 		return ""
 	case s.Mode&0o100 != 0:
 		return "100755"

@@ -49,7 +49,7 @@ func (p *planner) leavesNothingBehind(m Move, going map[string]bool) (bool, erro
 	case empty || err != nil:
 	case m.to.Exists:
 		p.conflict(m.Path, "a folder that is not empty is in its place", m.others)
-	default:
+	case !p.Kinds[m.Path].Output():
 		p.Kept = append(p.Kept, m.Path)
 	}
 	return empty, err
@@ -66,10 +66,10 @@ func (p *planner) hasFolder(m Move) (bool, error) {
 func (p *planner) changersAbove(path string) (steps []step) {
 	if p.removers == nil {
 		p.removers = map[string][]step{}
-		for _, j := range p.All {
+		for _, j := range p.all {
 			for _, s := range j.Steps {
-				if j.Run != p.Run.Run && s.Before.Mode.IsDir() && !s.After.Mode.IsDir() {
-					p.removers[s.Path] = append(p.removers[s.Path], stepOf(j, s))
+				if s.Before.Mode.IsDir() && !s.After.Mode.IsDir() && !p.includes(j.Run) {
+					p.removers[s.Path] = append(p.removers[s.Path], step{Step: s, run: j.Run})
 				}
 			}
 		}

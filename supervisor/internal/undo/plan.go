@@ -3,10 +3,12 @@ package undo
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor/internal/journal"
@@ -16,10 +18,10 @@ import (
 type Request struct {
 	Project journal.Project
 	Verb    Verb
-	// Run is the journal to undo or redo, and All holds those written since it began.
-	Run journal.Journal
-	All []journal.Journal
-	// Uncertain counts as the run's whatever a path held when its killed command was found.
+	// Runs are the journals to undo or redo together. Since is when the first of them began.
+	Runs  []journal.Journal
+	Since time.Time
+	// Uncertain counts as the run's what somebody else may have changed while it held a path, or after it was killed.
 	Uncertain bool
 	// Rules are the sandbox's. A path that they deny is a conflict, so that it cannot stop an undo halfway.
 	Rules []policy.Rule
@@ -39,6 +41,10 @@ type Plan struct {
 	// Moves are in an order in which they can be made.
 	Moves     []Move
 	Conflicts []Conflict
+	// Left is like Conflicts for build output, which holds nothing else up.
+	Left []Conflict
+	// Kinds tells what sort of file each path of the runs is.
+	Kinds map[string]journal.Kind
 	// Kept lists the folders that stay because they hold something else.
 	Kept []string
 	// Settled counts the paths that were undone already or, for a redo, are not undone.
@@ -77,8 +83,12 @@ type planner struct {
 	Request
 	Plan
 	tree tree
+	// all holds the journals that bear on the runs.
+	all []journal.Journal
 	// removers holds, once needed, the steps in which other runs removed each folder.
 	removers map[string][]step
+	// reversals holds, once needed, the latest note that undid or redid each run.
+	reversals map[string]journal.Note
 }
 
 // NewPlan reads only the paths that the run changed, and the folders above them.
@@ -88,10 +98,13 @@ func NewPlan(req Request) (Plan, error) {
 		return Plan{}, err
 	}
 	defer root.Close()
-	p := &planner{Request: req, tree: tree{root, map[string]bool{}}}
-	paths, steps := histories(req.Run, req.All)
+	p := &planner{Request: req, Plan: Plan{Kinds: map[string]journal.Kind{}}, tree: tree{root, map[string]bool{}}}
+	if err := p.gather(); err != nil {
+		return Plan{}, fmt.Errorf("nothing was changed, since other runs' changes cannot be told apart: %w", err)
+	}
+	paths, steps := histories(req.Runs, p.all)
 	for _, path := range paths {
-		if err := p.planPath(path, p.standingOf(req.Run.Run, steps[path])); err != nil {
+		if err := p.planPath(path, steps[path]); err != nil {
 			return Plan{}, fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -102,14 +115,39 @@ func NewPlan(req Request) (Plan, error) {
 	return p.Plan, nil
 }
 
-func (p *planner) planPath(path string, st standing) error {
+// gather reads the journals that changed the runs' paths or the folders above them, and those that reversed any of these.
+func (p *planner) gather() (err error) {
+	wanted, output := map[string]bool{}, false
+	for _, j := range p.Runs {
+		wanted[j.Run] = true
+		for _, s := range j.Steps {
+			for path := s.Path; !wanted[path]; path = filepath.Dir(path) {
+				wanted[path] = true
+			}
+			output = output || s.Output()
+		}
+	}
+	if p.all, err = p.Project.Related(p.Since, slices.Collect(maps.Keys(wanted))); err != nil || !output {
+		return err
+	}
+	var runs []string
+	for _, j := range p.all {
+		runs = append(runs, j.Run)
+	}
+	reversals, err := p.Project.Related(p.Since, runs)
+	p.all = append(p.all, slices.DeleteFunc(reversals, func(j journal.Journal) bool { return slices.Contains(runs, j.Run) })...)
+	return err
+}
+
+func (p *planner) planPath(path string, history []step) error {
+	st, settled := p.standingOfAll(history)
 	if len(joined(st.last)) == 0 {
+		if settled {
+			p.Settled++
+		}
 		return nil
 	}
-	if st.undone != (p.Verb == Redo) {
-		p.Settled++
-		return nil
-	}
+	p.Kinds[path] = kindOf(st.last)
 	if rule, ruled := policy.MatchPath(p.Rules, p.Project.Root, filepath.Join(p.Project.Root, path)); ruled && rule.Verdict == policy.Deny {
 		p.conflict(path, fmt.Sprintf("the deny rule %q covers it", rule), nil)
 		return nil
@@ -124,7 +162,7 @@ func (p *planner) planPath(path string, st standing) error {
 	case clashed:
 		p.conflict(path, string(reason), st.later())
 	case errors.Is(err, journal.ErrNoCopy):
-		p.Conflicts = append(p.Conflicts, Conflict{Path: path, Reason: journal.ErrNoCopy.Error(), Missing: err})
+		p.add(Conflict{Path: path, Reason: journal.ErrNoCopy.Error(), Missing: err})
 	case err != nil:
 		return err
 	case !move.from.Same(move.to.State):
@@ -133,25 +171,37 @@ func (p *planner) planPath(path string, st standing) error {
 	return nil
 }
 
+// kindOf counts a path as build output only if every step does.
+func kindOf(steps []step) journal.Kind {
+	kind := steps[0].Kind
+	for _, s := range steps {
+		kind = journal.Kind{Ignored: kind.Ignored && s.Ignored, Command: kind.Command && s.Command, Built: kind.Built || s.Built}
+	}
+	return kind
+}
+
 func (p *planner) move(path string, st standing) (m Move, err error) {
 	m.Path, m.others = path, st.later()
-	if m.from, err = p.tree.observe(path, st.last[len(st.last)-1].After); err != nil {
+	left := st.last[len(st.last)-1].After
+	// Build output is known by its size and time, so that nothing need read it.
+	if m.from, err = p.tree.observe(path, left, left.SHA256 != "" || !left.IsFile() && !p.Kinds[path].Output()); err != nil {
 		return m, err
 	}
 	if net := joined(st.last); len(net) == 1 && m.from.Same(net[0].Before) {
 		m.to = m.from
 		return m, nil
 	}
-	for _, s := range st.last {
-		if s.Open {
-			return m, clash("the journal does not say how the run left it")
-		}
-		// A later undo or redo counts only where its result was the one meant, so it leaves no doubt.
-		if s.Doubtful && s.Changed() && s.run == p.Run.Run && !p.Uncertain {
-			return m, clash("the run was killed with it open, and it may have been edited since; --uncertain undoes it all the same")
-		}
+	if err := p.doubt(st.last); err != nil {
+		return m, err
 	}
-	if m.to, err = p.revert(m.from, st.last); err != nil || !m.needsContents() {
+	now := m.from
+	switch {
+	case st.cleared != nil && !now.Exists:
+		now = version{State: *st.cleared}
+	case p.Kinds[path].Output() && p.onlyUndoneWork(left, m.others, now.State):
+		now = version{State: left}
+	}
+	if m.to, err = p.revert(now, st.last); err != nil || !m.needsContents() {
 		return m, err
 	}
 	// Opening checks the copy, so that a missing one is found before anything changes.
@@ -162,12 +212,41 @@ func (p *planner) move(path string, st standing) (m Move, err error) {
 	return m, contents.Close()
 }
 
+// doubt says why it cannot be told what the steps did, if it cannot.
+func (p *planner) doubt(steps []step) error {
+	for _, s := range steps {
+		switch {
+		case s.Open:
+			return clash("the journal does not say how the run left it")
+		// A later undo or redo counts only where its result was the one meant, so it leaves no doubt.
+		case !s.Doubtful, !s.Changed(), p.Uncertain, !p.includes(s.run):
+		case s.Interrupted:
+			return clash("the run was killed with it open, and it may have been edited since; --uncertain undoes it all the same")
+		default:
+			return clash("somebody else changed it while the run had it open; --uncertain undoes both")
+		}
+	}
+	return nil
+}
+
+func (p *planner) includes(run string) bool {
+	return slices.ContainsFunc(p.Runs, func(j journal.Journal) bool { return j.Run == run })
+}
+
 func (m Move) needsContents() bool {
-	return isFile(m.to.State) && !sameContents(m.from.State, m.to.State)
+	return m.to.IsFile() && !sameContents(m.from.State, m.to.State)
 }
 
 func (p *planner) conflict(path, reason string, others []step) {
-	p.Conflicts = append(p.Conflicts, Conflict{Path: path, Reason: reason, Runs: runsOf(others)})
+	p.add(Conflict{Path: path, Reason: reason, Runs: runsOf(others)})
+}
+
+func (plan *Plan) add(c Conflict) {
+	if plan.Kinds[c.Path].Output() {
+		plan.Left = append(plan.Left, c)
+	} else {
+		plan.Conflicts = append(plan.Conflicts, c)
+	}
 }
 
 func runsOf(steps []step) (runs []string) {

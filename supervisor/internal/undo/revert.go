@@ -24,8 +24,6 @@ type version struct {
 	merged      *string
 }
 
-func isFile(s journal.State) bool { return s.Exists && s.Mode.IsRegular() }
-
 // sameContents ignores permissions.
 func sameContents(a, b journal.State) bool {
 	a.Mode, b.Mode = a.Mode.Type(), b.Mode.Type()
@@ -84,8 +82,10 @@ func (p *planner) mergeContents(now version, left, found journal.State) (version
 		return now, nil
 	case sameContents(now.State, left):
 		return version{State: found}, nil
-	case !isFile(left):
+	case !left.IsFile():
 		return now, clash("the link has changed since")
+	case now.SHA256 == "" || left.SHA256 == "":
+		return now, clash("it has changed since")
 	case max(now.Size, left.Size, found.Size) > maxText:
 		return now, clash("it has changed since, and is too large to merge")
 	}
@@ -104,7 +104,7 @@ func (p *planner) mergeContents(now version, left, found journal.State) (version
 		return now, clash("the same lines have changed since")
 	}
 	hash := sha256.Sum256([]byte(merged))
-	now.SHA256, now.Size, now.merged = hex.EncodeToString(hash[:]), int64(len(merged)), &merged
+	now.SHA256, now.Size, now.Modified, now.merged = hex.EncodeToString(hash[:]), int64(len(merged)), 0, &merged
 	return now, nil
 }
 
@@ -122,7 +122,7 @@ func (p *planner) open(v version) (io.ReadCloser, error) {
 
 // text returns a file's contents, a link's target, or nothing.
 func (p *planner) text(v version) (string, error) {
-	if !isFile(v.State) {
+	if !v.IsFile() {
 		return v.Target, nil
 	}
 	contents, err := p.open(v)
@@ -134,7 +134,7 @@ func (p *planner) text(v version) (string, error) {
 	hash := sha256.New()
 	_, err = io.Copy(io.MultiWriter(&text, hash), io.LimitReader(contents, v.Size))
 	// A command may have put a link to a secret in its place for a moment, whose lines a merge would then copy.
-	if err == nil && v.merged == nil && v.inWorkspace != "" && hex.EncodeToString(hash.Sum(nil)) != v.SHA256 {
+	if err == nil && v.merged == nil && v.inWorkspace != "" && v.SHA256 != "" && hex.EncodeToString(hash.Sum(nil)) != v.SHA256 {
 		err = clash("it changed while it was being read")
 	}
 	return text.String(), err

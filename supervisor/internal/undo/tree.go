@@ -50,17 +50,18 @@ func (t tree) open(path string) (*os.File, error) {
 	return t.root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-// observe returns a path's state. What the user may not read is taken to be as expected:
+// observe returns a path's state, with a file's hash if hashed is set.
+// What the user may not read is taken to be as expected:
 // the sandbox can read it, and changes nothing that is otherwise.
-func (t tree) observe(path string, expected journal.State) (version, error) {
-	now, err := t.state(path)
+func (t tree) observe(path string, expected journal.State, hashed bool) (version, error) {
+	now, err := t.state(path, hashed)
 	if errors.Is(err, fs.ErrPermission) {
 		return version{State: expected}, nil
 	}
 	return version{State: now, inWorkspace: path}, err
 }
 
-func (t tree) state(path string) (s journal.State, err error) {
+func (t tree) state(path string, hashed bool) (s journal.State, err error) {
 	info, err := t.lstat(path)
 	if info == nil {
 		return s, err
@@ -71,8 +72,9 @@ func (t tree) state(path string) (s journal.State, err error) {
 		s.Mode = fs.ModeSymlink
 		s.Target, err = t.root.Readlink(path)
 	case 0:
-		s.Size = info.Size()
-		s.SHA256, err = t.hash(path, s.Size)
+		if s.Size, s.Modified = info.Size(), info.ModTime().UnixNano(); hashed {
+			s.SHA256, err = t.hash(path, s.Size)
+		}
 	}
 	return s, err
 }

@@ -61,7 +61,9 @@ func (b *Backend) Replay() (events []traces.Event, err error) {
 }
 
 // Diff returns what one run changed.
-func (b *Backend) Diff(run string) (supervisor.Diff, error) { return b.current().Diff(run) }
+func (b *Backend) Diff(run string) (supervisor.Diff, error) {
+	return b.current().Diff(run, supervisor.DiffOptions{})
+}
 
 // Undo takes back one run's changes, as a run of the agent "undo". The orchestrator is told before its next reply.
 func (b *Backend) Undo(run string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {

@@ -62,7 +62,7 @@ func (u *ui) hasWork(r traces.Run, verb string) bool {
 	}
 	if verb == "diff" || r.Status == traces.Running {
 		diff, err := u.backend.Diff(r.ID)
-		return verb != "redo" && (err != nil || len(diff.Files) > 0)
+		return verb != "redo" && (err != nil || len(diff.Files)+diff.Hidden > 0)
 	}
 	plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true})
 	return err != nil || len(plan.Files)+len(plan.Conflicts) > 0
@@ -101,7 +101,7 @@ func (u *ui) drawChanges(diff supervisor.Diff, width int) (lines []string) {
 	if lines = u.drawNotes(width, diff.Notes...); len(lines) > 0 {
 		lines = append(lines, "")
 	}
-	if len(diff.Files) == 0 && diff.Run != "" {
+	if len(diff.Files)+diff.Hidden == 0 && diff.Run != "" {
 		lines = append(lines, t.Dim.Render("It has changed no file."))
 	}
 	for _, f := range diff.Files {

@@ -1,4 +1,4 @@
-package files
+package gitignore
 
 import (
 	"strings"

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"testing"
@@ -15,29 +16,39 @@ import (
 // listing begins a run, and returns a function that makes a file as its worker would.
 func (f *fixture) listing(run string) (*Writer, func(call, path, text string)) {
 	w := f.begin(run)
-	list, err := w.Creations()
+	recorder, err := w.Recorder(true)
 	f.must(err)
 	f.must(w.Before(change("first")))
 	return w, func(call, path, text string) {
-		_, err := fmt.Fprintf(list, "1\t%d\t%q\t%q\n", time.Now().UnixNano(), call, path)
+		_, err := fmt.Fprintf(recorder.List, "2\t%d\t%q\t%q\t\n", time.Now().UnixNano(), call, path)
 		f.must(err)
 		f.write(path, text)
 	}
+}
+
+// release reports all that has been listed, and the end of the run's hold on some paths.
+func (f *fixture) release(w *Writer, paths ...string) {
+	report := sandbox.Report{Listed: math.MaxInt64}
+	for _, path := range paths {
+		report.Released = append(report.Released, sandbox.Release{Path: path})
+	}
+	w.Report(report)
 }
 
 func TestAListedPathHadNoOldState(t *testing.T) {
 	f := newFixture(t)
 	w, create := f.listing("r")
 	create("c", "a", "new")
-	f.must(w.Before(sandbox.Change{Call: "job", Path: "a"}))
 	create("c", "b", "new")
-	if steps, err := w.End("c"); err != nil || len(steps) != 2 || steps[0].Path != "b" {
-		t.Errorf("while the job has a open, got %+v, %v", steps, err)
+	f.release(w, "b")
+	if steps, err := w.End("c"); err != nil || len(steps) != 1 || steps[0].Path != "b" {
+		t.Errorf("while a is held, got %+v, %v", steps, err)
 	}
 	f.write("a", "later")
+	f.write("b", "the user's")
 	create("job", "z", "last")
 	f.expect(w, "a - later", "b - new", "z - last")
-	if _, err := os.Stat(creationsOf(f.path("s", "r"))); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(listOf(f.path("s", "r"))); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the list stays: %v", err)
 	}
 }
@@ -46,18 +57,16 @@ func TestAKilledRunsListIsTakenInOnce(t *testing.T) {
 	f := newFixture(t)
 	w, create := f.listing("r")
 	create("c", "ended", "one")
-	_, err := w.End("c")
-	f.must(err)
+	f.release(w, "ended")
 	f.write("ended", "the user's")
-	f.must(w.Before(change("second")))
-	w.mu.Lock()
 	create("c", "left", "two")
-	_, err = w.creations.WriteString("1\t5\t\"c\"\t\"to")
-	f.must(errors.Join(err, w.creations.Close()))
-	w.creations = nil
+	f.must(os.WriteFile(filepath.Join(f.keptDir(), "K-1"), []byte("gone"), 0o600))
+	f.write("unmoved", "stays")
+	_, err := w.list.WriteString("2\t5\t\"c\"\t\"moved\"\tK-1\n2\t5\t\"c\"\t\"unmoved\"\tK-2\n2\t5\t\"c\"\t\"to")
+	f.must(errors.Join(err, w.list.Close()))
+	w.list = nil
 	f.kill(w)
-	w.mu.Unlock()
-	f.expect(w, "ended - one", "left - two")
+	f.expect(w, "ended - one", "left - two", "moved gone -")
 }
 
 func TestManySmallFilesShareAFileOfTheStore(t *testing.T) {
@@ -84,7 +93,7 @@ func TestManySmallFilesShareAFileOfTheStore(t *testing.T) {
 		left int
 	}{{"one", 2}, {"two", 0}} {
 		state := f.read(c.run).Steps[200].After
-		f.must(os.WriteFile(f.object(state.object()), make([]byte, 1000), 0o600))
+		f.must(os.WriteFile(f.copyOf(state), make([]byte, 1000), 0o600))
 		if _, err := f.Open(state); !errors.Is(err, ErrNoCopy) {
 			t.Errorf("a damaged bundle gave %v", err)
 		}
@@ -102,7 +111,7 @@ func TestABundleOverTheCapLeavesWhatFits(t *testing.T) {
 	for i := range manySteps {
 		create("c", fmt.Sprint(100+i), fmt.Sprint(100+i))
 	}
-	steps, err := w.End("c")
+	steps, err := w.Close()
 	f.must(err)
 	for i, s := range steps[:manySteps] {
 		if got := f.show(s.After); i < 10 && got != s.Path || i >= 10 && got != "unstored" {

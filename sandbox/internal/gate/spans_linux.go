@@ -1,0 +1,128 @@
+package gate
+
+import (
+	"errors"
+	"io/fs"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// span is the run's hold on a path: from a change until it is released. The journal has the state
+// from before, and whatever the path holds at the end is taken for the run's work, unless it is shared.
+type span struct {
+	// actor made the latest change.
+	actor   *Actor
+	changed time.Time
+	// left is what that change left there.
+	left stamp
+	// These are as in wire.Release.
+	shared, built, fresh bool
+}
+
+// stamp tells one state of a path from another. Its mode is zero for nothing.
+type stamp struct {
+	known          bool
+	id             inode
+	mode           uint32
+	size, modified int64
+}
+
+func stampOf(st *unix.Stat_t, err error) stamp {
+	switch {
+	case err != nil:
+		return stamp{known: errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)}
+	case st.Mode&unix.S_IFMT == unix.S_IFDIR: // What is done inside it is no change to it.
+		return stamp{known: true, mode: st.Mode}
+	}
+	return stamp{true, inodeOf(st), st.Mode, st.Size, st.Mtim.Nano()}
+}
+
+// glance is look in one call. It is misled where a folder on the way has become a link.
+func glance(path string) stamp {
+	var st unix.Stat_t
+	return stampOf(&st, unix.Lstat(path, &st))
+}
+
+func look(path string) stamp {
+	var st unix.Stat_t
+	fd, err := openDirect(unix.AT_FDCWD, path, unix.O_NOFOLLOW)
+	if err == nil {
+		defer unix.Close(fd)
+		err = unix.Fstat(fd, &st)
+	}
+	return stampOf(&st, err)
+}
+
+func (s stamp) fileMode() fs.FileMode {
+	mode := fs.FileMode(s.mode) & fs.ModePerm
+	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if s.mode&(unix.S_ISVTX<<i) != 0 {
+			mode |= special
+		}
+	}
+	switch s.mode & unix.S_IFMT {
+	case unix.S_IFREG, 0:
+		return mode
+	case unix.S_IFDIR:
+		return mode | fs.ModeDir
+	}
+	return mode | fs.ModeIrregular
+}
+
+// burst is how long after one change of a path the next does not look for somebody else's in between.
+const burst = time.Millisecond
+
+// hold opens or renews the span of a path that has been announced or listed. The gate's lock must be held.
+func (a *Actor) hold(path string, existed bool) *span {
+	now, s := time.Now(), a.spans[path]
+	if s == nil {
+		s = &span{built: existed && a.callerBuilds()}
+		a.spans[path] = s
+		a.touched[path]++
+		a.startReleasing()
+	} else if now.Sub(s.changed) > burst {
+		a.inspect(path, s)
+	}
+	s.actor, s.changed = a, now
+	return s
+}
+
+// inspect notes whether somebody else has changed a path since the run did, and brings the span up to date.
+func (g *Gate) inspect(path string, s *span) {
+	file := g.writers.files[s.left.id]
+	same := func(now stamp) bool { return now == s.left || file != nil && now.id == s.left.id }
+	now := glance(path)
+	if !same(now) {
+		now = look(path)
+		s.shared = s.shared || now.known && s.left.known && !same(now)
+	}
+	s.left, s.shared = now, s.shared || file != nil && file.shared
+}
+
+// noteWriter is told of a file that is open for writing at a path, and is about to be handed over.
+func (a *Actor) noteWriter(path string, fd int) {
+	var st unix.Stat_t
+	s := a.spans[path]
+	if s == nil || unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return
+	}
+	s.fresh = s.fresh || st.Size == 0
+	// A file tool is done before the lock is given up, so it is counted only beside a command's open file.
+	if a.launcher != 0 || a.writers.files[inodeOf(&st)] != nil {
+		a.writers.add(path, inodeOf(&st))
+	}
+}
+
+// noteArrival is told of a file that came from scratch, where a command may have opened it unseen.
+func (a *Actor) noteArrival(path string) {
+	s := a.spans[path]
+	if s == nil || s.left.mode&unix.S_IFMT != unix.S_IFREG || a.writers.find(s.left.id) != nil {
+		return
+	}
+	s.fresh = true
+	if open, known := inUse(path, unix.F_RDLCK); open || !known {
+		a.writers.add(path, s.left.id)
+		a.writers.files[s.left.id].blind = true // Nobody knows how often it is open.
+	}
+}

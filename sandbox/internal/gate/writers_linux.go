@@ -1,0 +1,125 @@
+package gate
+
+import (
+	"encoding/binary"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// writers follows the files that the run has opened for writing, until they are closed. The gate sees each
+// such open, and inotify each last close. One close too many means that somebody else had the file open too.
+type writers struct {
+	// fd is the inotify instance, or -1 where there is none to be had. started is set once that has been tried.
+	fd      int
+	started bool
+	files   map[inode]*written
+	watches map[int32]*written
+	events  []byte
+}
+
+// written is one such file.
+type written struct {
+	id    inode
+	watch int32
+	// open counts the run's open files. blind means that their closes are not seen.
+	open  int
+	blind bool
+	// unsure is set when a close may not have been the run's, or two may have been reported as one.
+	unsure bool
+	shared bool
+	closed time.Time
+}
+
+// add counts one more open file of the run's.
+func (w *writers) add(path string, id inode) {
+	if file := w.find(id); file != nil {
+		file.open, file.unsure = file.open+1, true
+		return
+	}
+	if !w.started {
+		w.fd, _ = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+		w.started, w.files, w.watches, w.events = true, map[inode]*written{}, map[int32]*written{}, make([]byte, 32<<10)
+	}
+	// The opens keep the kernel from reporting two closes as one.
+	watch, err := unix.InotifyAddWatch(w.fd, path, unix.IN_CLOSE_WRITE|unix.IN_OPEN|unix.IN_DONT_FOLLOW)
+	file := &written{id: id, watch: int32(watch), open: 1, blind: err != nil}
+	if w.files[id] = file; !file.blind {
+		w.watches[file.watch] = file
+	}
+}
+
+// find returns what is known of a file by now, or nil.
+func (w *writers) find(id inode) *written {
+	if w.files[id] != nil {
+		w.drain()
+	}
+	return w.files[id]
+}
+
+func (w *writers) drain() {
+	for len(w.watches) > 0 {
+		size, _ := unix.Read(w.fd, w.events)
+		now := time.Now()
+		// The watch of a file has no name after its events.
+		for at := 0; at < size; at += unix.SizeofInotifyEvent {
+			w.take(int32(binary.NativeEndian.Uint32(w.events[at:])), binary.NativeEndian.Uint32(w.events[at+4:]), now)
+		}
+		if size < len(w.events) {
+			return
+		}
+	}
+}
+
+func (w *writers) take(watch int32, event uint32, now time.Time) {
+	switch file := w.watches[watch]; {
+	case event&unix.IN_Q_OVERFLOW != 0:
+		for _, file := range w.files {
+			file.blind = true
+		}
+	case file == nil:
+	case event&unix.IN_IGNORED != 0: // The file has gone, and its number may be used again.
+		delete(w.watches, watch)
+		delete(w.files, file.id)
+	case event&unix.IN_OPEN != 0:
+		file.unsure = true
+	case file.open == 0:
+		file.shared = true
+	default:
+		file.open, file.closed = file.open-1, now
+	}
+}
+
+// isOpen reports whether the run may still write to the file at a path. Where the count
+// cannot be trusted, it asks the kernel whether anybody can.
+func (w *writers) isOpen(file *written, path string) bool {
+	if !file.blind && (!file.unsure || file.closed.IsZero()) {
+		return file.open > 0
+	}
+	open, known := inUse(path, unix.F_RDLCK)
+	w.drain() // A close is reported before the lease can be had.
+	switch {
+	case !known:
+	case open && file.open == 0 && !file.blind:
+		// Either the run's file is still open and the close was another's, or the other way round.
+		file.shared, file.open = true, 1
+	case open:
+		file.open = max(file.open, 1)
+	case file.open > 0:
+		file.open, file.closed = 0, time.Now()
+	}
+	return file.open > 0
+}
+
+// keepOnly stops following every other file.
+func (w *writers) keepOnly(wanted map[inode]bool) {
+	for id, file := range w.files {
+		if wanted[id] {
+			continue
+		}
+		if delete(w.files, id); w.watches[file.watch] == file {
+			delete(w.watches, file.watch)
+			_, _ = unix.InotifyRmWatch(w.fd, uint32(file.watch)) // It may have gone with its file.
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+// Recorder is told of a box's changes outside its scratch folder and cache, in their order.
+// A box calls one function at a time, and a nil one is passed over.
+type Recorder struct {
+	// Before is told of a change before it is made, unless the run holds the path already or lists the change.
+	// Every rename of a folder is told. An error refuses the change.
+	Before func(Change) error
+	// Report is told what has been listed, and which paths the run no longer holds. It holds one from a change
+	// until no command has it open for writing, and a moment has passed.
+	Report func(Report)
+
+	// List, if set, is an empty file that spares a command the wait for Before when it makes or removes many
+	// paths. Once Before or Room has answered a command, such a change in the workspace, outside git folders,
+	// may be written here instead, still before it is made. See ParseList. The worker shares the open file for
+	// as long as it can make changes. Docker does not use it.
+	List *os.File
+	// Kept, with List, is a folder that no command can reach. A file that is to be removed is moved there if it
+	// has one name, nobody has it open, and it lies on the same mount.
+	Kept string
+	// Room says how many more bytes may be moved to Kept, when a call is about to need some.
+	Room func(call string, need int64) (int64, error)
+}
+
+// Change announces that a path, relative to the workspace, is about to change.
+type Change struct {
+	// Call is the ID of the Command or FileOp that asks.
+	Call string
+	Path string
+	// From is set for a rename. Either path is absolute when it lies outside the workspace.
+	From string
+	// Command is set unless a file tool or a restore makes the change.
+	Command bool
+}
+
+// These are described in the worker's protocol.
+type (
+	// Report says how far a Recorder's List goes, and which paths the run has finished with.
+	Report = wire.Report
+	// Release ends a run's hold on a path.
+	Release = wire.Release
+	// Listing is one line of a Recorder's List.
+	Listing = wire.Listing
+)
+
+// ParseList reads text from a Recorder's List, and returns how much of it was whole lines.
+// The rest has not been acted on.
+func ParseList(text string) (found []Listing, size int, err error) {
+	size = strings.LastIndexByte(text, '\n') + 1
+	found = make([]Listing, 0, strings.Count(text, "\n"))
+	for line := range strings.Lines(text[:size]) {
+		l, err := wire.ParseListing(line[:len(line)-1])
+		if err != nil {
+			return nil, 0, err
+		}
+		if filepath.IsAbs(l.Path) || !wellNamed(l.Path) || strings.ContainsAny(l.Kept, "/.") {
+			return nil, 0, fmt.Errorf("the worker named the paths %q and %q", l.Path, l.Kept)
+		}
+		found = append(found, l)
+	}
+	return found, size, nil
+}
+
+func wellNamed(path string) bool {
+	return path == filepath.Clean(path) && (filepath.IsLocal(path) || filepath.IsAbs(path))
+}
+
+// answer handles a request that holds a change up.
+func (r Recorder) answer(call string, request wire.Reply) (ack wire.Ack) {
+	var err error
+	switch c := request.Change; {
+	case c == nil && r.Room != nil:
+		ack.Room, err = r.Room(call, request.Sync.Need)
+	case c == nil:
+	case c.Path == "":
+		err = errors.New("the worker named no path")
+	case !wellNamed(c.Path), c.From != "" && !wellNamed(c.From):
+		err = fmt.Errorf("the worker named the paths %q and %q", c.Path, c.From)
+	case r.Before != nil:
+		err = r.Before(Change{Call: call, Path: c.Path, From: c.From, Command: c.Command})
+	}
+	if err != nil {
+		ack.Err = "the change could not be recorded: " + err.Error()
+	}
+	return ack
+}
+
+func (r Recorder) report(report Report) {
+	if r.Report != nil {
+		report.Released = slices.DeleteFunc(report.Released, func(r Release) bool { return !wellNamed(r.Path) })
+		r.Report(report)
+	}
+}
