@@ -127,6 +127,9 @@ func (r *run) begin(ctx context.Context, c *call, spawn func(func() error)) erro
 // announce traces a call and the decision on it. One conclude follows each.
 func (r *run) announce(c *call) error {
 	c.started = time.Now()
+	if err := r.checkFolder(); err != nil {
+		return err
+	}
 	if err := r.learnSecrets(); err != nil {
 		return err
 	}

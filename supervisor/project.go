@@ -1,25 +1,32 @@
 package supervisor
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
 	"strings"
+
+	"github.com/cordon/cordon/supervisor/internal/folders"
 )
 
 // Project is a workspace and the place where Cordon keeps its records of it. All three are real paths.
 type Project struct {
 	// Root is the workspace.
 	Root string
-	// Dir is <Home>/projects/<id>. The id comes from Root's path, never from its contents.
+	// Dir is <Home>/projects/<id>. It stays the same when Root is renamed or moved.
 	Dir string
 	// Home is Cordon's own folder, which no run may read.
 	Home string
+
+	folder folders.Binding
 }
+
+// TrustDir returns the folder of the rules, agents and servers that the user approved for this project.
+// It is Dir, unless that history began in another folder.
+func (p Project) TrustDir() string { return cmp.Or(p.folder.TrustDir(), p.Dir) }
 
 // SessionsDir returns the folder that holds one folder of traces per session.
 func (p Project) SessionsDir() string { return filepath.Join(p.Dir, "sessions") }
@@ -30,7 +37,7 @@ func (p Project) cacheDir() string { return filepath.Join(p.Dir, "cache") }
 func (p Project) surveyFile() string { return filepath.Join(p.Dir, "survey") }
 
 // FindProject returns the project of dir: its git root, or else dir itself.
-// It creates nothing, and every error matches ErrUsage.
+// It creates nothing for a project without records, and every error matches ErrUsage.
 func FindProject(dir, cordonHome string) (Project, error) {
 	if cordonHome == "" {
 		return Project{}, usagef("Cordon has no folder for its records; set CORDON_HOME")
@@ -49,8 +56,11 @@ func FindProject(dir, cordonHome string) (Project, error) {
 	if err := checkWorkspace(root, home); err != nil {
 		return Project{}, err
 	}
-	id := sha256.Sum256([]byte(root))
-	return Project{Root: root, Dir: filepath.Join(home, "projects", hex.EncodeToString(id[:12])), Home: home}, nil
+	folder, err := folders.In(home).Find(root)
+	if err != nil {
+		return Project{}, usagef("finding the project's records: %w", err)
+	}
+	return Project{Root: root, Dir: folder.HistoryDir(), Home: home, folder: folder}, nil
 }
 
 // gitRoot does not ask git, which would obey the repository's configuration.

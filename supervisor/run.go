@@ -116,6 +116,12 @@ func noTraceFolder(err error) error {
 }
 
 func (r *run) createTrace() (err error) {
+	if err := r.checkFolder(); err != nil {
+		return err
+	}
+	if err := r.Project.folder.Register(); err != nil {
+		return noTraceFolder(err)
+	}
 	dir := r.sessionDir()
 	for _, folder := range []string{dir, r.Project.cacheDir()} {
 		if err := os.MkdirAll(folder, 0o700); err != nil {

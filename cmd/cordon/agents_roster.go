@@ -18,7 +18,7 @@ import (
 const maxNamed = 8
 
 func placesOf(project supervisor.Project) agents.Places {
-	places := agents.Places{Project: project.Root, Home: project.Home, Records: project.Dir}
+	places := agents.Places{Project: project.Root, Home: project.Home, Records: project.TrustDir()}
 	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) {
 		places.UserHome = home
 	}

@@ -33,7 +33,7 @@ func execute(args []string) int {
 }
 
 func newApp() *cli.App {
-	commands := []*cli.Command{uiCommand(), runCommand(), execCommand(), reviewCommand(), agentsCommand(), runsCommand(), sessionsCommand(), diffCommand(), undoCommand(), redoCommand(), traceCommand(), mcpCommand(), indexCommand(), doctorCommand(), completionCommand(), manCommand()}
+	commands := []*cli.Command{uiCommand(), runCommand(), execCommand(), reviewCommand(), agentsCommand(), runsCommand(), sessionsCommand(), projectsCommand(), diffCommand(), undoCommand(), redoCommand(), traceCommand(), mcpCommand(), indexCommand(), doctorCommand(), completionCommand(), manCommand()}
 	prepare(commands)
 	return &cli.App{
 		Name:           "cordon",
@@ -100,6 +100,13 @@ func seeHelp(c *cli.Context) string {
 
 // findProject returns the project of the working directory, and that directory's real path.
 func findProject() (supervisor.Project, string, error) {
+	project, dir, err := locateProject()
+	warnOfReplaced(project)
+	return project, dir, err
+}
+
+// locateProject is findProject without its warning.
+func locateProject() (supervisor.Project, string, error) {
 	home, err := cordonHome()
 	if err != nil {
 		return supervisor.Project{}, "", usage(err, "set CORDON_HOME to a folder for Cordon's traces")

@@ -96,6 +96,11 @@ func locateTraces(c *cli.Context) (set *traceSet, err error) {
 		if err != nil {
 			return nil, err
 		}
+		// A checkout that is made afresh has no traces, and verifying none would pass whatever was done to the last one's.
+		if id := project.Replaced(); id != "" && c.Command.Name == "verify" {
+			project.Dir = filepath.Join(filepath.Dir(project.Dir), id)
+			warn("checking the traces of that earlier folder")
+		}
 		set.Dir = project.SessionsDir()
 	}
 	if _, err := os.Stat(set.Dir); err != nil && set.Copied {

@@ -18,13 +18,13 @@ import (
 const savedHeader = "# Rules saved at approval prompts. Delete one to take it back.\n" +
 	"# Cordon rewrites this file, so keep comments in config.toml.\n"
 
-func savedRulesPath(p supervisor.Project) string { return filepath.Join(p.Dir, "rules.toml") }
+func savedRulesPath(p supervisor.Project) string { return filepath.Join(p.TrustDir(), "rules.toml") }
 
 // SaveRule adds a rule to those of the project. Concurrent callers lose no rule,
 // and a crash leaves the old file or the new.
 func SaveRule(p supervisor.Project, rule policy.Rule) error {
 	path := savedRulesPath(p)
-	if err := os.MkdirAll(p.Dir, 0o700); err != nil {
+	if err := os.MkdirAll(p.TrustDir(), 0o700); err != nil {
 		return err
 	}
 	// The lock has a file of its own, because the rules' file is replaced.

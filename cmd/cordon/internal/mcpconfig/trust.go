@@ -18,7 +18,7 @@ type approval struct {
 }
 
 func trustPath(p supervisor.Project, name string) string {
-	return filepath.Join(p.Dir, "mcp_trust", fmt.Sprintf("%x.json", name))
+	return filepath.Join(p.TrustDir(), "mcp_trust", fmt.Sprintf("%x.json", name))
 }
 
 func checkTrust(p supervisor.Project, e Entry) (status, problem string) {

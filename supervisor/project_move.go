@@ -1,0 +1,60 @@
+package supervisor
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/internal/folders"
+)
+
+// StoredProject is one project's history in Cordon's home.
+type StoredProject struct {
+	ID string `json:"id"`
+	// Path is where its folder was last seen, or "" if that is not known.
+	Path string `json:"path"`
+	// Present is set if the folder is still there.
+	Present bool `json:"present"`
+}
+
+// StoredProjects lists the projects in a Cordon home, in order of path.
+func StoredProjects(cordonHome string) ([]StoredProject, error) {
+	entries, err := folders.In(cordonHome).List()
+	var projects []StoredProject
+	for _, e := range entries {
+		projects = append(projects, StoredProject(e))
+	}
+	return projects, err
+}
+
+// Replaced returns the id of a stored project whose folder was last seen at this one's path.
+// It is "" if there is none, or once this project has records.
+func (p Project) Replaced() string { return p.folder.Replaced() }
+
+// Adopt gives this folder the history of a stored project whose own folder is gone, and returns its id.
+// That is named by the start of its id or by its last path. No trust comes with it, and this folder's
+// own history stays stored. FindProject gives the result.
+func (p Project) Adopt(idOrPath string) (id string, err error) {
+	if idOrPath == "" {
+		return "", usagef("name a stored project by its id or its path")
+	}
+	if !strings.ContainsFunc(idOrPath, func(r rune) bool { return !strings.ContainsRune("0123456789abcdef", r) }) {
+		return p.folder.Adopt(idOrPath, "")
+	}
+	// The old path may have become a link to the new one.
+	parent, err := realPath(filepath.Dir(filepath.Clean(idOrPath)))
+	if err != nil {
+		return "", err
+	}
+	return p.folder.Adopt("", filepath.Join(parent, filepath.Base(idOrPath)))
+}
+
+// checkFolder keeps a session's rights and journal away from whatever has taken its folder's path.
+func (s *session) checkFolder() error {
+	if s.Project.folder.Moved() {
+		return fmt.Errorf("%w: the project's folder is no longer at %q\nhint: if it was moved, start Cordon there with --resume %s",
+			sandbox.ErrUnavailable, s.Project.Root, s.sessionID)
+	}
+	return nil
+}
