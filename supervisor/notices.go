@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/supervisor/internal/history"
@@ -32,9 +33,15 @@ func (v *reversal) tell() error {
 	if v.verb == undo.Redo {
 		did = "put back"
 	}
-	return history.Post(dir, v.report.By, fmt.Sprintf(
-		"[From Cordon: the user %s the changes of %s run %s to %s. Read these again before you rely on them, and do not reverse this unasked.]",
-		did, v.target.Agent, v.target.ID, strings.Join(paths, ", ")))
+	whose := v.target.Agent + " run " + v.target.ID
+	if slices.ContainsFunc(v.targets[1:], func(t target) bool { return t.Parent != v.target.ID }) {
+		whose += " and of later runs"
+	} else if len(v.targets) > 1 {
+		whose += " and of its subagents"
+	}
+	return history.Post(dir, v.report.By, history.Notice{Run: turnOf(v.target.Run), Text: fmt.Sprintf(
+		"[From Cordon: the user %s the changes of %s to %s. Read these again before you rely on them, and do not reverse this unasked.]",
+		did, whose, strings.Join(paths, ", "))})
 }
 
 // withNotices adds those that wait for a root run to a message, and removes them once keep has stored it.
@@ -43,12 +50,21 @@ func (r *run) withNotices(message *model.Message, keep func() error) error {
 		return keep()
 	}
 	notices, damage := history.Notices(r.sessionDir())
+	due := slices.Concat(r.history.Untold, notices)
+	if len(due) > 0 {
+		// Without the thread, all are told. The model does not remember the turns that a rewind took out.
+		t, _ := r.readThread()
+		due = slices.DeleteFunc(due, func(n history.Notice) bool { return t.Dropped[n.Run] })
+	}
 	text := lastText(message)
-	for _, n := range notices {
+	for _, n := range due {
 		*text += "\n\n" + n.Text
 	}
-	err := keep()
-	if err != nil {
+	r.history.Untold = nil
+	if err := keep(); err != nil {
+		return err
+	}
+	if err := r.log.Told(outbound(r, due)); err != nil {
 		return err
 	}
 	for _, n := range notices {

@@ -37,6 +37,7 @@ func (s *session) findTargets(prefixes []string, all bool) (targets []target, no
 		for _, run := range append([]traces.Run{named}, s.Project.Traces().Children(named)...) {
 			t, err := s.readTarget(run)
 			switch {
+			case run.ID != named.ID && slices.Contains(prefixes, run.ID): // It has its own turn.
 			case run.ID != named.ID && !all:
 				if err != nil || t.journal.Commits || slices.ContainsFunc(t.journal.Steps, journal.Step.Changed) {
 					notes = append(notes, fmt.Sprintf("its subagent %s (%s) made changes of its own, which only --all includes", run.Agent, run.ID))

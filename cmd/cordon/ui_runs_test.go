@@ -39,7 +39,7 @@ func TestUIUndoesOneSubagentAndTellsTheOrchestrator(t *testing.T) {
 	w.match(files(), `^x\n\|\|x\n$`)
 	w.enter("anything else?")
 	w.seeAnswer(`noted`)
-	if countMatches(w.home+"/projects/*/sessions/*/*.history", `undid the changes of general run `+id) != 1 {
+	if countMatches(w.home+"/projects/*/sessions/*/*.history", `"message".*undid the changes of general run `+id) != 1 {
 		t.Error("the orchestrator was not told")
 	}
 	w.enter("/redo " + id)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -26,9 +27,11 @@ type Notice struct {
 }
 
 // Post leaves a notice in a session's folder, in one step. It needs no lock, so any process can post.
-func Post(dir, id, text string) error {
-	path := filepath.Join(dir, noticeFolder, fmt.Sprintf("%019d-%s.json", time.Now().UnixNano(), id))
-	data, _ := json.Marshal(Notice{V: noticeVersion, Text: text}) // A string always marshals.
+// By is the run that did what it tells of.
+func Post(dir, by string, n Notice) error {
+	path := filepath.Join(dir, noticeFolder, fmt.Sprintf("%019d-%s.json", time.Now().UnixNano(), by))
+	n.V = noticeVersion
+	data, _ := json.Marshal(n) // A string always marshals.
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -58,5 +61,15 @@ func Notices(dir string) (notices []Notice, err error) {
 	return notices, err
 }
 
-// Told removes a notice that the conversation now holds.
+// Told removes a notice that the conversation now holds, or does not need.
 func (n Notice) Told() error { return os.Remove(n.path) }
+
+// Withdraw removes what a run posted, as far as it can.
+func Withdraw(dir, by string) {
+	notices, _ := Notices(dir)
+	for _, n := range notices {
+		if strings.HasSuffix(n.path, "-"+by+".json") {
+			_ = n.Told() // One that stays is still true.
+		}
+	}
+}

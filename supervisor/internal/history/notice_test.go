@@ -14,7 +14,7 @@ func TestNoticesWaitInOrderUntilTold(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, noticeFolder, "newer.json"), []byte(`{"v":2}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := Post(dir, "run", "and redone"); err != nil {
+	if err := Post(dir, "run", Notice{Text: "and redone"}); err != nil {
 		t.Fatal(err)
 	}
 	notices, err := Notices(dir)

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -65,19 +64,48 @@ func (b *Backend) Diff(run string) (supervisor.Diff, error) {
 	return b.current().Diff(run, supervisor.DiffOptions{})
 }
 
+// DiffAll returns what a run and its subagents changed.
+func (b *Backend) DiffAll(run string) (supervisor.Diff, error) {
+	return b.current().Diff(run, supervisor.DiffOptions{All: true})
+}
+
 // Undo takes back one run's changes, as a run of the agent "undo". The orchestrator is told before its next reply.
 func (b *Backend) Undo(run string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
-	return b.reverse((*supervisor.Session).Undo, run, opts)
+	return b.change(func(s *supervisor.Session) (supervisor.UndoReport, error) { return s.Undo(b.ctx, run, opts) })
 }
 
 // Redo puts them back, in the same way.
 func (b *Backend) Redo(run string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
-	return b.reverse((*supervisor.Session).Redo, run, opts)
+	return b.change(func(s *supervisor.Session) (supervisor.UndoReport, error) { return s.Redo(b.ctx, run, opts) })
 }
 
-type reverser func(*supervisor.Session, context.Context, string, supervisor.UndoOptions) (supervisor.UndoReport, error)
+// Thread returns the messages that the conversation holds.
+func (b *Backend) Thread() (supervisor.Thread, error) { return b.current().Thread() }
 
-func (b *Backend) reverse(do reverser, run string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
+// Rewind takes the conversation and the files back to before a message. It is refused during a turn.
+func (b *Backend) Rewind(run string, dryRun bool) (supervisor.UndoReport, error) {
+	return b.betweenTurns(func(s *supervisor.Session) (supervisor.UndoReport, error) { return s.Rewind(b.ctx, run, dryRun) })
+}
+
+// Unrewind takes back the last rewind, in the same way.
+func (b *Backend) Unrewind(dryRun bool) (supervisor.UndoReport, error) {
+	return b.betweenTurns(func(s *supervisor.Session) (supervisor.UndoReport, error) { return s.Unrewind(b.ctx, dryRun) })
+}
+
+type changer func(*supervisor.Session) (supervisor.UndoReport, error)
+
+func (b *Backend) betweenTurns(do changer) (supervisor.UndoReport, error) {
+	b.mu.Lock()
+	busy := b.interrupt != nil
+	b.mu.Unlock()
+	if busy {
+		return supervisor.UndoReport{}, errBusy
+	}
+	return b.change(do)
+}
+
+// change makes Close wait for the work.
+func (b *Backend) change(do changer) (supervisor.UndoReport, error) {
 	b.mu.Lock()
 	session, err := b.session, b.ctx.Err()
 	if err == nil {
@@ -88,7 +116,7 @@ func (b *Backend) reverse(do reverser, run string, opts supervisor.UndoOptions) 
 	if err != nil {
 		return supervisor.UndoReport{}, err
 	}
-	return do(session, b.ctx, run, opts)
+	return do(session)
 }
 
 // Roster reads every definition. An error comes with the roster, in which no project agent is then trusted.

@@ -16,18 +16,21 @@ const compactTask = "(compact the conversation)"
 
 // transcript is what the events of one session have said.
 type transcript struct {
-	chat    chat
-	loading bool
-	runs    struct{ byID map[string]*run }
+	chat chat
+	// loading is set until the stored events have been shown, and replaying while they are.
+	loading, replaying bool
+	runs               struct{ byID map[string]*run }
 	// root is the latest message's run. Its subagents are in live, and then in finished.
 	root           *run
 	live, finished []*run
-	background     map[string]bool
-	reply          *reply
-	uses           map[string]*toolUse
-	total          spend
-	context        int64
-	enforcement    traces.Enforcement
+	// rewind is the latest since root. The undo that it starts gets no line of its own.
+	rewind      *run
+	background  map[string]bool
+	reply       *reply
+	uses        map[string]*toolUse
+	total       spend
+	context     int64
+	enforcement traces.Enforcement
 	// echoed is set while the chat shows a message whose run has not started.
 	echoed, planReady bool
 }
@@ -42,9 +45,15 @@ func (u *ui) replay(r replayed) {
 	if !u.loading || r.session != u.backend.Status().Session {
 		return
 	}
+	u.replaying = true
 	for _, e := range r.events {
-		u.event(e)
+		if !r.dropped[e.Run] {
+			u.event(e)
+		} else if turn, ok := e.Body.(traces.ModelTurn); ok {
+			u.total.add(turn) // It was paid for.
+		}
 	}
+	u.replaying = false
 	for _, left := range u.runs.byID {
 		if left.status == traces.Running {
 			left.status, left.reason = traces.Incomplete, "its trace has no end"
@@ -82,6 +91,8 @@ func (u *ui) event(e traces.Event) {
 func (u *ui) startRun(r *run) {
 	u.runs.byID[r.id] = r
 	switch {
+	case r.Model == "" && r.Agent == "rewind":
+		u.rewind = r
 	case r.Model == "": // an undo or a redo
 	case r.Parent != "":
 		u.live = append(u.live, r)
@@ -96,14 +107,14 @@ func (u *ui) startRun(r *run) {
 			u.input.remember(text)
 		}
 		u.root, u.enforcement, u.finished, u.reply = r, r.Enforcement, nil, nil
-		u.echoed, u.planReady = false, false
+		u.echoed, u.planReady, u.rewind = false, false, nil
 	}
 }
 
 func (u *ui) endRun(r *run) {
 	switch {
 	case r.Model == "":
-		if u.loading { // Live, the page that asked for it gives the result.
+		if u.replaying && (u.rewind == nil || u.rewind.status != traces.Running) { // Live, the page that asked for it gives the result.
 			u.note(fmt.Sprintf("%s: %s", r.Task, r.status))
 		}
 	case r.Parent != "":

@@ -41,6 +41,8 @@ type (
 	replayed struct {
 		session string
 		events  []traces.Event
+		// dropped holds the runs that rewinds took out of the conversation.
+		dropped map[string]bool
 		err     error
 	}
 )
@@ -95,7 +97,8 @@ func (u *ui) reload() tea.Cmd {
 	session := u.backend.Status().Session
 	return func() tea.Msg {
 		events, err := u.backend.Replay()
-		return replayed{session, events, err}
+		thread, _ := u.backend.Thread() // The next message reports a damaged history.
+		return replayed{session, events, thread.Dropped, err}
 	}
 }
 
@@ -134,6 +137,8 @@ func (u *ui) handle(msg tea.Msg) tea.Cmd {
 		return tea.Batch(cmds...)
 	case replayed:
 		u.replay(msg)
+	case rewound:
+		return u.afterRewind(msg)
 	case traces.Event:
 		u.event(msg)
 	case supervisor.Delta:

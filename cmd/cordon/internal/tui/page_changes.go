@@ -13,17 +13,24 @@ import (
 )
 
 // pickRun offers the runs that have something to diff, undo or redo: this session's or, given an id, the project's.
-func (u *ui) pickRun(verb, wanted string) tea.Cmd {
+func (u *ui) pickRun(verb, args string) tea.Cmd {
+	words := strings.Fields(args)
+	all := verb != "diff" && slices.Contains(words, "--all")
+	wanted := strings.Join(slices.DeleteFunc(words, func(word string) bool { return all && word == "--all" }), " ")
 	p := &listPage{frame: frame{title: "Choose what to " + verb}}
 	session := u.backend.Status().Session
 	p.load = func() ([]row, error) {
 		var own, others []row
+		thread, _ := u.backend.Thread() // Without it, no run is left out.
+		if verb == "redo" && wanted == "" && thread.Rewound {
+			own = append(own, u.unrewindRow(true))
+		}
 		for _, r := range slices.Backward(u.backend.Candidates(wanted)) {
-			matches := r.Session == session && (wanted == "" || strings.EqualFold(r.Agent, wanted))
-			if byID := wanted != "" && strings.HasPrefix(r.ID, strings.ToLower(wanted)); !byID && (!matches || !u.hasWork(r, verb)) {
+			matches := r.Session == session && !thread.Dropped[r.ID] && (wanted == "" && (!all || r.Parent == "") || strings.EqualFold(r.Agent, wanted))
+			if byID := wanted != "" && strings.HasPrefix(r.ID, strings.ToLower(wanted)); !byID && (!matches || !u.hasWork(r, verb, all)) {
 				continue
 			}
-			open := func() tea.Cmd { return u.openReversal(r, verb) }
+			open := func() tea.Cmd { return u.openReversal(r, verb, all) }
 			if verb == "diff" {
 				open = func() tea.Cmd { return u.openDiff(r) }
 			}
@@ -42,6 +49,8 @@ func (u *ui) pickRun(verb, wanted string) tea.Cmd {
 		switch {
 		case wanted != "" && len(own)+len(others) == 0:
 			title = fmt.Sprintf("No run called %q has anything to %s; /runs lists them.", wanted, verb)
+		case all && len(own) > 0:
+			title = "The turns that made changes, with their subagents, newest first"
 		case len(own) == 0:
 			title = "The main session has nothing of its own to " + verb + "."
 		}
@@ -54,9 +63,13 @@ func (u *ui) pickRun(verb, wanted string) tea.Cmd {
 }
 
 // hasWork keeps a run whose records cannot be read, so that its page can say why.
-func (u *ui) hasWork(r traces.Run, verb string) bool {
+func (u *ui) hasWork(r traces.Run, verb string, all bool) bool {
 	events, err := u.backend.Log(r)
-	changed := slices.ContainsFunc(events, func(e traces.Event) bool { _, ok := e.Body.(traces.Changes); return ok })
+	changed := slices.ContainsFunc(events, func(e traces.Event) bool {
+		_, own := e.Body.(traces.Changes)
+		_, dispatch := e.Body.(traces.Dispatch)
+		return own || all && dispatch
+	})
 	if r.Parent == "" && (r.Agent == "undo" || r.Agent == "redo") || err == nil && !changed && r.Status == traces.Done {
 		return false
 	}
@@ -64,7 +77,7 @@ func (u *ui) hasWork(r traces.Run, verb string) bool {
 		diff, err := u.backend.Diff(r.ID)
 		return verb != "redo" && (err != nil || len(diff.Files)+diff.Hidden > 0)
 	}
-	plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true})
+	plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true, All: all})
 	return err != nil || len(plan.Files)+len(plan.Conflicts) > 0
 }
 

@@ -17,8 +17,9 @@ func pageCommands() []command {
 		{"/runs", "", "list the runs; open a log, or stop one", (*ui).openRuns},
 		{"/sessions", "", "enter a subagent, or resume an earlier session", (*ui).openSessions},
 		{"/diff", "[RUN]", "show what a run changed", pick("diff")},
-		{"/undo", "[RUN]", "take back one run's changes", pick("undo")},
-		{"/redo", "[RUN]", "put them back", pick("redo")},
+		{"/undo", "[--all] [RUN]", "take back one run's changes; --all adds its subagents'", pick("undo")},
+		{"/redo", "[--all] [RUN]", "put them back, or take back a rewind", pick("redo")},
+		{"/rewind", "[N]", "take the conversation and the files back to a message", (*ui).pickMessage},
 		{"/agents", "", "show the roster, and trust a project's agent", (*ui).openAgents},
 		{"/model", "[NAME]", "show or change the model", (*ui).openModel},
 		{"/cost", "", "tokens and cost, by agent", (*ui).openCost},
@@ -48,7 +49,7 @@ func (u *ui) openModel(name string) tea.Cmd {
 }
 
 func (u *ui) openHelp(string) tea.Cmd {
-	const column = 20
+	const column = 22
 	u.openText("Help", func(width int) (lines []string) {
 		for _, c := range commands() {
 			lines = append(lines, u.definition(strings.TrimSpace(c.name+" "+c.args), c.about, column, width)...)

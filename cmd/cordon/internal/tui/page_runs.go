@@ -153,8 +153,8 @@ func (u *ui) runRow(stored traces.Run, joint string, width int) string {
 func (u *ui) runActions(f *frame, r traces.Run) []action {
 	actions := []action{
 		{"d", "diff", func() tea.Cmd { return u.openDiff(r) }},
-		{"u", "undo", func() tea.Cmd { return u.openReversal(r, "undo") }},
-		{"r", "redo", func() tea.Cmd { return u.openReversal(r, "redo") }},
+		{"u", "undo", func() tea.Cmd { return u.openReversal(r, "undo", false) }},
+		{"r", "redo", func() tea.Cmd { return u.openReversal(r, "redo", false) }},
 	}
 	if u.freshest(r).status != traces.Running {
 		return actions

@@ -16,6 +16,8 @@ type textPage struct {
 	actions []action
 	// readAll withholds the actions until the text's end has been in view.
 	readAll bool
+	// working withholds every key, so that the page is there for the outcome of its work.
+	working bool
 
 	lines              []string
 	width, height, top int
@@ -44,6 +46,9 @@ func (p *textPage) offered() []action {
 }
 
 func (p *textPage) update(u *ui, msg tea.Msg) tea.Cmd {
+	if _, key := msg.(tea.KeyPressMsg); key && p.working {
+		return nil
+	}
 	cmd, done := p.handle(u, msg, p.offered())
 	if !done {
 		p.top = max(min(p.top+travel(msg, p.height), len(p.lines)-p.height), 0)

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -14,19 +15,24 @@ import (
 // A reversalPage shows an undo or a redo before it is done, and asks.
 type reversalPage struct {
 	*textPage
-	run     traces.Run
-	verb    string
-	diff    supervisor.Diff
-	working bool
+	run  traces.Run
+	verb string
+	diff supervisor.Diff
+	// all takes the run's subagents too.
+	all bool
 }
 
-func (u *ui) openReversal(r traces.Run, verb string) tea.Cmd {
-	title := strings.ToUpper(verb[:1]) + verb[1:] + " " + runLabel(r.Agent, r.ID) + "?"
-	p := &reversalPage{textPage: &textPage{frame: frame{title: title}}, run: r, verb: verb}
+func (u *ui) openReversal(r traces.Run, verb string, all bool) tea.Cmd {
+	p := &reversalPage{textPage: &textPage{}, run: r, verb: verb, all: all}
+	p.title = strings.ToUpper(verb[:1]) + verb[1:] + " " + p.label() + "?"
 	u.open(p)
 	return p.fetch(func() func() tea.Cmd {
-		diff, _ := u.backend.Diff(r.ID) // The plan fails on whatever part of this matters to it.
-		plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true})
+		changes := u.backend.Diff
+		if all {
+			changes = u.backend.DiffAll
+		}
+		diff, _ := changes(r.ID) // The plan fails on whatever part of this matters to it.
+		plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true, All: all})
 		return func() tea.Cmd {
 			p.diff, p.diff.Notes = diff, nil
 			if err != nil {
@@ -46,25 +52,24 @@ func (u *ui) openReversal(r traces.Run, verb string) tea.Cmd {
 	})
 }
 
-// update takes no key during the work, so that the page is there for its outcome.
-func (p *reversalPage) update(u *ui, msg tea.Msg) tea.Cmd {
-	if _, key := msg.(tea.KeyPressMsg); key && p.working {
-		return nil
+func (p *reversalPage) label() string {
+	if p.all {
+		return runLabel(p.run.Agent, p.run.ID) + " with its subagents"
 	}
-	return p.textPage.update(u, msg)
+	return runLabel(p.run.Agent, p.run.ID)
 }
 
 func (p *reversalPage) perform(u *ui, skipConflicts bool) tea.Cmd {
 	p.actions, p.working = nil, true
 	p.say("Working…")
 	return p.fetch(func() func() tea.Cmd {
-		report, err := u.reverseRun(p.run, p.verb, supervisor.UndoOptions{SkipConflicts: skipConflicts})
+		report, err := u.reverseRun(p.run, p.verb, supervisor.UndoOptions{SkipConflicts: skipConflicts, All: p.all})
 		return func() tea.Cmd {
 			p.working = false
 			news := "Nothing was changed."
 			if len(report.Files) > 0 {
 				done := map[string]string{"undo": "Undid", "redo": "Redid"}[p.verb]
-				news = fmt.Sprintf("%s %s: %s changed. The orchestrator is told.", done, runLabel(p.run.Agent, p.run.ID), amount(len(report.Files), "path"))
+				news = fmt.Sprintf("%s %s: %s changed. The orchestrator is told.", done, p.label(), amount(len(report.Files), "path"))
 			}
 			u.note(news)
 			u.fail(err)
@@ -90,7 +95,11 @@ func (u *ui) sayOnTop(news string) {
 	}
 }
 
-func (p *reversalPage) drawReport(u *ui, report supervisor.UndoReport, lead string, width int) (lines []string) {
+func (p *reversalPage) drawReport(u *ui, report supervisor.UndoReport, lead string, width int) []string {
+	return slices.Concat(u.drawReport(report, lead, width), []string{"", u.theme.Dim.Render("What the run did:"), ""}, u.drawChanges(p.diff, width))
+}
+
+func (u *ui) drawReport(report supervisor.UndoReport, lead string, width int) (lines []string) {
 	t := u.theme
 	if len(report.Files) > 0 {
 		lines = append(lines, lead+" "+amount(len(report.Files), "path")+":")
@@ -108,6 +117,5 @@ func (p *reversalPage) drawReport(u *ui, report supervisor.UndoReport, lead stri
 	if report.Withheld > 0 {
 		lines = append(lines, "Without conflict: "+amount(report.Withheld, "other path")+".")
 	}
-	lines = append(lines, u.drawNotes(width, report.Notes...)...)
-	return append(append(lines, "", t.Dim.Render("What the run did:"), ""), u.drawChanges(p.diff, width)...)
+	return append(lines, u.drawNotes(width, report.Notes...)...)
 }
