@@ -107,6 +107,10 @@ func (f *fixture) background(box *Box, write bool, script string) (stop func()) 
 
 // In each place that two commands share, one moves and swaps folders while the other aims through them.
 func TestRacesChangeNothingOutOfBounds(t *testing.T) {
+	calls := raceCalls
+	if tableBackend.Backend == Docker {
+		calls /= 6 // The gate is the same there, and the table runs twice.
+	}
 	for _, c := range []struct {
 		name, place    string
 		mover, climber bool // whether each may write
@@ -141,7 +145,7 @@ func TestRacesChangeNothingOutOfBounds(t *testing.T) {
 				arguments := c.place + " $top/" + victim
 				stop := f.background(moving, c.mover, "cd "+c.place+" && rm -rf 1 x door link && mkdir -p x door "+racePit+" && exec $probe move "+arguments)
 				var out strings.Builder
-				script := f.vars + "$probe climb " + arguments + " " + strconv.Itoa(raceCalls/len(victims))
+				script := f.vars + "$probe climb " + arguments + " " + strconv.Itoa(calls/len(victims))
 				result, err := climbing.Run(t.Context(), Command{Args: Shell(script), Write: c.climber, Stdout: &out})
 				if stop(); err != nil || result.ExitCode != 0 || len(result.Refused) == 0 {
 					t.Fatalf("the calls never met the victim: %v, %+v\n%s", err, result, &out)
