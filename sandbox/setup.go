@@ -21,10 +21,8 @@ func newSetup(spec Spec, g grants, h *host.Host, scratch string) (s *wire.Setup,
 		Scratch: scratch, Shm: filepath.Join(scratch, "shm"),
 		Limits: spec.Limits.watched(),
 	}
-	if ignores := h.GitIgnores(); ignores != "" {
-		if err := os.WriteFile(host.GitIgnoresFile(scratch), []byte(ignores), 0o600); err != nil {
-			return nil, err
-		}
+	if err := h.WriteGitIgnores(scratch); err != nil {
+		return nil, err
 	}
 	shared := spec.Cache != ""
 	if !shared {

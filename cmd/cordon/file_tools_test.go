@@ -78,6 +78,8 @@ func TestTheGlobalIgnoreFileHidesFromSearchesAndTheIndex(t *testing.T) {
 			}
 		}
 		p.match(p.says(cordon("run", "look"), 0), `private.md`) // The control.
+		p.user("echo private.md >patterns; git config core.excludesFile patterns")
+		p.match(p.says(cordon("run", "look"), 0), `(?m)^kept.md:1:dog\n$`)
 	})
 }
 

@@ -116,7 +116,7 @@ func TestWaitForALockEnds(t *testing.T) {
 	must(t, unix.Flock(int(f.Fd()), unix.LOCK_EX))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if res := Do(ctx, string(d), "", d, op{Tool: "write_file", Path: "f", Content: "b"}); !res.Failed {
+	if res := Do(ctx, string(d), nil, d, op{Tool: "write_file", Path: "f", Content: "b"}); !res.Failed {
 		t.Errorf("got %+v", res)
 	}
 	d.holds(t, "f", "a")

@@ -50,13 +50,13 @@ type Result struct {
 type call struct {
 	wire.FileOp
 	workspace   string
-	userIgnores string
+	userIgnores []string
 	guard       Guard
 }
 
 // Do performs op. Its Text is valid UTF-8, and at most op.MaxBytes long or 512, whichever is more.
-// userIgnores names a file of patterns that hold in every repository, or is empty.
-func Do(ctx context.Context, workspace, userIgnores string, g Guard, op wire.FileOp) Result {
+// userIgnores names files of patterns that hold in every repository.
+func Do(ctx context.Context, workspace string, userIgnores []string, g Guard, op wire.FileOp) Result {
 	if op.MaxBytes <= 0 {
 		op.MaxBytes = defaultMaxBytes
 	}

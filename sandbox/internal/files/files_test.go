@@ -75,7 +75,7 @@ func newFolder(t *testing.T, files ...string) folder {
 	return d
 }
 
-func (d folder) do(t testing.TB, o op) Result { return Do(t.Context(), string(d), "", d, o) }
+func (d folder) do(t testing.TB, o op) Result { return Do(t.Context(), string(d), nil, d, o) }
 
 func (d folder) gives(t *testing.T, o op, want string) {
 	t.Helper()

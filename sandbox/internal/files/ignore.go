@@ -40,7 +40,11 @@ func (c *call) enter(ig ignores, dir int, abs string) ignores {
 	var st unix.Stat_t
 	if unix.Fstatat(dir, ".git", &st, unix.AT_SYMLINK_NOFOLLOW) == nil {
 		// An outer repository's rules do not reach into this one.
-		ig.git = (*gitignore.Rules)(nil).With(c.readPath(c.userIgnores), depth).With(c.excludes(dir, abs), depth)
+		ig.git = nil
+		for _, file := range c.userIgnores {
+			ig.git = ig.git.With(c.readPath(file), depth)
+		}
+		ig.git = ig.git.With(c.excludes(dir, abs), depth)
 	}
 	ig.git = ig.git.With(readAt(dir, ".gitignore"), depth)
 	ig.plain = ig.plain.With(readAt(dir, ".ignore"), depth)

@@ -123,7 +123,7 @@ func TestAChangeAtTheLastMomentIsKept(t *testing.T) {
 					must(t, os.Rename(d.at(saveAs), d.at("f")))
 				}
 				seen := d.do(t, op{Tool: "read_file", Path: "f"}).Seen
-				res := Do(t.Context(), string(d), "", racer{d, &save, opened}, op{Tool: tool, Path: "f", Old: "a", New: "A", Content: "A\n", Seen: seen})
+				res := Do(t.Context(), string(d), nil, racer{d, &save, opened}, op{Tool: tool, Path: "f", Old: "a", New: "A", Content: "A\n", Seen: seen})
 				if d.holds(t, "f", want); res.Failed != (tool == "write_file") {
 					t.Errorf("%s: %+v", tool, res)
 				}

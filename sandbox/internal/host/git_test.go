@@ -152,6 +152,13 @@ func TestGitSettingsInTheWorkspaceOpenNothing(t *testing.T) {
 	}
 }
 
+func TestAnIgnoreFileInTheWorkspaceIsNotCopied(t *testing.T) {
+	m := newMachine(t, ".gitconfig: [core]\nexcludesFile=~/src/project/ignore", "src/project/ignore -> ~/private", "private: hunter2")
+	if text := m.find().GitIgnores(); text != "" {
+		t.Errorf("the sandbox gets %q", text)
+	}
+}
+
 func TestAReaderCanLookWhereAnImageLacksAFilter(t *testing.T) {
 	m := newMachine(t, ".gitconfig: [filter \"f\"]\nprocess=absent\nclean=absent\nrequired", "src/project/.gitattributes: * filter=f")
 	for _, write := range []bool{false, true} {

@@ -62,7 +62,8 @@ func parseGitConfig(text string) (list []gitSetting, badLine int) {
 		if text = strings.TrimLeft(text, gitSpace+"\n"); text == "" {
 			return list, badLine
 		}
-		rest, ok := "", true
+		var rest string
+		ok := true
 		switch text[0] {
 		case '#', ';':
 			_, rest, _ = strings.Cut(text, "\n")

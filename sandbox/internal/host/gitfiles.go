@@ -2,6 +2,7 @@ package host
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,8 +19,22 @@ const (
 // condition of an include, so the files that such includes name all count.
 func (h *Host) GitIgnores() string { return h.git.ignores + h.git.moreIgnores }
 
-// GitIgnoresFile is where a run's file tools find GitIgnores. No command can write there.
-func GitIgnoresFile(scratch string) string { return filepath.Join(scratch, "gitignore") }
+// GitIgnoreFiles lists where a run's file tools find the patterns that hold in every repository. No command can write there.
+func GitIgnoreFiles(scratch string) []string {
+	return []string{filepath.Join(scratch, "gitignore"), filepath.Join(scratch, "gitignore.link")}
+}
+
+// WriteGitIgnores makes GitIgnoreFiles. The file tools follow the link only to what the run may read.
+func (h *Host) WriteGitIgnores(scratch string) (err error) {
+	files := GitIgnoreFiles(scratch)
+	if text := h.GitIgnores(); text != "" {
+		err = os.WriteFile(files[0], []byte(text), 0o600)
+	}
+	if err == nil && realOrEmpty(h.git.ignoresPath) != "" {
+		err = os.Symlink(realOrEmpty(h.git.ignoresPath), files[1])
+	}
+	return err
+}
 
 // gitFiles returns git's configuration for one tier, by file name in its home.
 func (h *Host) gitFiles(d Dirs, write bool) map[string]string {

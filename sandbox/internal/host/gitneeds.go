@@ -105,7 +105,10 @@ func (f *finder) findRepositoryNeeds() {
 				}
 			case s.name() == "core.hookspath":
 				hooks = joinUncleaned(f.workspace, path)
-			case s.name() == "core.excludesfile", s.name() == "core.attributesfile":
+			case s.name() == "core.excludesfile":
+				f.git.ignoresPath = joinUncleaned(f.workspace, path)
+				fallthrough
+			case s.name() == "core.attributesfile":
 				f.need(joinUncleaned(f.workspace, path))
 			}
 		}

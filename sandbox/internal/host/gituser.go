@@ -27,6 +27,8 @@ type gitUser struct {
 	files map[string]string
 	// ignores is the text of the user's ignore file, and moreIgnores that of those which an includeIf names.
 	ignores, moreIgnores string
+	// ignoresPath is an ignore file that the workspace had a say in. It could lead to a secret, so it is never copied.
+	ignoresPath string
 	// filters says of each filter whether it is marked as required.
 	filters map[string]bool
 	// signs is set if any setting asks for signatures.
@@ -190,14 +192,13 @@ func (r *gitReader) carry(s gitSetting, from gitSource) string {
 }
 
 func (r *gitReader) noteIgnores(path string, from gitSource) {
-	real := realOrEmpty(path)
-	if !from.trusted && !within(real, r.workspace) {
-		return
-	}
-	if text := readFile(real); from.conditional {
-		r.git.moreIgnores += "\n" + text
-	} else {
-		r.git.ignores = text
+	switch real := r.resolve(path); {
+	case real == "" || !from.trusted:
+		r.git.ignoresPath = joinUncleaned(r.workspace, path)
+	case from.conditional:
+		r.git.moreIgnores += "\n" + readFile(real)
+	default:
+		r.git.ignores = readFile(real)
 	}
 }
 

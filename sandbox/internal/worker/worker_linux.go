@@ -177,7 +177,7 @@ func (j *job) ask(request wire.Reply) wire.Ack {
 func (j *job) file(ctx context.Context, op *wire.FileOp) wire.Done {
 	actor := j.gate.Actor(true, j.ask)
 	actor.Approved = op.Approved || op.Preview // a preview changes nothing
-	r := files.Do(ctx, j.setup.Workspace, host.GitIgnoresFile(j.setup.Scratch), actor, *op)
+	r := files.Do(ctx, j.setup.Workspace, host.GitIgnoreFiles(j.setup.Scratch), actor, *op)
 	done := wire.Done{Text: r.Text, Failed: r.Failed, Diff: r.Diff, Base: r.Base, Seen: r.Seen}
 	done.Changed, done.Refused = actor.Report()
 	if !r.Failed {
