@@ -40,7 +40,8 @@ func (r row) againstBare(t *testing.T, prepare, command, check string) {
 func TestNodeModules(t *testing.T) {
 	source := newProject(t)
 	source.run("bash", "-ec", `echo '{"name": "bench"}' > package.json
-		npm install --ignore-scripts --no-audit --no-fund --save-exact eslint@8.57.1 jest@29.7.0 lodash@4.17.21 ramda@0.30.1 rxjs@7.8.1 typescript@5.6.3
+		npm install --ignore-scripts --no-audit --no-fund --omit-lockfile-registry-resolved=false \
+			--save-exact eslint@8.57.1 jest@29.7.0 lodash@4.17.21 ramda@0.30.1 rxjs@7.8.1 typescript@5.6.3
 		tar cf modules.tar node_modules`)
 	count, _ := source.run("bash", "-c", "find node_modules -type f | wc -l")
 	files := strings.TrimSpace(count)

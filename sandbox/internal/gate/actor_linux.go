@@ -60,17 +60,19 @@ func (g *Gate) Actor(write bool, supervisor func(wire.Reply) wire.Ack) *Actor {
 func (a *Actor) inTurn(f func() error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !a.write || a.turns < 0 {
-		return f()
+	switch {
+	case !a.write, a.turns < 0:
+	case a.trees.fd >= 0: // It covers the workspace too.
+		if err := a.trees.lock(); err != nil {
+			return err
+		}
+		defer a.trees.unlock()
+	default:
+		if err := uninterrupted(func() error { return unix.Flock(a.turns, unix.LOCK_EX) }); err != nil {
+			return err
+		}
+		defer unix.Flock(a.turns, unix.LOCK_UN) //nolint:errcheck // we hold it
 	}
-	if err := uninterrupted(func() error { return unix.Flock(a.turns, unix.LOCK_EX) }); err != nil {
-		return err
-	}
-	defer unix.Flock(a.turns, unix.LOCK_UN) //nolint:errcheck // we hold it
-	if err := a.trees.lock(); err != nil {
-		return err
-	}
-	defer a.trees.unlock()
 	return f()
 }
 

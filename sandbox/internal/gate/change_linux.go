@@ -27,7 +27,11 @@ func (a *Actor) apply(op string, paths []string, do func() error) error {
 func (a *Actor) perform(paths []string, do func() error) error {
 	err := do()
 	for _, path := range paths {
-		if a.spans[path].left = glance(path); err == nil {
+		s := a.spans[path]
+		if !s.opened {
+			s.left = glance(path)
+		}
+		if s.opened = false; err == nil {
 			a.noteChanged(path)
 		}
 	}

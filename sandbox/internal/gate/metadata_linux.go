@@ -62,10 +62,6 @@ func (c *call) utimes(p at, address uint64, unit precision, flags int) error {
 	case flags != 0:
 		err = unix.EINVAL
 	default:
-		// Archivers do this to every file. Whoever may write a file can change its times anyway.
-		if fd := c.writtenFile(p.dir); fd >= 0 {
-			return unix.UtimesNanoAt(fd, "", times, unix.AT_EMPTY_PATH)
-		}
 		n, err = c.opened(p.dir)
 	}
 	// Scripts touch /dev/null, and its times mean nothing.
@@ -73,6 +69,20 @@ func (c *call) utimes(p at, address uint64, unit precision, flags int) error {
 		return err
 	}
 	return c.alter("utimes", n, func() error { return unix.UtimesNanoAt(n.fd, "", times, unix.AT_EMPTY_PATH) })
+}
+
+// touchWritten sets the times of a file that the caller has open for writing, as archivers do to every file. That needs
+// no judgement and no turn, since whoever may write a file can change its times anyway. It reports whether it has.
+func (c *call) touchWritten() bool {
+	if c.name != "utimensat" || c.args[1] != 0 || c.int(3) != 0 {
+		return false
+	}
+	fd := c.writtenFile(c.int(0))
+	if fd < 0 {
+		return false
+	}
+	times, err := c.times(c.args[2], nanoseconds)
+	return err == nil && unix.UtimesNanoAt(fd, "", times, unix.AT_EMPTY_PATH) == nil
 }
 
 // times copies a pair of timestamps; nil means now.

@@ -120,6 +120,8 @@ func (c *call) handle() error {
 		return c.openToRead(c.cwd(0), c.int(1))
 	case c.name == "openat" && c.int(2)&confine.ChangingOpen == 0:
 		return c.openToRead(c.at(0, 1), c.int(2))
+	case c.touchWritten():
+		return nil
 	}
 	if handler, ok := fileCalls[c.name]; ok {
 		return c.inTurn(func() error {

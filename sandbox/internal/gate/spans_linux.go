@@ -14,8 +14,9 @@ type span struct {
 	// actor made the latest change.
 	actor   *Actor
 	changed time.Time
-	// left is what that change left there.
-	left stamp
+	// left is what that change left there. opened is set, for the length of a call, once that is known from an open file.
+	left   stamp
+	opened bool
 	// These are as in wire.Release.
 	shared, built, fresh bool
 }
@@ -107,7 +108,7 @@ func (a *Actor) noteWriter(path string, fd int) {
 	if s == nil || unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
 		return
 	}
-	s.fresh = s.fresh || st.Size == 0
+	s.left, s.opened, s.fresh = stampOf(&st, nil), true, s.fresh || st.Size == 0
 	// A file tool is done before the lock is given up, so it is counted only beside a command's open file.
 	if a.launcher != 0 || a.writers.files[inodeOf(&st)] != nil {
 		a.writers.add(path, inodeOf(&st))

@@ -44,7 +44,7 @@ func newTreeLocks(fd int, trees []string) treeLocks {
 	slices.SortFunc(all, func(a, b unix.Flock_t) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.Len, a.Len)) })
 	l, end := treeLocks{fd: fd}, int64(0)
 	for _, r := range all {
-		if r.Start >= end && fd >= 0 {
+		if r.Start >= end {
 			l.ranges, end = append(l.ranges, r), r.Start+r.Len
 		}
 	}
@@ -62,9 +62,7 @@ func (l treeLocks) lock() error {
 }
 
 func (l treeLocks) unlock() {
-	if l.fd >= 0 {
-		_ = unix.FcntlFlock(uintptr(l.fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}) // Unlocking all cannot fail.
-	}
+	_ = unix.FcntlFlock(uintptr(l.fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}) // Unlocking all cannot fail.
 }
 
 func uninterrupted(call func() error) error {

@@ -65,8 +65,8 @@ type Setup struct {
 	Reader       Tier
 	// Writer is nil in a read-only run.
 	Writer *Tier
-	// Turns is the file that a workspace's writers lock for each change, and Trees the one
-	// that those of all projects do. No command can open either.
+	// Turns is the file that a workspace's writers lock for each change, unless there is
+	// Trees, which those of all projects lock. No command can open either.
 	Turns, Trees string
 	// List is set if the worker was started with ListFD. Kept is then the folder for removed files, or empty.
 	List        bool
