@@ -18,42 +18,39 @@ const (
 	bytesPerSecond = 16 << 20
 	// folderWait is how long a path waits for the rest of its folder, with which it is stored in one piece.
 	folderWait = 200 * time.Millisecond
-	// busyPause spaces the looks at closed files while a command makes one change after another.
+	// With more than busySpans paths held, a command is making one change after another, and closes are read less often.
+	busySpans = 16
 	busyPause = 5 * time.Millisecond
 )
 
 // startReleasing has paths released in the background for as long as any is held. The gate's lock must be held.
 func (a *Actor) startReleasing() {
-	if a.releasing || a.launcher == 0 {
-		return
+	if !a.releasing && a.launcher != 0 {
+		a.releasing = true
+		a.writers.start()
+		go a.keepReleasing()
 	}
-	a.releasing = true
-	go func(g *Gate) {
-		for events, due := -1, time.Now().Add(quiet); ; {
-			// Closes are read at once, before another of the same file can be merged with them.
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(events), Events: unix.POLLIN}}, int(max(time.Until(due), 0).Milliseconds())+1)
-			g.mu.Lock()
-			if g.writers.drain(); time.Now().After(due) {
-				g.releaseIdle()
-				due = time.Now().Add(quiet)
-			}
-			if events = -1; len(g.writers.watches) > 0 {
-				events = g.writers.fd
-			}
-			held := len(g.spans)
-			g.releasing = held > 0
-			if g.mu.Unlock(); held == 0 {
-				return
-			}
-			if held > busySpans {
-				time.Sleep(busyPause)
-			}
-		}
-	}(a.Gate)
 }
 
-// busySpans is how many held paths show a command that makes one change after another.
-const busySpans = 16
+func (g *Gate) keepReleasing() {
+	for due := time.Now().Add(quiet); ; {
+		// Closes are read at once, before another of the same file can be merged with them.
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(g.writers.fd), Events: unix.POLLIN}}, int(max(time.Until(due), 0).Milliseconds())+1)
+		g.mu.Lock()
+		if g.writers.drain(); time.Now().After(due) {
+			g.releaseIdle()
+			due = time.Now().Add(quiet)
+		}
+		held := len(g.spans)
+		g.releasing = held > 0
+		if g.mu.Unlock(); held == 0 {
+			return
+		}
+		if held > busySpans {
+			time.Sleep(busyPause)
+		}
+	}
+}
 
 func (g *Gate) releaseIdle() {
 	now, busy := time.Now(), map[string]bool{}

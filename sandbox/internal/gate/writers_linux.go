@@ -10,9 +10,8 @@ import (
 // writers follows the files that the run has opened for writing, until they are closed. The gate sees each
 // such open, and inotify each last close. One close too many means that somebody else had the file open too.
 type writers struct {
-	// fd is the inotify instance, or -1 where there is none to be had. started is set once that has been tried.
+	// fd is the inotify instance, or -1 where there is none to be had.
 	fd      int
-	started bool
 	files   map[inode]*written
 	watches map[int32]*written
 	events  []byte
@@ -31,15 +30,18 @@ type written struct {
 	closed time.Time
 }
 
+func (w *writers) start() {
+	if w.files == nil {
+		w.fd, _ = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+		w.files, w.watches, w.events = map[inode]*written{}, map[int32]*written{}, make([]byte, 32<<10)
+	}
+}
+
 // add counts one more open file of the run's.
 func (w *writers) add(path string, id inode) {
 	if file := w.find(id); file != nil {
 		file.open, file.unsure = file.open+1, true
 		return
-	}
-	if !w.started {
-		w.fd, _ = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
-		w.started, w.files, w.watches, w.events = true, map[inode]*written{}, map[int32]*written{}, make([]byte, 32<<10)
 	}
 	// The opens keep the kernel from reporting two closes as one.
 	watch, err := unix.InotifyAddWatch(w.fd, path, unix.IN_CLOSE_WRITE|unix.IN_OPEN|unix.IN_DONT_FOLLOW)
@@ -58,7 +60,7 @@ func (w *writers) find(id inode) *written {
 }
 
 func (w *writers) drain() {
-	for len(w.watches) > 0 {
+	for w.files != nil {
 		size, _ := unix.Read(w.fd, w.events)
 		now := time.Now()
 		// The watch of a file has no name after its events.

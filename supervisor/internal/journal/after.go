@@ -108,7 +108,7 @@ func (w *Writer) describe(s *Step, r sandbox.Release) bool {
 		settings = !s.Built
 	} else {
 		s.Ignored, s.Command = w.ignored.Top(s.Path, r.Mode.IsDir() || !r.Exists && s.Before.Mode.IsDir()) != "", r.Command
-		s.Built = s.Output() && !settings || r.Built && !w.ignored.MayBeTracked(s.Path)
+		s.Built = s.Output() && !settings || r.Built && (s.Before.Mode&0o100 != 0 || !w.ignored.MayBeTracked(s.Path))
 	}
 	switch {
 	case !r.Known, r.Mode&fs.ModeIrregular != 0, file && (!s.Output() || settings):
