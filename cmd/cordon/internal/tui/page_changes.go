@@ -12,6 +12,9 @@ import (
 	"github.com/cordon/cordon/traces"
 )
 
+// maxPlanned bounds the runs for which a list works out a plan, since a session can have thousands.
+const maxPlanned = 50
+
 // pickRun offers the runs that have something to diff, undo or redo: this session's or, given an id, the project's.
 func (u *ui) pickRun(verb, args string) tea.Cmd {
 	words := strings.Fields(args)
@@ -25,10 +28,16 @@ func (u *ui) pickRun(verb, args string) tea.Cmd {
 		if verb == "redo" && wanted == "" && thread.Rewound {
 			own = append(own, u.unrewindRow(true))
 		}
+		planned := 0
 		for _, r := range slices.Backward(u.backend.Candidates(wanted)) {
 			matches := r.Session == session && !thread.Dropped[r.ID] && (wanted == "" && (!all || r.Parent == "") || strings.EqualFold(r.Agent, wanted))
-			if byID := wanted != "" && strings.HasPrefix(r.ID, strings.ToLower(wanted)); !byID && (!matches || !u.hasWork(r, verb, all)) {
-				continue
+			if byID := wanted != "" && strings.HasPrefix(r.ID, strings.ToLower(wanted)); !byID {
+				if !matches || planned > maxPlanned || !u.mayHaveChanges(r, all) {
+					continue
+				}
+				if planned++; planned > maxPlanned || !u.hasWork(r, verb, all) {
+					continue
+				}
 			}
 			open := func() tea.Cmd { return u.openReversal(r, verb, all) }
 			if verb == "diff" {
@@ -57,22 +66,28 @@ func (u *ui) pickRun(verb, args string) tea.Cmd {
 		if len(others) > 0 {
 			others = append([]row{u.heading(""), u.heading("Subagents")}, others...)
 		}
+		if planned > maxPlanned {
+			others = append(others, u.heading(""), u.heading("Older runs are left out; /runs has them."))
+		}
 		return slices.Concat([]row{u.heading(title)}, own, others), nil
 	}
 	return u.openList(p)
 }
 
-// hasWork keeps a run whose records cannot be read, so that its page can say why.
-func (u *ui) hasWork(r traces.Run, verb string, all bool) bool {
+// mayHaveChanges goes by the trace alone.
+func (u *ui) mayHaveChanges(r traces.Run, all bool) bool {
 	events, err := u.backend.Log(r)
 	changed := slices.ContainsFunc(events, func(e traces.Event) bool {
 		_, own := e.Body.(traces.Changes)
 		_, dispatch := e.Body.(traces.Dispatch)
 		return own || all && dispatch
 	})
-	if r.Parent == "" && (r.Agent == "undo" || r.Agent == "redo") || err == nil && !changed && r.Status == traces.Done {
-		return false
-	}
+	reversal := r.Parent == "" && (r.Agent == "undo" || r.Agent == "redo")
+	return !reversal && (changed || err != nil || r.Status != traces.Done)
+}
+
+// hasWork keeps a run whose records cannot be read, so that its page can say why.
+func (u *ui) hasWork(r traces.Run, verb string, all bool) bool {
 	if verb == "diff" || r.Status == traces.Running {
 		diff, err := u.backend.Diff(r.ID)
 		return verb != "redo" && (err != nil || len(diff.Files)+diff.Hidden > 0)
