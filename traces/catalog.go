@@ -160,8 +160,8 @@ func (c Catalog) openedIn(id string) (session string) {
 	}
 	defer file.Close()
 	field := []byte(`"trace":"` + id + `"`)
-	for line := range lines(file) {
-		if bytes.Contains(line, field) {
+	for line, err := range lines(file) {
+		if err == nil && bytes.Contains(line, field) {
 			session, _ = jsonparser.GetString(line, "session")
 			return filepath.Base(session)
 		}

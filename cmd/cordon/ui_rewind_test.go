@@ -25,7 +25,9 @@ func afterTwoTasks(t *testing.T) (w pane, files func() string) {
 	p.output("run", "--mode", "auto", "--resume", "last", "second task")
 	w = p.inTmux("120", "36", binary, "--mode", "auto", "--resume")
 	w.see(`second answer`, idle)
-	return w, func() string { return strings.ReplaceAll(w.read("one")+"|"+w.read("two")+"|"+w.read("three"), "\n", "") }
+	return w, func() string {
+		return strings.ReplaceAll(w.read("one")+"|"+w.read("two")+"|"+w.read("three"), "\n", "")
+	}
 }
 
 func TestUIRewindsAndComesBack(t *testing.T) {
