@@ -14,6 +14,8 @@ import (
 	"github.com/cordon/cordon/traces"
 )
 
+const rewindAgent = "rewind"
+
 // Rewind takes the conversation back to just before one of its Thread's messages, named by its run, and undoes
 // the changes of that task and all later ones, with their subagents'. If the report has a conflict, or with
 // dryRun, nothing changes. After an error the conversation is as it was, and its model is told of any file
@@ -99,7 +101,7 @@ func (s *session) move(ctx context.Context, dryRun bool, plan func(thread) (move
 	if report, err = s.moveFiles(ctx, m, true); err != nil || dryRun || len(report.Conflicts) > 0 {
 		return report, err
 	}
-	r := s.newRoot(agents.Definition{Name: "rewind", Tools: policy.TierTools(policy.ReadOnly)}, m.task)
+	r := s.newRoot(agents.Definition{Name: rewindAgent, Tools: policy.TierTools(policy.ReadOnly)}, m.task)
 	r.modelName, r.direct = "", t.head.Agent
 	hasFiles := len(report.Files) > 0
 	report.Files = nil

@@ -74,11 +74,20 @@ func (s *session) readThread() (t thread, err error) {
 	t.Dropped = map[string]bool{}
 	for _, run := range runs {
 		// A run that is going may be about to become the head.
-		if turn, left := byID[turnOf(run)]; left && !isRunning(turn) {
+		if turn, left := byID[turnOf(run)]; left && !isRunning(turn) && !s.isRewind(turn) {
 			t.Dropped[run.ID] = true
 		}
 	}
 	return t, nil
+}
+
+// isRewind asks the history, since a user's agent can have the same name.
+func (s *session) isRewind(run traces.Run) bool {
+	if run.Agent != rewindAgent {
+		return false
+	}
+	origin, _ := history.ReadOrigin(s.sessionDir(), run.ID)
+	return origin != nil && origin.Rewind != nil
 }
 
 // linksTo follows the histories back from a run. Turns gives the order of those that name no run before them.

@@ -46,7 +46,9 @@ func TestUIRewindsAndComesBack(t *testing.T) {
 	w.enter("/redo")
 	w.see(`Take back the rewind`, `create +three`, `y redo`)
 	w.press("y")
-	w.see(`Took back`, `second answer`)
+	if screen := w.see(`Took back`, `second answer`, `rewind to message 2: done`); strings.Contains(screen, "· undo") {
+		t.Errorf("the rewind's undo has a line of its own:\n%s", screen)
+	}
 	w.match(files(), `^x\|x\|x$`)
 }
 
