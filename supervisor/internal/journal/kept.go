@@ -26,6 +26,14 @@ func (p Project) keptState(name string) (State, *place) {
 	return s, found
 }
 
+// Hash returns the hash of a file's contents, or "" if it was not recorded and there is no copy to read.
+func (p Project) Hash(s State) string {
+	if s.SHA256 != "" || s.kept == "" {
+		return s.SHA256
+	}
+	return p.hashKept(filepath.Base(s.kept))
+}
+
 // hashKept returns "" for a file that cannot be read.
 func (p Project) hashKept(name string) string {
 	file, err := os.Open(filepath.Join(p.keptDir(), name))

@@ -62,13 +62,14 @@ func (s State) stampKey() uint64 { return uint64(s.Modified) ^ uint64(s.Size)*0x
 func (w *Writer) noteOutput(s Step, fresh bool) {
 	if s.After.IsFile() && s.After.SHA256 == "" && !s.Doubtful {
 		w.left[s.Path] = s.After
-		if fresh {
+		// An older time was copied from another file, which would pass for this one. It may be the user's.
+		if fresh && s.After.Modified >= w.began.UnixNano() {
 			w.outputs.made = binary.BigEndian.AppendUint64(w.outputs.made, s.After.stampKey())
 		}
 	}
 	switch {
 	case s.Before.kept == "", s.Before.source:
-	case s.Changed() || w.camera.shared[s.Before.kept]:
+	case s.Changed() || s.After.SHA256 == "" || w.camera.shared[s.Before.kept]:
 		w.outputs.displaced = append(w.outputs.displaced, displaced{s.Before, w.ignored.Top(s.Path, false), s.Path, fresh && s.After.IsFile()})
 	default:
 		w.camera.forget(s.Before)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cordon/cordon/supervisor/internal/ignored"
 )
@@ -17,6 +18,7 @@ type Writer struct {
 	project             Project
 	session, run, agent string
 	granted             []string
+	began               time.Time
 
 	mu      sync.Mutex
 	log     *logFile
@@ -53,7 +55,8 @@ type activity struct {
 // Writer returns the writer of a new run. granted lists the real paths outside the workspace that it may change.
 func (p Project) Writer(session, run, agent string, granted []string) *Writer {
 	return &Writer{
-		project: p, session: session, run: run, agent: agent, granted: granted, camera: p.camera(run), ignored: ignored.New(p.Root, p.Excludes),
+		project: p, session: session, run: run, agent: agent, granted: granted, began: time.Now(),
+		camera: p.camera(run), ignored: ignored.New(p.Root, p.Excludes),
 		open: map[string]*Step{}, calls: map[string]*activity{}, left: map[string]State{}, keys: pathKeys{}, flagged: map[record]bool{},
 	}
 }

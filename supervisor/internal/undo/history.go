@@ -78,7 +78,7 @@ func joined(steps []step) (net []step) {
 	for _, s := range steps {
 		if n := len(net) - 1; n >= 0 && net[n].After.Same(s.Before) {
 			net[n].After, net[n].End, net[n].Open = s.After, s.End, s.Open
-		} else {
+		} else if s.Changed() { // The copy of a step that changed nothing may have been discarded.
 			net = append(net, s)
 		}
 	}

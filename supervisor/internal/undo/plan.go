@@ -140,6 +140,7 @@ func (p *planner) gather() (err error) {
 }
 
 func (p *planner) planPath(path string, history []step) error {
+	p.hashLookalikes(path, history)
 	st, settled := p.standingOfAll(history)
 	if len(joined(st.last)) == 0 {
 		if settled {
@@ -169,6 +170,28 @@ func (p *planner) planPath(path string, history []step) error {
 		p.Moves = append(p.Moves, move)
 	}
 	return nil
+}
+
+// hashLookalikes reads the contents where the runs seem to have left a file as they found it, but only its size
+// and time say so. Archives often give every version of a file the same time.
+func (p *planner) hashLookalikes(path string, history []step) {
+	var left *journal.State
+	for i, s := range slices.Backward(history) {
+		if !p.includes(s.run) {
+			continue
+		}
+		if left == nil {
+			left = &history[i].After
+		}
+		if !left.IsFile() || left.SHA256 != "" && s.Before.SHA256 != "" || !sameContents(*left, s.Before) {
+			continue
+		}
+		if hash := p.Project.Hash(s.Before); hash != "" {
+			if now, err := p.tree.state(path, true); err == nil && sameContents(now, *left) {
+				left.SHA256, history[i].Before.SHA256 = now.SHA256, hash
+			}
+		}
+	}
 }
 
 // kindOf counts a path as build output only if every step does.
