@@ -40,6 +40,8 @@ type Change struct {
 	Path string
 	// From is set for a rename. Either path is absolute when it lies outside the workspace.
 	From string
+	// Exchange is set if a rename swaps the two.
+	Exchange bool
 	// Command is set unless a file tool or a restore makes the change.
 	Command bool
 }
@@ -88,7 +90,7 @@ func (r Recorder) answer(call string, request wire.Reply) (ack wire.Ack) {
 	case !wellNamed(c.Path), c.From != "" && !wellNamed(c.From):
 		err = fmt.Errorf("the worker named the paths %q and %q", c.Path, c.From)
 	case r.Before != nil:
-		err = r.Before(Change{Call: call, Path: c.Path, From: c.From, Command: c.Command})
+		err = r.Before(Change{Call: call, Path: c.Path, From: c.From, Exchange: c.Exchange, Command: c.Command})
 	}
 	if err != nil {
 		ack.Err = "the change could not be recorded: " + err.Error()

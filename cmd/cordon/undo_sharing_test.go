@@ -132,3 +132,42 @@ func TestEditsMadeAtOnceAreUndoneAloneOrTogether(t *testing.T) {
 		})
 	}
 }
+
+func TestAFailedRenameHoldsNothing(t *testing.T) {
+	p := newProject(t, "")
+	p.user("mkdir a b; echo old > a/x; echo old > b/y")
+	run := p.during("if mv -T a b; then exit 1; fi; echo; read _", func() { p.awaitRelease("a/x"); p.user("echo mine > b/y") })
+	p.expect(0, "undo", run)
+	p.match(p.read("b/y"), "mine")
+}
+
+func TestUsingAFIFOIsNoConflict(t *testing.T) {
+	p := newProject(t, "")
+	want := p.tree()
+	p.expect(0, "undo", p.write("mkfifo pipe; exec 3<> pipe; until [ pipe -nt made ] && [ -e made ]; do [ -e made ] || touch made; echo >&3; done"))
+	p.expectTree(want, "after the undo")
+}
+
+// One subagent has the file open twice, and the other from the first time until after the second.
+func TestInterleavedWritersAreUndoneTogether(t *testing.T) {
+	await := func(name string) string { return "until [ -e " + name + " ]; do sleep 0.01; done; " }
+	p := newProject(t, fmt.Sprintf(`
+version: 1
+runs:
+  - agent: orchestrator
+    turns:
+      - calls:
+          - {tool: run_agent, arguments: {agent: general, task: left}}
+          - {tool: run_agent, arguments: {agent: general, task: right}}
+      - text: done
+  - {task: left, turns: [{calls: [%s]}, {calls: [%s]}, {calls: [%s]}, {text: done}]}
+  - {task: right, turns: [{calls: [%s]}, {text: done}]}
+`, shellCall("exec 3>> log; echo 1 >&3; touch a; "+await("b")), shellCall("echo 3 >> log"), shellCall("touch c"),
+		shellCall(await("a")+"exec 3>> log; echo 2 >&3; touch b; "+await("c")+"echo 4 >&3")))
+	p.user("echo 0 > log")
+	before := p.tree()
+	p.expect(0, "run", "--mode=auto", "log")
+	p.match(p.read("log"), `^0\n1\n2\n3\n4\n$`)
+	p.expect(0, "undo", "--all", p.lastRun("orchestrator", ""))
+	p.expectTree(before, "after the undo")
+}

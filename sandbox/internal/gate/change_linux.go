@@ -14,7 +14,7 @@ import (
 func (a *Actor) apply(op string, paths []string, do func() error) error {
 	for _, path := range paths {
 		if a.spans[path] == nil {
-			if err := a.announce(op, path, ""); err != nil {
+			if err := a.announce(op, wire.Change{Path: path}); err != nil {
 				return err
 			}
 		}
@@ -38,11 +38,13 @@ func (a *Actor) perform(paths []string, do func() error) error {
 	return err
 }
 
-func (a *Actor) announce(op, path, from string) error {
+func (a *Actor) announce(op string, c wire.Change) error {
+	path := c.Path
+	c.Path, c.From, c.Command = a.short(path), a.short(c.From), a.launcher != 0
 	if len(a.touched) >= maxChanges {
 		return a.refuse("unrecorded", op, path, fmt.Sprintf("one command may change %d paths at most", maxChanges))
 	}
-	if _, err := a.ask(wire.Reply{Change: &wire.Change{Path: a.short(path), From: a.short(from), Command: a.launcher != 0}}); err != nil {
+	if _, err := a.ask(wire.Reply{Change: &c}); err != nil {
 		return a.refuse("unrecorded", op, path, err.Error())
 	}
 	return nil
@@ -51,7 +53,7 @@ func (a *Actor) announce(op, path, from string) error {
 // holdNew takes hold of a path at which there is nothing, without a wait if it can be listed.
 func (a *Actor) holdNew(op, path string) error {
 	if a.spans[path] == nil && (len(a.touched) >= maxChanges || !a.listNew(path)) {
-		if err := a.announce(op, path, ""); err != nil {
+		if err := a.announce(op, wire.Change{Path: path}); err != nil {
 			return err
 		}
 	}

@@ -65,7 +65,11 @@ func (g *Gate) releaseIdle() {
 		if busy[path.Dir(name)] {
 			wait = max(wait, folderWait)
 		}
-		if idle < wait || file != nil && g.writers.isOpen(file, name) {
+		if idle < wait {
+			return false
+		}
+		if file != nil && g.writers.isOpen(file, name) {
+			g.writers.keepClosesApart(file, name)
 			return false
 		}
 		g.inspect(name, s)
@@ -160,12 +164,13 @@ func (a *Actor) sync(need int64) error {
 func (a *Actor) inOneTurn(f func() error) error {
 	return a.inTurn(func() error {
 		err := f()
-		if a.answered {
-			for name, s := range a.spans {
-				if s.actor == a {
-					s.left = look(name)
-				}
+		recorded := a.answered
+		for name, s := range a.spans {
+			if s.actor == a { // Nothing was asked if a command held it already.
+				s.left, recorded = look(name), true
 			}
+		}
+		if recorded {
 			a.releaseOwn()
 			_ = a.sync(0) // The change has been made, and the call's end reports a journal that failed.
 		}

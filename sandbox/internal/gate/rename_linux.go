@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
 
@@ -29,11 +30,11 @@ func (c *call) rename(fromPath, toPath at, flags int) error {
 	if err := c.unlock(from); err != nil {
 		return err
 	}
-	m := move{Actor: c.Actor}
+	m := move{Actor: c.Actor, exchange: flags == unix.RENAME_EXCHANGE}
 	if err := m.judgeTree(from, to); err != nil {
 		return err
 	}
-	if flags == unix.RENAME_EXCHANGE {
+	if m.exchange {
 		if err := m.judgeTree(to, from); err != nil {
 			return err
 		}
@@ -59,6 +60,7 @@ func (c *call) bothEnds(fromPath, toPath at) (from, to *node, err error) {
 // move gathers what one rename would do.
 type move struct {
 	*Actor
+	exchange bool
 	// legs lists each path that moves, with its new one.
 	legs [][2]string
 	// arrivals are the secrets that the rename would create.
@@ -124,7 +126,7 @@ func (m *move) carryOut(from, to *node, do func() error) error {
 	case written && !to.exists():
 		err = m.holdNew("rename", to.path)
 	case !written || m.spans[to.path] == nil:
-		err = m.announce("rename", to.path, from.path)
+		err = m.announce("rename", wire.Change{Path: to.path, From: from.path, Exchange: m.exchange})
 	}
 	if err != nil {
 		return err

@@ -19,6 +19,8 @@ type span struct {
 	opened bool
 	// These are as in wire.Release.
 	shared, built, fresh bool
+	// existed is set if something was there at first.
+	existed bool
 }
 
 // stamp tells one state of a path from another. Its mode is zero for nothing.
@@ -33,7 +35,7 @@ func stampOf(st *unix.Stat_t, err error) stamp {
 	switch {
 	case err != nil:
 		return stamp{known: errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)}
-	case st.Mode&unix.S_IFMT == unix.S_IFDIR: // What is done inside it is no change to it.
+	case st.Mode&unix.S_IFMT == unix.S_IFDIR, st.Mode&unix.S_IFMT == unix.S_IFIFO: // What is put into one is no change to it.
 		return stamp{known: true, mode: st.Mode}
 	}
 	return stamp{true, inodeOf(st), st.Mode, st.Size, st.Mtim.Nano()}
@@ -78,7 +80,7 @@ const burst = time.Millisecond
 func (a *Actor) hold(path string, existed bool) *span {
 	now, s := time.Now(), a.spans[path]
 	if s == nil {
-		s = &span{built: existed && a.callerBuilds()}
+		s = &span{existed: existed, built: existed && a.callerBuilds()}
 		a.spans[path] = s
 		a.touched[path]++
 		a.startReleasing()
@@ -105,13 +107,17 @@ func (g *Gate) inspect(path string, s *span) {
 func (a *Actor) noteWriter(path string, fd int) {
 	var st unix.Stat_t
 	s := a.spans[path]
-	if s == nil || unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+	// A file without a name was opened at its folder's path. noteArrival is told when it gets one.
+	if s == nil || unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG || st.Nlink == 0 {
 		return
 	}
 	s.left, s.opened, s.fresh = stampOf(&st, nil), true, s.fresh || st.Size == 0
 	// A file tool is done before the lock is given up, so it is counted only beside a command's open file.
 	if a.launcher != 0 || a.writers.files[inodeOf(&st)] != nil {
-		a.writers.add(path, inodeOf(&st))
+		// Nobody else knows of a new file yet, so that one waits to see whether it stays open.
+		if a.writers.add(path, inodeOf(&st)); s.existed {
+			a.writers.keepClosesApart(a.writers.files[inodeOf(&st)], path)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"encoding/binary"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,13 +15,15 @@ type writers struct {
 	fd      int
 	files   map[inode]*written
 	watches map[int32]*written
+	// folders holds the watches that keepClosesApart has made.
+	folders map[int32]bool
 	events  []byte
 }
 
 // written is one such file.
 type written struct {
-	id    inode
-	watch int32
+	id            inode
+	watch, folder int32
 	// open counts the run's open files. blind means that their closes are not seen.
 	open  int
 	blind bool
@@ -34,6 +37,7 @@ func (w *writers) start() {
 	if w.files == nil {
 		w.fd, _ = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 		w.files, w.watches, w.events = map[inode]*written{}, map[int32]*written{}, make([]byte, 32<<10)
+		w.folders = map[int32]bool{}
 	}
 }
 
@@ -43,11 +47,21 @@ func (w *writers) add(path string, id inode) {
 		file.open, file.unsure = file.open+1, true
 		return
 	}
-	// The opens keep the kernel from reporting two closes as one.
 	watch, err := unix.InotifyAddWatch(w.fd, path, unix.IN_CLOSE_WRITE|unix.IN_OPEN|unix.IN_DONT_FOLLOW)
 	file := &written{id: id, watch: int32(watch), open: 1, blind: err != nil}
 	if w.files[id] = file; !file.blind {
 		w.watches[file.watch] = file
+	}
+}
+
+// keepClosesApart watches a file's folder too. The kernel reports two equal events in a row as one, so somebody
+// else's close could hide behind the run's. The folder's event comes between them.
+func (w *writers) keepClosesApart(file *written, path string) {
+	if file.folder != 0 || file.blind {
+		return
+	}
+	if watch, err := unix.InotifyAddWatch(w.fd, filepath.Dir(path), unix.IN_CLOSE_WRITE|unix.IN_ONLYDIR); err == nil {
+		file.folder, w.folders[int32(watch)] = int32(watch), true
 	}
 }
 
@@ -63,11 +77,10 @@ func (w *writers) drain() {
 	for w.files != nil {
 		size, _ := unix.Read(w.fd, w.events)
 		now := time.Now()
-		// The watch of a file has no name after its events.
-		for at := 0; at < size; at += unix.SizeofInotifyEvent {
+		for at := 0; at < size; at += unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(w.events[at+12:])) {
 			w.take(int32(binary.NativeEndian.Uint32(w.events[at:])), binary.NativeEndian.Uint32(w.events[at+4:]), now)
 		}
-		if size < len(w.events) {
+		if size+unix.SizeofInotifyEvent+unix.NAME_MAX < len(w.events) {
 			return
 		}
 	}
@@ -115,13 +128,21 @@ func (w *writers) isOpen(file *written, path string) bool {
 
 // keepOnly stops following every other file.
 func (w *writers) keepOnly(wanted map[inode]bool) {
+	needed := map[int32]bool{}
 	for id, file := range w.files {
 		if wanted[id] {
+			needed[file.folder] = true
 			continue
 		}
 		if delete(w.files, id); w.watches[file.watch] == file {
 			delete(w.watches, file.watch)
 			_, _ = unix.InotifyRmWatch(w.fd, uint32(file.watch)) // It may have gone with its file.
+		}
+	}
+	for watch := range w.folders {
+		if !needed[watch] {
+			delete(w.folders, watch)
+			_, _ = unix.InotifyRmWatch(w.fd, uint32(watch)) // So may this.
 		}
 	}
 }

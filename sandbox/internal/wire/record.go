@@ -8,6 +8,8 @@ import (
 // Change announces a change to Path; From is set for a rename.
 type Change struct {
 	Path, From string
+	// Exchange is set if a rename swaps the two.
+	Exchange bool
 	// Command is set unless a file tool or a restore makes the change.
 	Command bool
 }

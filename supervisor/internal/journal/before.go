@@ -2,7 +2,6 @@ package journal
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -49,13 +48,16 @@ func (w *Writer) room(call string, need int64) (int64, error) {
 	return min(w.camera.store.room(need), max(need, roomAtOnce)), nil
 }
 
-// rename holds both ends of all that lies under either name, since the two may be exchanged.
+// rename holds both ends of all that moves, and nothing else, since the worker releases only those.
 func (w *Writer) rename(c sandbox.Change) error {
 	if !stored(c.From) && !stored(c.Path) {
 		return nil
 	}
-	moved := []string{""}
-	for _, end := range []string{c.From, c.Path} {
+	moved, sources := []string{""}, []string{c.From}
+	if c.Exchange {
+		sources = append(sources, c.Path)
+	}
+	for _, end := range sources {
 		root := w.project.Root
 		if filepath.IsAbs(end) {
 			root, end = filepath.Dir(end), filepath.Base(end)
@@ -66,9 +68,15 @@ func (w *Writer) rename(c sandbox.Change) error {
 		}
 		moved = append(moved, names...)
 	}
+	var opened []sandbox.Release
 	for _, rest := range moved {
-		if err := cmp.Or(w.hold(c, c.From+rest), w.hold(c, c.Path+rest)); err != nil {
-			return err
+		for _, path := range []string{c.From + rest, c.Path + rest} {
+			if w.open[path] == nil {
+				opened = append(opened, sandbox.Release{Path: path})
+			}
+			if err := w.hold(c, path); err != nil {
+				return errors.Join(err, w.end(opened))
+			}
 		}
 	}
 	return nil

@@ -248,3 +248,25 @@ func TestDamageIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusedRenameHoldsNothing(t *testing.T) {
+	f := newFixture(t)
+	f.Cap = 10
+	f.write("d/huge", "0123456789!")
+	w := f.begin("r")
+	if err := w.Before(sandbox.Change{Call: "c", From: "d", Path: "e"}); !errors.Is(err, errTooLarge) {
+		t.Fatalf("got %v", err)
+	}
+	f.write("e", "mine")
+	f.expect(w)
+}
+
+func TestAnExchangeHoldsWhatLiesAtBothEnds(t *testing.T) {
+	f := newFixture(t)
+	f.write("a/x", "one")
+	f.write("b/y", "two")
+	w := f.begin("r")
+	f.must(w.Before(sandbox.Change{Call: "c", From: "a", Path: "b", Exchange: true}))
+	f.must(errors.Join(os.Rename(f.at("a/x"), f.at("b/x")), os.Rename(f.at("b/y"), f.at("a/y"))))
+	f.expect(w, "a/x one -", "a/y - two", "b/x - one", "b/y two -")
+}

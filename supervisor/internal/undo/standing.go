@@ -120,9 +120,10 @@ func (p *planner) tookEffect(s step, reversed, history []step, several bool) boo
 
 // united makes one step of those, sorted by time, that overlap. The doubt that each cast on the other goes.
 func united(steps []step) (whole []step) {
+	mixed := false // whether the last of whole holds several runs' steps
 	for _, s := range steps {
 		n := len(whole) - 1
-		if n < 0 || s.run == whole[n].run || !s.Start.Before(whole[n].End) {
+		if mixed = n >= 0 && (mixed || s.run != whole[n].run) && s.Start.Before(whole[n].End); !mixed {
 			whole = append(whole, s)
 			continue
 		}
