@@ -59,8 +59,10 @@ func (i *index) mayHave(name string) bool {
 		i.checked = true
 		i.refresh()
 	}
-	_, found := slices.BinarySearchFunc(i.entries, name, func(e gitindex.Entry, name string) int { return strings.Compare(e.Path, name) })
-	return found || i.unreadable
+	at, found := slices.BinarySearchFunc(i.entries, name, func(e gitindex.Entry, name string) int { return strings.Compare(e.Path, name) })
+	// A sparse index has one entry, with a slash, for all that a folder holds.
+	within := at > 0 && strings.HasSuffix(i.entries[at-1].Path, "/") && strings.HasPrefix(name, i.entries[at-1].Path)
+	return found || within || i.unreadable
 }
 
 func (i *index) refresh() {
