@@ -38,7 +38,12 @@ func (p project) tree() tree {
 
 func (p project) expectTree(want tree, when string) {
 	p.t.Helper()
-	got, all := p.tree(), maps.Clone(want)
+	p.compareTrees(p.tree(), want, when)
+}
+
+func (p project) compareTrees(got, want tree, when string) {
+	p.t.Helper()
+	all := maps.Clone(want)
 	maps.Copy(all, got)
 	var wrong strings.Builder
 	for _, path := range slices.Sorted(maps.Keys(all)) {

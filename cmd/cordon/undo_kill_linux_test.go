@@ -20,19 +20,51 @@ var kills = flag.Int("kills", 200, "how often TestUndoSurvivesKills kills Cordon
 const (
 	killsPerProject = 20
 	killFixture     = `mkdir -p d/e gone/below; for i in 1 2 3 4 5 6; do seq $i 99 > f$i; echo $i > d/e/$i; echo $i > gone/below/$i; done
-		seq 30000 > big; ln -s f1 link`
+		seq 30000 > big; ln -s f1 link; git init -q --template=; printf '/out\n*.db\n*.local\n' > .gitignore
+		mkdir -p out/a out/b; for i in 1 2 3 4; do seq $i 9 > out/a/$i; seq $i 9000 > out/b/$i; done; ln out/b/1 out/twin
+		printf 'rows\0' > my.db; echo setting > my.local; seq 101 122 > list; echo started > log`
 	killScript = `for f in f1 f2 f3; do echo new > $f; done; echo more >> big; mv d moved; echo more >> moved/e/1; rm -r gone
 		chmod 700 f4; mv f5 f6; ln -sf f2 link; mkdir -p new/below; for i in 1 2 3 4; do echo $i > new/below/$i; done`
+	// buildScript changes what git ignores: files are moved aside, copied, replaced and made.
+	buildScript = `rm -r out/a; mkdir out/a out/new; for i in 1 2 3; do echo new > out/a/$i; echo new > out/new/$i; done
+		: >> my.db; echo row >> my.db; echo more >> my.local; rm out/b/1 out/b/2; mv out/b/3 out/b/4; rm out/new/2`
+	// bothScript is run by two subagents at once.
+	bothScript = `mkdir -p both; for i in 1 2 3; do echo $i >> log; echo $i >> out/log; echo $i > both/$i; done`
 )
 
+var killedTask = fmt.Sprintf(`
+version: 1
+runs:
+  - agent: orchestrator
+    turns:
+      - calls:
+          - {tool: run_agent, arguments: {agent: general, task: left}}
+          - {tool: run_agent, arguments: {agent: general, task: right}}
+      - calls: [{tool: write_file, arguments: {path: both/summary, content: done}}]
+      - text: done
+  - task: left
+    turns:
+      - calls: [{tool: edit_file, arguments: {path: list, old: "101", new: left}}, %[1]s, %[2]s]
+      - text: done
+  - task: right
+    turns:
+      - calls: [{tool: edit_file, arguments: {path: list, old: "122", new: right}}, %[1]s, %[3]s]
+      - text: done
+`, shellCall(bothScript), shellCall(killScript), shellCall(buildScript))
+
 // TestUndoSurvivesKills kills a run and then its undo, each at a random moment. One more undo must bring everything back.
+// Every other project has a task whose subagents write side by side, and the rest one command.
 func TestUndoSurvivesKills(t *testing.T) {
 	var tally killTally
 	t.Run("seed", func(t *testing.T) {
 		for seed := range (*kills + killsPerProject - 1) / killsPerProject {
 			t.Run(strconv.Itoa(seed), func(t *testing.T) {
-				k := killer{project: newProject(t, ""), random: rand.New(rand.NewPCG(uint64(seed), 0))}
-				k.rounds(&tally)
+				k := killer{project: newProject(t, killedTask), random: rand.New(rand.NewPCG(uint64(seed), 0))}
+				if seed%2 == 0 {
+					k.rounds(&tally, "orchestrator", "run", "--mode=auto", "share")
+				} else {
+					k.rounds(&tally, "exec", "exec", "--write", "--", "sh", "-ec", killScript+"\n"+buildScript)
+				}
 				tally.landed.Add(int64(k.landed))
 			})
 		}
@@ -52,34 +84,37 @@ type killer struct {
 	landed int
 }
 
-func (k *killer) rounds(tally *killTally) {
+func (k *killer) rounds(tally *killTally, agent string, script ...string) {
 	k.user(killFixture)
-	original, script := k.tree(), []string{"exec", "--write", "--", "sh", "-ec", killScript}
+	original := k.tree()
 	runTime := k.timed(script...)
-	complete, last := k.tree(), k.lastRun("exec", "")
-	undoTime := k.timed("undo", last)
+	complete, last := k.tree(), k.lastRun(agent, "")
+	if complete["out/b/4"] != original["out/b/3"] || complete["new/below/4"] == "" {
+		k.t.Fatal("the scripts did not run to their ends")
+	}
+	undoTime := k.timed("undo", "--all", last)
 	for k.landed < killsPerProject {
 		k.kill(&runTime, script...)
-		run := k.lastRun("exec", "")
+		run := k.lastRun(agent, "")
 		if run == last {
 			k.expectTree(original, "after a run that left no trace")
 			continue
 		}
 		last = run
 		left := k.tree()
-		if !maps.Equal(left, original) && !maps.Equal(left, complete) {
+		if !maps.Equal(left, original) && len(left) != len(complete) {
 			tally.runsTorn.Add(1)
 		}
-		k.kill(&undoTime, "undo", run)
+		k.kill(&undoTime, "undo", "--all", run)
 		now := k.tree()
 		if !maps.Equal(now, original) && !maps.Equal(now, left) {
 			tally.undosTorn.Add(1)
 		}
-		status, out := k.try("undo", run)
+		status, out := k.try("undo", "--all", run)
 		// A starved run misses its pulses. Undo must then say so, and finish when it is told to.
-		if status == statusConflict && strings.Contains(out, "--uncertain") {
+		if strings.Contains(out, "the run was killed with it open") {
 			tally.doubted.Add(1)
-			status, out = k.try("undo", "--uncertain", run)
+			status, out = k.try("undo", "--all", "--uncertain", run)
 		}
 		k.expectTree(original, fmt.Sprintf("after an undo with status %d and the output\n%s", status, out))
 		if status != 0 {
