@@ -135,6 +135,20 @@ func (c *call) lookup(dir int, name string, follow bool) (n *node, err error) {
 	return n, c.valid()
 }
 
+// isThere quickly finds a file that an absolute path in the workspace names through no link. Installers
+// try to make the folder of every file that they write, and it is there as a rule.
+func (c *call) isThere(p at) bool {
+	name, err := c.string(p.address)
+	if err != nil || !within(name, c.setup.Workspace) {
+		return false
+	}
+	fd, err := openDirect(unix.AT_FDCWD, name, 0)
+	if err == nil {
+		unix.Close(fd)
+	}
+	return err == nil
+}
+
 // entry resolves a path to a name in a folder, which need not exist.
 func (c *call) entry(p at) (*node, error) {
 	name, err := c.string(p.address)

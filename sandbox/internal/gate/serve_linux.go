@@ -122,6 +122,8 @@ func (c *call) handle() error {
 		return c.openToRead(c.at(0, 1), c.int(2))
 	case c.touchWritten():
 		return nil
+	case c.name == "mkdir" && c.isThere(c.cwd(0)), c.name == "mkdirat" && c.isThere(c.at(0, 1)):
+		return unix.EEXIST
 	}
 	if handler, ok := fileCalls[c.name]; ok {
 		return c.inTurn(func() error {
@@ -157,7 +159,7 @@ func (c *call) valid() error {
 
 // give copies a descriptor to the caller, as the call's result. It is not sent
 // with the answer in one step: while we hold a file open for writing, the
-// caller cannot execute it.
+// caller cannot execute it, and a signal to us in that step would answer with descriptor 0.
 func (c *call) give(fd int, closeOnExec bool) error {
 	request := addFD{id: c.id, source: uint32(fd)}
 	if closeOnExec {

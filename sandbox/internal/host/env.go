@@ -18,7 +18,8 @@ var passed = strings.Fields(`
 	GOROOT GOFLAGS GOTOOLCHAIN GOEXPERIMENT GOOS GOARCH GOAMD64 GOARM64 GO111MODULE GOMAXPROCS
 	CGO_ENABLED CGO_CFLAGS CGO_CPPFLAGS CGO_CXXFLAGS CGO_LDFLAGS
 	RUSTUP_TOOLCHAIN RUSTFLAGS RUSTDOCFLAGS RUST_BACKTRACE CARGO_BUILD_JOBS CARGO_INCREMENTAL
-	VIRTUAL_ENV PYENV_VERSION PYTHONPATH PYTHONUNBUFFERED PYTHONUTF8 PYTHONHASHSEED CONDA_PREFIX CONDA_DEFAULT_ENV
+	VIRTUAL_ENV PYENV_VERSION PYTHONPATH PYTHONUNBUFFERED PYTHONUTF8 PYTHONHASHSEED PYTHONDONTWRITEBYTECODE
+	CONDA_PREFIX CONDA_DEFAULT_ENV
 	NODE_ENV NODE_PATH JAVA_HOME RBENV_VERSION ASDF_DIR HOMEBREW_PREFIX
 	GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL
 	GIT_AUTHOR_DATE GIT_COMMITTER_DATE GIT_LFS_SKIP_SMUDGE`)
@@ -36,13 +37,15 @@ var fixed = map[string]string{
 var caches = map[string]string{
 	"XDG_CACHE_HOME": "xdg", "GOCACHE": "go-build", "GOPATH": "go", "GOMODCACHE": "go/pkg/mod",
 	"CARGO_HOME": cargoHome, "npm_config_cache": npmCache, "NODE_COMPILE_CACHE": "node",
-	"PYTHONPYCACHEPREFIX": "pycache", "CCACHE_DIR": "ccache", "GRADLE_USER_HOME": "gradle",
+	"CCACHE_DIR": "ccache", "GRADLE_USER_HOME": "gradle",
 }
 
 // readOnlyCaches does the same for what tools would keep in the workspace.
 var readOnlyCaches = map[string]string{
 	"CARGO_TARGET_DIR": "cargo-target", "RUFF_CACHE_DIR": "ruff", "MYPY_CACHE_DIR": "mypy",
 	"HYPOTHESIS_STORAGE_DIRECTORY": "hypothesis",
+	// Python then reads no other bytecode either, and compiles its own library afresh, which a writer is spared.
+	"PYTHONPYCACHEPREFIX": "pycache",
 }
 
 // gitOverrides outrank the repository's configuration. A process that git left
