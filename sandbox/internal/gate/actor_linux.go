@@ -3,6 +3,7 @@ package gate
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -91,6 +92,10 @@ func (r refusal) Unwrap() error { return unix.EACCES }
 
 func (a *Actor) refuse(kind, op, target, reason string) error {
 	r := wire.Refusal{Kind: kind, Op: op, Target: a.short(target), Reason: reason}
+	// Python tries to keep bytecode beside each module that it imports, and does as well without.
+	if kind == "outside" && strings.Contains(target, "/__pycache__") {
+		return refusal{r}
+	}
 	a.report.Lock()
 	defer a.report.Unlock()
 	if (len(a.refused) < maxRefusals || op == "checkout" && len(a.refused) < 2*maxRefusals) && !slices.Contains(a.refused, r) {
