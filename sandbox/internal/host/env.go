@@ -127,6 +127,7 @@ func spareWorkspace(env map[string]string, d Dirs) {
 	for name, dir := range readOnlyCaches {
 		env[name] = filepath.Join(d.Cache, dir)
 	}
+	delete(env, "PYTHONDONTWRITEBYTECODE") // With none in the cache, every start would compile the library.
 	env["GIT_OPTIONAL_LOCKS"] = "0"
 	env["COVERAGE_FILE"] = filepath.Join(d.Home, ".coverage")
 	env["PYTEST_ADDOPTS"] = "-o cache_dir=" + quote(filepath.Join(d.Cache, "pytest"))
