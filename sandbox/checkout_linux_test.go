@@ -148,3 +148,35 @@ func TestAnAbandonedCheckoutIsTakenBack(t *testing.T) {
 	f.succeed(box, "git restore --source feat a.txt") // It gives up its lock too, but on purpose.
 	f.prepare("grep feat a.txt")
 }
+
+func TestARebaseKeepsACommitWhoseFolderIsRefused(t *testing.T) {
+	f := newBranches(t, "true", "true")
+	f.prepare(`git checkout -qb work; mkdir -p .idea/deep; echo x > .idea/deep/x; git add -f .idea; git commit -qm idea
+		git rm -qr .idea; echo y > y; git add y; git commit -qm later`)
+	box := f.start(Spec{Write: true})
+	if out, result := f.run(box, "git rebase feat || git rebase --continue"); result.ExitCode == 0 {
+		t.Fatalf("the rebase went on:\n%s", out)
+	}
+	f.prepare("test ! -e .idea; git rebase --continue; git log --format=%s | grep idea")
+}
+
+func TestARefusedMoveIsTakenBack(t *testing.T) {
+	f := newBranches(t, "mkdir d .vscode; echo kept > d/a.txt; echo {} > .vscode/settings.json", "true")
+	box, before := f.start(Spec{Write: true}), f.repositoryState()
+	if out, result := f.run(box, "git mv -f a.txt dir .vscode/settings.json d/"); result.ExitCode == 0 || f.repositoryState() != before {
+		t.Fatalf("%+v\n%s\nleft:\n%s", result, out, f.repositoryState())
+	}
+	f.succeed(box, "git mv -f a.txt dir d/; git diff --exit-code; test ! -e a.txt")
+}
+
+func TestOrdinaryGitIsRefusedNothing(t *testing.T) {
+	f := newBranches(t, `git init -q .git/origin; for n in 1 2; do echo $n > .git/origin/file; git -C .git/origin add file
+		git -C .git/origin -c user.name=Test -c user.email=test@example.com commit -qm $n; done
+		git -c protocol.file.allow=always submodule -q add "$PWD/.git/origin" sub`, "git -C sub checkout -q HEAD~")
+	box := f.start(Spec{Write: true})
+	for _, script := range []string{"git submodule update && git diff --exit-code", "touch new; git stash -u", "git branch -D feat", "git gc --prune=now"} {
+		if out, result := f.run(box, script); result.ExitCode != 0 || len(result.Refused) > 0 {
+			t.Errorf("%s: %+v\n%s", script, result, out)
+		}
+	}
+}

@@ -11,7 +11,7 @@ import (
 
 func TestNewPathsAreListedOrAnnounced(t *testing.T) {
 	// new/a stays open, so that the run still holds it when it is renamed.
-	const script = `mkdir new; exec 4>new/a; ln -s a "new/b	c"; echo >>a.txt; echo >.git/refs/x; echo >$TMPDIR/y; mv new/a new/z`
+	const script = `mkdir new; exec 4>new/a; ln -s a "new/b	c"; echo >>a.txt; mkdir .git/refs/x; echo >$TMPDIR/y; mv new/a new/z`
 	all := []string{"new", "new/a", "new/b\tc", "a.txt", ".git/refs/x", "new/z"}
 	for name, c := range map[string]struct {
 		flags             int

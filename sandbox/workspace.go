@@ -83,6 +83,9 @@ func realPath(path string) (string, error) {
 // Root returns the workspace's real path.
 func (w *Workspace) Root() string { return w.root }
 
+// GitDirs returns the real paths of the workspace's git folders that lie outside it, as those of a linked worktree do.
+func (w *Workspace) GitDirs() []string { return slices.Clone(w.host.GitDirs) }
+
 // GitExcludes returns the text of the ignore file that the user has for all repositories.
 func (w *Workspace) GitExcludes() string { return w.host.GitIgnores() }
 

@@ -79,5 +79,5 @@ func TestProtectedIncludeOfALinkedWorktree(t *testing.T) {
 	f := newFixture(t)
 	f.prepare(`mv .git ../main.git; mkdir -p ../main.git/worktrees/w; cd ../main.git; echo "gitdir: $PWD/worktrees/w" > ../ws/.git
 		printf '[include]\npath = extra\n' >> config; cp HEAD worktrees/w; echo $top/ws/.git > worktrees/w/gitdir`)
-	f.succeed(f.start(Spec{Write: true}), "touch ../main.git/index; ! touch ../main.git/extra")
+	f.succeed(f.start(Spec{Write: true}), "touch ../main.git/ORIG_HEAD; ! touch ../main.git/extra")
 }

@@ -16,6 +16,7 @@ const filesPerEvent = 1000
 func (s *session) journals() journal.Project {
 	return journal.Project{
 		Root: s.Project.Root, Dir: s.Project.Dir, Excludes: s.workspace.GitExcludes(), Cap: s.Limits.UndoStore, AllowUnstored: s.AllowUnstorable,
+		GitDirs: s.workspace.GitDirs(),
 	}
 }
 
@@ -54,7 +55,7 @@ func (r *run) traceChanges(call string, steps []journal.Step) error {
 	var files []traces.FileChange
 	var lacking []string
 	for _, step := range steps {
-		if !step.Changed() {
+		if !step.Changed() || step.InGit() && step.Before.Unstored == "" {
 			continue
 		}
 		files = append(files, traces.FileChange{Path: step.Path, Before: tracedState(step.Before), After: tracedState(step.After)})

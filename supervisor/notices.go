@@ -19,7 +19,7 @@ const maxNoticePaths = 40
 // tell lets the conversation that made some changes know that they were undone or redone.
 func (v *reversal) tell() error {
 	dir := filepath.Join(v.Project.SessionsDir(), v.target.Session)
-	if _, err := history.ReadHead(dir); err != nil || len(v.report.Files) == 0 {
+	if _, err := history.ReadHead(dir); err != nil || len(v.report.Files)+len(v.gitChanges) == 0 {
 		return nil //nolint:nilerr // There is no conversation to tell.
 	}
 	var paths []string
@@ -28,6 +28,9 @@ func (v *reversal) tell() error {
 	}
 	if more := len(v.report.Files) - len(paths); more > 0 {
 		paths = append(paths, fmt.Sprintf("and %d more", more))
+	}
+	if len(v.gitChanges) > 0 {
+		paths = append(paths, "git's branches, stash or index")
 	}
 	did := "undid"
 	if v.verb == undo.Redo {

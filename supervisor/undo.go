@@ -74,7 +74,10 @@ type reversal struct {
 	target  target
 	// diskFull is set if there is no room to keep what the reversal removes.
 	diskFull bool
-	report   UndoReport
+	// whole is as in undo.Request. gitChanges says what has changed in git's folders.
+	whole      func(folder string, ids []string) bool
+	gitChanges []string
+	report     UndoReport
 }
 
 // reverse undoes or redoes some runs together, all or nothing.
@@ -108,8 +111,9 @@ func (v *reversal) plan() (undo.Plan, error) {
 	first := slices.MinFunc(v.targets, func(a, b target) int { return a.Started.Compare(b.Started) })
 	plan, err := undo.NewPlan(undo.Request{
 		Project: v.journals(), Verb: v.verb, Runs: journalsOf(v.targets), Since: first.Started, Uncertain: v.Uncertain, Rules: v.Rules,
+		Whole: v.whole,
 	})
-	if err == nil && len(plan.Moves)+len(plan.Conflicts)+len(plan.Left) == 0 {
+	if err == nil && len(plan.Moves)+len(plan.Conflicts)+len(plan.Left)+len(plan.GitNotes) == 0 && !plan.MovesGit {
 		v.report.Notes = append(v.report.Notes, v.idle(plan))
 	}
 	if err != nil || v.SkipConflicts || len(plan.Conflicts) == 0 {
@@ -121,6 +125,7 @@ func (v *reversal) plan() (undo.Plan, error) {
 		}
 	}
 	v.report.Withheld, plan.Moves, plan.Kept, plan.Left = len(plan.Moves), nil, nil, nil
+	plan.MovesGit, plan.GitChanges, plan.GitNotes = false, nil, nil
 	return plan, nil
 }
 
@@ -135,6 +140,10 @@ func (v *reversal) describe(plan undo.Plan) {
 				v.report.Files = append(v.report.Files, UndoneFile{m.Path, m.Action()})
 			}
 		}
+	}
+	v.gitChanges = plan.GitChanges
+	for _, note := range slices.Concat(plan.GitChanges, plan.GitNotes) {
+		v.report.Notes = append(v.report.Notes, "git: "+note)
 	}
 	for _, c := range plan.Left[:min(len(plan.Left), maxLeftNotes)] {
 		v.report.Notes = append(v.report.Notes, fmt.Sprintf("%s, which git ignores, stays as it is: %s", c.Path, c.Reason))

@@ -75,6 +75,9 @@ func (s *Session) Diff(run string, opts DiffOptions) (Diff, error) {
 	if diff.Hidden > 0 {
 		diff.Notes = slices.Insert(diff.Notes, 0, sumUpIgnored(diff.Hidden, hidden))
 	}
+	if names := undo.GitChanged(s.shared.journals(), journalsOf(targets)); len(names) > 0 {
+		diff.Notes = append(diff.Notes, "in git, the run also changed: "+strings.Join(names, "; "))
+	}
 	if slices.ContainsFunc(targets, target.running) {
 		diff.Notes = append(diff.Notes, "the run is still going")
 	}

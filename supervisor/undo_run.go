@@ -93,13 +93,14 @@ func (v *reversal) restore(ctx context.Context, r *run, callID string) error {
 	if err := r.box.Restore(ctx, sandbox.RestoreOp{ID: callID, Path: filepath.Join(r.id, "nothing")}); err != nil {
 		return err
 	}
+	v.whole = func(folder string, ids []string) bool { return r.hasObjects(ctx, callID, folder, ids) }
 	plan, err := v.plan()
 	if err != nil {
 		return err
 	}
 	r.journal.Reverse(plan.Kinds, v.diskFull)
 	for _, t := range v.targets {
-		if len(plan.Moves)+len(plan.Left) > 0 && len(t.journal.Steps) > 0 {
+		if (len(plan.Moves)+len(plan.Left) > 0 || plan.MovesGit) && len(t.journal.Steps) > 0 {
 			err = cmp.Or(err, r.journal.Note(string(v.verb), t.ID))
 		}
 	}

@@ -63,6 +63,7 @@ func TestUndoTableInContainers(t *testing.T) {
 				"line endings": TestUndoOfEditsKeepsLineEndings, "subagents": TestUndoOfOneOfTwoSubagents,
 				"overlaps": TestUndoSeesOverlappingSpans, "every kind": TestUndoAndRedoEveryKindOfChange,
 				"no copy": TestUndoWithoutItsStoredCopy, "links": TestUndoWritesNothingBehindALink,
+				"git": TestUndoPutsGitBack, "git folders": TestGitFoldersCannotBeEmptied, "worktree": TestUndoInALinkedWorktree,
 				"side by side": TestUndoAfterProcessesRanSideBySide, "model": func(t *testing.T) { undoAgainstAModel(t, 2) },
 			} {
 				t.Run(name, test)

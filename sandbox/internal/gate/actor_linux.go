@@ -35,6 +35,8 @@ type Actor struct {
 	// caller is the thread whose change is being made, and building remembers callerBuilds.
 	caller   int
 	building map[int]bool
+	// appending is set while that thread opens a file only to add to it.
+	appending bool
 	// indexed is set while links reflects a walk that this actor made.
 	indexed bool
 	// touched counts how often the actor has taken hold of each path.

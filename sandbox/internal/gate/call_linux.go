@@ -20,6 +20,8 @@ type call struct {
 	memory    int
 	threads   threads
 	checkouts checkouts
+	// committed is as in checkout, for a git that is making none.
+	committed map[string]string
 
 	value int64
 	// proceed lets the kernel make the call. It is only for calls without a

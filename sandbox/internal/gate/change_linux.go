@@ -73,7 +73,7 @@ func (a *Actor) changeName(op string, t target, e effect, do func() error) error
 	switch {
 	case err != nil:
 		return err
-	case in.own:
+	case in.own, a.unrecorded(in, t):
 		return do()
 	case e == removes && t.removable != nil && a.moveAside(t.removable):
 		return nil
@@ -121,6 +121,8 @@ func (a *Actor) judgeAlter(op string, n *node) ([]string, error) {
 		return nil, err
 	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK:
 		return nil, a.refuse("outside", op, n.path, "a device")
+	case op == "utimes" && a.inGit(n.path), n.st.Nlink == 1 && n.named() && a.unrecorded(in, n.target(0)):
+		return nil, nil // Git touches each object or pack that it would have written.
 	case n.st.Nlink == 0, in.own && (n.kind() == unix.S_IFDIR || n.named()):
 		return nil, nil
 	case n.kind() == unix.S_IFDIR, n.st.Nlink == 1 && n.named():

@@ -31,11 +31,13 @@ type checkout struct {
 	committed map[string]string
 }
 
-// checkoutStep is a name that git made or removed. It never changes a file in place.
+// checkoutStep is a name that git made, removed or moved. It never changes a file in place.
 type checkoutStep struct {
 	path string
 	// removed holds what was there, and is nil for a name that was made.
 	removed *node
+	// origin is set for a name that was made by moving a file from there.
+	origin string
 }
 
 // checkouts holds a command's checkouts by process id. The thread that answers the command alone uses it.
@@ -54,10 +56,7 @@ func (c *call) noteLock(n *node) {
 	c.checkouts[process] = &checkout{lock: n.path, committed: map[string]string{}}
 }
 
-func (c *call) isGit() bool {
-	program, _ := readlink(unix.AT_FDCWD, proc.Path(c.tid, "exe"))
-	return path.Base(program) == "git"
-}
+func (c *call) isGit() bool { return programOf(c.tid) == "git" }
 
 // noteApply begins a checkout if the caller, which is about to remove a file, is "git apply".
 // That removes every file of a patch before it writes any, so a refusal would lose the others.
@@ -121,7 +120,7 @@ func (c *call) changeEntry(op string, n *node, kind uint32, e effect, do func() 
 	step := checkoutStep{path: n.path}
 	t.committed = running.committed[n.path] != ""
 	if e == removes {
-		if t.committed, err = c.matchesCommit(running, n); err != nil {
+		if t.committed, err = c.matchesCommit(running.committed, n); err != nil {
 			return err
 		}
 		step.removed, err = c.keep(n)
@@ -136,9 +135,49 @@ func (c *call) changeEntry(op string, n *node, kind uint32, e effect, do func() 
 	step.release()
 	// Git tries to remove each folder above a file that has gone, and expects that to fail for a full one.
 	if r, ok := errors.AsType[refusal](err); ok && !n.hasEntries() {
-		c.failCheckout(process, r)
+		if c.failCheckout(process, r); op == "mkdir" && c.checkoutFailed() {
+			return nil
+		}
 	}
 	return err
+}
+
+// checkoutFailed reports whether the caller's checkout will be taken back when it gives up its lock. It is then told
+// that its folders were made, and fails at their files. Git dies at a folder, and a rebase would go on without that commit.
+func (c *call) checkoutFailed() bool {
+	_, running := c.findCheckout()
+	return running != nil && running.lock != "" && running.refused != nil
+}
+
+// moveEntry is move for a command, whose rename may be a step of git mv.
+func (c *call) moveEntry(from, to *node, flags int, do func() error) error {
+	if !c.inWorkTree(from.path) || !c.inWorkTree(to.path) || flags == unix.RENAME_EXCHANGE {
+		return c.move(from, to, flags, do)
+	}
+	process, running := c.findCheckout()
+	if running == nil || running.lock == "" {
+		return c.move(from, to, flags, do)
+	}
+	replaced := checkoutStep{path: to.path}
+	var err error
+	if to.exists() {
+		replaced.removed, err = c.keep(to)
+	}
+	if err == nil {
+		err = c.move(from, to, flags, do)
+	}
+	if err != nil {
+		replaced.release()
+		if r, ok := errors.AsType[refusal](err); ok {
+			c.failCheckout(process, r)
+		}
+		return err
+	}
+	if to.exists() {
+		running.steps = append(running.steps, replaced)
+	}
+	running.steps = append(running.steps, checkoutStep{path: to.path, origin: from.path})
+	return nil
 }
 
 // failCheckout notes that a checkout cannot be whole. The caller has the turn.
@@ -194,7 +233,7 @@ func (s checkoutStep) release() {
 }
 
 // indexWriters never change a file without writing a new index, unless they fail. "git restore" does.
-var indexWriters = []string{"checkout", "switch", "merge", "rebase", "cherry-pick", "revert", "reset", "read-tree", "stash"}
+var indexWriters = []string{"checkout", "switch", "merge", "rebase", "cherry-pick", "revert", "reset", "read-tree", "stash", "mv"}
 
 // unlock is told that the caller is about to rename or remove a file. If that is its lock, the checkout
 // is over. The error refuses the new index of one that was taken back.
@@ -252,6 +291,15 @@ func (a *Actor) takeBack(step checkoutStep) error {
 		return unix.ELOOP
 	case old == nil && !n.exists():
 		return nil
+	case step.origin != "":
+		origin, err := r.resolve(nil, step.origin, false)
+		if err != nil {
+			return err
+		}
+		if origin.exists() || origin.path != step.origin {
+			return unix.EEXIST
+		}
+		return a.move(n, origin, 0, func() error { return unix.Renameat(n.dir, n.name, origin.dir, origin.name) })
 	case old == nil:
 		return a.changeName("remove", target{path: n.path, kind: n.kind(), exists: true, committed: true}, removes, n.remove)
 	default:
@@ -292,27 +340,36 @@ func (n *node) copyTo(to *node) error {
 
 // unaskedError says that a call must wait, off the gate's lock, until it is known what HEAD has at a path.
 type unaskedError struct {
-	*checkout
-	path string
+	committed map[string]string
+	path      string
 }
 
 func (unaskedError) Error() string { return "the commit has not been read" }
 
 // matchesCommit reports whether n is a secret whose contents HEAD, or git's last merge, holds too. Git may
 // replace or read such a file, since nothing is lost by that, and nothing shown that git could not show.
-func (c *call) matchesCommit(running *checkout, n *node) (bool, error) {
-	if running.lock == "" || n.kind() != unix.S_IFREG || !c.secret(n.path, n.kind()) {
+func (c *call) matchesCommit(committed map[string]string, n *node) (bool, error) {
+	if committed == nil || n.kind() != unix.S_IFREG || !c.secret(n.path, n.kind()) {
 		return false, nil
 	}
-	hashes, asked := running.committed[n.path]
+	hashes, asked := committed[n.path]
 	if !asked {
-		return false, unaskedError{running, n.path}
+		return false, unaskedError{committed, n.path}
 	}
-	f, err := os.Open(n.self())
-	if err != nil {
-		return false, nil //nolint:nilerr // it stays a secret like any other
+	return slices.Contains(strings.Fields(hashes), n.hash()), nil
+}
+
+// readsCommitted is matchesCommit for a git that opens a secret. It does so when a file's times leave it in doubt,
+// and will neither replace nor compare one that it cannot read.
+func (c *call) readsCommitted(n *node) (bool, error) {
+	if _, running := c.findCheckout(); running != nil && running.committed != nil {
+		return c.matchesCommit(running.committed, n)
 	}
-	defer f.Close()
-	found, err := hashOf(f)
-	return err == nil && slices.Contains(strings.Fields(hashes), found), nil
+	if !c.write || !c.isGit() {
+		return false, nil
+	}
+	if c.committed == nil {
+		c.committed = map[string]string{}
+	}
+	return c.matchesCommit(c.committed, n)
 }

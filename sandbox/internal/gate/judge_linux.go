@@ -93,6 +93,9 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	if ruled && rule.Verdict == policy.Deny {
 		return nil, a.refuse("rule", op, t.path, deniedBy(rule))
 	}
+	if folder := a.damagedGitFolder(op, t, e); folder != "" {
+		return nil, a.refuse("protected", "change", folder, gitFolderReason)
+	}
 	if reason := a.protection(in, t, e); reason != "" {
 		return nil, a.refuse("protected", op, t.path, reason)
 	}

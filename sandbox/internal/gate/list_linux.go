@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -40,9 +39,8 @@ func newChangeList(setup *wire.Setup) changeList {
 	return l
 }
 
-// listable leaves out git's folders, whose changes the journal looks at one by one.
 func (a *Actor) listable(path string) bool {
-	return a.list.fd >= 0 && a.short(path) != path && !strings.Contains(path[len(a.setup.Workspace):], "/.git/")
+	return a.list.fd >= 0 && a.short(path) != path && !a.readWithOthers(path)
 }
 
 // record reports whether it has written a line. The gate's lock must be held.

@@ -1,6 +1,10 @@
 package gate
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
 
 // vacant resolves a path at which something is to be made. The kernel's own
 // errors come before a refusal: mkdir -p relies on EEXIST outside the workspace.
@@ -19,6 +23,9 @@ func (c *call) vacant(p at, kind uint32) (*node, error) {
 
 func (c *call) mkdir(p at, mode int) error {
 	n, err := c.vacant(p, unix.S_IFDIR)
+	if errors.Is(err, unix.ENOENT) && c.checkoutFailed() {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -84,6 +91,8 @@ func (c *call) unlink(p at, flags int) error {
 		return remove()
 	case !n.exists():
 		return unix.ENOENT
+	case flags == unix.AT_REMOVEDIR && n.name == ".git" && n.hasEntries():
+		return unix.ENOTEMPTY // Git tries this when it cleans, and a refusal would only mislead.
 	case flags == unix.AT_REMOVEDIR && n.kind() == unix.S_IFREG:
 		n.slash = true // The call must fail, as it does with a slash, so the file is not moved aside.
 	}

@@ -23,6 +23,7 @@ func (c *call) openFile(p at, flags, mode int) error {
 	if err != nil {
 		return err
 	}
+	c.appending = flags&(unix.O_APPEND|unix.O_TRUNC) == unix.O_APPEND
 	follow := flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive
 	if endsInSlash(name) {
 		follow = flags&unix.O_CREAT == 0

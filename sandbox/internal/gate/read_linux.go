@@ -55,11 +55,8 @@ func (c *call) judgeOpen(n *node) error {
 	case denied && within(n.path, c.setup.Workspace):
 		return c.refuse("rule", "read", n.path, deniedBy(rule))
 	case c.secret(n.path, n.kind()) && !(c.write && c.madeHere(n.path)):
-		// Git reads a file whose times leave it in doubt, and will not replace one that it cannot read.
-		if _, running := c.findCheckout(); running != nil {
-			if same, err := c.matchesCommit(running, n); same || err != nil {
-				return err
-			}
+		if same, err := c.readsCommitted(n); same || err != nil {
+			return err
 		}
 		return c.refuse("secret", "read", n.path, secretReason)
 	}

@@ -30,7 +30,15 @@ func (c *call) rename(fromPath, toPath at, flags int) error {
 	if err := c.unlock(from); err != nil {
 		return err
 	}
-	m := move{Actor: c.Actor, exchange: flags == unix.RENAME_EXCHANGE}
+	if flags == 0 && c.rewritesNothing(from, to) {
+		return c.changeName("remove", from.target(0), removes, from.remove)
+	}
+	return c.moveEntry(from, to, flags, do)
+}
+
+// move judges and performs a rename.
+func (a *Actor) move(from, to *node, flags int, do func() error) error {
+	m := move{Actor: a, exchange: flags == unix.RENAME_EXCHANGE}
 	if err := m.judgeTree(from, to); err != nil {
 		return err
 	}
@@ -43,7 +51,7 @@ func (c *call) rename(fromPath, toPath at, flags int) error {
 		return err
 	}
 	for _, t := range m.arrivals {
-		c.noteCreated(t)
+		a.noteCreated(t)
 	}
 	return nil
 }
@@ -105,7 +113,7 @@ func (m *move) judgeOne(from string, to target, st *unix.Stat_t) error {
 	case st.Nlink > 1 && !destination.own:
 		m.noteLink(inodeOf(st), to.path)
 	}
-	if !source.own || !destination.own {
+	if (!source.own || !destination.own) && !(m.unrecorded(source, target{path: from, exists: true}) && m.unrecorded(destination, to)) {
 		m.legs = append(m.legs, [2]string{from, to.path})
 	}
 	if !to.exists && m.secret(to.path, to.kind) {

@@ -33,19 +33,28 @@ const (
 
 // Parse returns the entries of an index of version 2, 3 or 4, sorted by path.
 func Parse(data []byte) ([]Entry, error) {
+	found, _, err := parseStamped(data)
+	entries := make([]Entry, len(found))
+	for i, e := range found {
+		entries[i] = e.Entry
+	}
+	return entries, err
+}
+
+func parseStamped(data []byte) (entries []stamped, hashSize int, err error) {
 	if len(data) < headerSize || string(data[:4]) != "DIRC" {
-		return nil, ErrUnknown
+		return nil, 0, ErrUnknown
 	}
 	// The file does not say which hash it uses, but only one lets its entries line up.
 	for _, hashSize := range []int{20, 32} {
 		if entries, ok := parse(data, hashSize); ok {
-			return entries, nil
+			return entries, hashSize, nil
 		}
 	}
-	return nil, ErrUnknown
+	return nil, 0, ErrUnknown
 }
 
-func parse(data []byte, hashSize int) (entries []Entry, ok bool) {
+func parse(data []byte, hashSize int) (entries []stamped, ok bool) {
 	version, count := binary.BigEndian.Uint32(data[4:]), binary.BigEndian.Uint32(data[8:])
 	if version < 2 || version > 4 {
 		return nil, false
@@ -79,7 +88,7 @@ func parse(data []byte, hashSize int) (entries []Entry, ok bool) {
 		if at > len(rest) || e.Path == "" || min(len(e.Path), lengthMask) != int(flags&lengthMask) {
 			return nil, false
 		}
-		entries, rest, previous, nameBytes = append(entries, e), rest[at:], e.Path, nameBytes+len(e.Path)
+		entries, rest, previous, nameBytes = append(entries, stamped{e, rest[:statSize]}), rest[at:], e.Path, nameBytes+len(e.Path)
 	}
 	return entries, standsAlone(rest, hashSize)
 }

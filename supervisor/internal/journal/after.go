@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/sandbox/gitfolder"
 )
 
 // Report takes in what a worker has listed, and ends the steps of the paths that it has released.
@@ -44,10 +45,10 @@ func (w *Writer) End(call string) (steps []Step, err error) {
 // takeEnded returns the ended steps of the calls that are over, joined where nobody came between them.
 func (w *Writer) takeEnded() (steps []Step) {
 	w.ended = slices.DeleteFunc(w.ended, func(s Step) bool {
-		if w.calls[s.Call] == nil {
+		if !w.calls[s.Call] {
 			steps = append(steps, s)
 		}
-		return w.calls[s.Call] == nil
+		return !w.calls[s.Call]
 	})
 	slices.SortStableFunc(steps, func(a, b Step) int { return strings.Compare(a.Path, b.Path) })
 	joined := steps[:0]
@@ -61,7 +62,7 @@ func (w *Writer) takeEnded() (steps []Step) {
 }
 
 func (w *Writer) end(released []sandbox.Release) error {
-	released = slices.DeleteFunc(released, func(r sandbox.Release) bool {
+	released = slices.DeleteFunc(w.withPacked(released), func(r sandbox.Release) bool {
 		w.ignored.Notice(r.Path)
 		return w.open[r.Path] == nil
 	})
@@ -69,7 +70,7 @@ func (w *Writer) end(released []sandbox.Release) error {
 	steps := make([]Step, len(released))
 	var unread []*Step
 	for i, r := range released {
-		if steps[i] = *w.open[r.Path]; !w.describe(&steps[i], r) {
+		if steps[i] = *w.open[r.Path]; !w.describe(&steps[i], r) && !w.forgetRefresh(&steps[i]) {
 			unread = append(unread, &steps[i])
 		}
 	}
@@ -78,10 +79,11 @@ func (w *Writer) end(released []sandbox.Release) error {
 	for i, r := range released {
 		s := &steps[i]
 		// What was read may be later than what the worker saw.
-		late := r.Known && r.Mode.IsRegular() && (s.After.Exists != r.Exists || s.After.Size != r.Size || s.After.Modified != r.Modified)
+		late := s.After != s.Before && r.Known && r.Mode.IsRegular() && (s.After.Exists != r.Exists || s.After.Size != r.Size || s.After.Modified != r.Modified)
 		if s.Open, s.Doubtful, s.End = false, r.Shared || late && s.After.Unstored == "", time.Now(); !s.Doubtful && r.Time.After(s.Start) {
 			s.End = r.Time
 		}
+		w.git.annotate(s.Path, &s.After)
 		records[i] = s.afterRecord()
 	}
 	if err := w.log.append(records...); err != nil {
@@ -89,7 +91,9 @@ func (w *Writer) end(released []sandbox.Release) error {
 	}
 	for i, s := range steps {
 		delete(w.open, s.Path)
-		w.keys.add(s.Path)
+		if !s.InGit() || s.Changed() { // Nearly every run takes one of git's locks.
+			w.keys.add(s.Path)
+		}
 		if delete(w.left, s.Path); s.Output() {
 			w.noteOutput(s, released[i].Fresh)
 		}
@@ -111,7 +115,7 @@ func (w *Writer) describe(s *Step, r sandbox.Release) bool {
 		s.Built = s.Output() && !settings || r.Built && (s.Before.Mode&0o100 != 0 || !w.ignored.MayBeTracked(s.Path))
 	}
 	switch {
-	case !r.Known, r.Mode&fs.ModeIrregular != 0, file && (!s.Output() || settings):
+	case !r.Known, r.Mode&fs.ModeIrregular != 0, file && (!s.Output() || settings) && !w.git.is(s.Path, gitfolder.Lock, gitfolder.Object):
 		return false
 	case r.Exists:
 		s.After.Exists, s.After.Mode, s.After.Size, s.After.Modified = true, r.Mode, r.Size, r.Modified

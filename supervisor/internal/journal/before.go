@@ -2,13 +2,14 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/sandbox/gitfolder"
 )
 
 // roomAtOnce is how much of the store one worker is offered at a time, since others may be moving files too.
@@ -21,7 +22,7 @@ func (w *Writer) Before(c sandbox.Change) error {
 	if err := w.prepare(c.Call); err != nil {
 		return err
 	}
-	if err := w.flag(c); err != nil {
+	if err := cmp.Or(w.flag(c), w.holdPacked(c)); err != nil {
 		return err
 	}
 	if c.From == "" {
@@ -50,7 +51,7 @@ func (w *Writer) room(call string, need int64) (int64, error) {
 
 // rename holds both ends of all that moves, and nothing else, since the worker releases only those.
 func (w *Writer) rename(c sandbox.Change) error {
-	if !stored(c.From) && !stored(c.Path) {
+	if !w.git.Owns(c.From) && !w.git.Owns(c.Path) {
 		return nil
 	}
 	moved, sources := []string{""}, []string{c.From}
@@ -84,7 +85,7 @@ func (w *Writer) rename(c sandbox.Change) error {
 
 // hold opens a step on a path, unless the run has one open.
 func (w *Writer) hold(c sandbox.Change, path string) error {
-	if !stored(path) || w.open[path] != nil {
+	if delete(w.packedIn, path); w.open[path] != nil || !w.stored(path) {
 		return nil
 	}
 	step := &Step{Call: c.Call, Path: path, Start: time.Now(), Open: true}
@@ -92,15 +93,16 @@ func (w *Writer) hold(c sandbox.Change, path string) error {
 	var err error
 	step.Before, err = w.camera.capture(path, func(p *place) (State, error) {
 		switch {
-		case w.left[path].Same(p.fileState()):
+		case w.left[path].Same(p.fileState()), w.git.is(path, gitfolder.Lock):
 			return p.fileState(), nil
-		case w.isOutput(path, c.Command, p):
+		case w.isOutput(path, c.Command, p), w.git.is(path, gitfolder.Index):
 			return w.camera.keepCopy(p)
 		}
 		s, err := w.camera.storeCopy(p, thorough)
 		s.source = true
 		return s, err
 	})
+	w.git.annotate(path, &step.Before)
 	optional := errors.Is(err, errTooLarge) || errors.Is(err, errUnreadable)
 	switch {
 	case err == nil, w.reversing != nil:
@@ -144,8 +146,3 @@ func isSettings(p *place) bool {
 	size, _ := file.Read(start)
 	return bytes.IndexByte(start[:size], 0) < 0
 }
-
-// stored reports whether a path lies in the workspace and in no git folder.
-func stored(path string) bool { return !filepath.IsAbs(path) && !inGit(path) }
-
-func inGit(path string) bool { return strings.Contains("/"+path+"/", "/.git/") }

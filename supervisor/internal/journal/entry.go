@@ -17,6 +17,9 @@ type State struct {
 	sandbox.PathState
 	// Unstored says why the store has no copy of a file that should have one. SHA256 is empty too if it could not be read.
 	Unstored string
+	// Commit is the packed value of a ref that has no file. For a HEAD or an index it is the commit
+	// that was checked out, and Branch the ref that named it.
+	Commit, Branch string
 	// bundle is set if the copy lies in one, at offset. kept is set if it is one of the kept files.
 	bundle, kept string
 	offset       int64
@@ -67,7 +70,7 @@ func (k Kind) Output() bool { return k.Ignored && k.Command }
 type Step struct {
 	Kind
 	Call string
-	// Path is clean and relative to the workspace; "." is the workspace itself.
+	// Path is clean and relative to the workspace; "." is the workspace itself. In Project.GitDirs it is absolute.
 	Path          string
 	Start, End    time.Time
 	Before, After State
@@ -81,7 +84,9 @@ type Step struct {
 }
 
 // Changed reports whether the step made a difference, or may have.
-func (s Step) Changed() bool { return s.Open || !s.Before.Same(s.After) }
+func (s Step) Changed() bool {
+	return s.Open || !s.Before.Same(s.After) || !s.After.IsFile() && s.Before.Commit != s.After.Commit
+}
 
 // Note is a fact that a run left for later readers, such as which run it undid.
 type Note struct {
@@ -97,7 +102,7 @@ type Journal struct {
 	// Steps are in the order of their Start, and include those that changed nothing.
 	Steps []Step
 	Notes []Note
-	// Git is set if the run wrote in a git folder, which is not stored, and
+	// A journal of version 1 has no steps in git folders. There, Git is set if the run wrote in one, and
 	// Commits if one of its calls both added objects and moved a branch or HEAD.
 	Git, Commits bool
 	// Outside lists the granted places outside the workspace in which the run wrote. They are not stored.
@@ -111,6 +116,8 @@ type Journal struct {
 type Project struct {
 	// Root is the workspace's real path, and Dir the folder of Cordon's records of it.
 	Root, Dir string
+	// GitDirs lists the real paths of its git folders that lie outside it.
+	GitDirs []string
 	// Excludes is the text of the user's own ignore file.
 	Excludes string
 	// Cap bounds the bytes in the store.

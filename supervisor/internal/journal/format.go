@@ -49,6 +49,8 @@ type record struct {
 	Kept     string      `json:"kept,omitempty"`
 	Modified int64       `json:"modified,omitempty"`
 	Sparse   bool        `json:"sparse,omitempty"`
+	Commit   string      `json:"commit,omitempty"`
+	Branch   name        `json:"branch,omitempty"`
 
 	Ignored     bool `json:"ignored,omitempty"`
 	Command     bool `json:"command,omitempty"`
@@ -63,7 +65,7 @@ type record struct {
 func (r record) with(s State) record {
 	r.Exists, r.Mode, r.SHA256, r.Target = s.Exists, s.Mode, s.SHA256, name(s.Target)
 	r.Size, r.Unstored, r.Bundle, r.Offset = s.Size, s.Unstored, s.bundle, s.offset
-	r.Kept, r.Modified, r.Sparse = s.kept, s.Modified, s.Sparse
+	r.Kept, r.Modified, r.Sparse, r.Commit, r.Branch = s.kept, s.Modified, s.Sparse, s.Commit, name(s.Branch)
 	return r
 }
 
@@ -72,7 +74,7 @@ func (r record) state() State {
 		PathState: sandbox.PathState{
 			Exists: r.Exists, Mode: r.Mode, SHA256: r.SHA256, Target: string(r.Target), Size: r.Size, Modified: r.Modified, Sparse: r.Sparse,
 		},
-		Unstored: r.Unstored, bundle: r.Bundle, kept: r.Kept, offset: r.Offset,
+		Unstored: r.Unstored, bundle: r.Bundle, kept: r.Kept, offset: r.Offset, Commit: r.Commit, Branch: string(r.Branch),
 	}
 }
 

@@ -203,13 +203,9 @@ func TestKilledRunIsClosedByTheNext(t *testing.T) {
 func TestUnstoredPlacesAreNoted(t *testing.T) {
 	f := newFixture(t)
 	w := f.begin("r")
-	f.must(errors.Join(w.Before(change(".git/objects/ab/cd")), w.Before(change("/granted/x"))))
-	if j := f.read("r"); !j.Git || j.Commits || !slices.Equal(j.Outside, []string{"/granted"}) {
-		t.Errorf("before the commit: %+v", j)
-	}
-	f.must(w.Before(sandbox.Change{Call: "c", From: ".git/refs/heads/main.lock", Path: ".git/refs/heads/main"}))
-	if j := f.read("r"); !j.Commits || len(j.Steps) != 0 {
-		t.Errorf("after the commit: %+v", j)
+	f.must(errors.Join(w.Before(change(".git/objects/ab/cd")), w.Before(change("/granted/x")), w.Before(change("/elsewhere/.git/HEAD"))))
+	if j := f.read("r"); len(j.Steps) != 0 || !slices.Equal(j.Outside, []string{"/granted"}) {
+		t.Errorf("got %+v", j)
 	}
 }
 

@@ -65,7 +65,7 @@ func openings(listed []sandbox.Listing, end int64, isOpen func(string) bool, old
 	opened := make(map[string]bool, len(listed))
 	steps, records = make([]Step, 0, len(listed)), make([]record, 0, len(listed)+1)
 	for _, l := range listed {
-		if !stored(l.Path) || opened[l.Path] || isOpen(l.Path) {
+		if opened[l.Path] || isOpen(l.Path) {
 			continue
 		}
 		step := Step{Call: l.Call, Path: l.Path, Start: l.Time, Open: true}

@@ -37,6 +37,9 @@ func find(root, path string) (*place, error) {
 // folderOf opens the folder that holds path.
 func folderOf(root, path string) (dir int, err error) {
 	const flags = searchOnly | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	if rest, absolute := strings.CutPrefix(path, "/"); absolute {
+		root, path = "/", rest
+	}
 	dir, err = unix.Open(root, flags, 0)
 	parts := strings.Split(path, "/")
 	for _, part := range parts[:len(parts)-1] {

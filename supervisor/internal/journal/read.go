@@ -119,7 +119,7 @@ func (j *Journal) add(r record, open map[name]int) error {
 	switch {
 	case r.Type == typeStart:
 		j.Agent = r.Agent
-	case r.Type == typeBefore && !isOpen && filepath.IsLocal(path) && path == filepath.Clean(path):
+	case r.Type == typeBefore && !isOpen && (filepath.IsLocal(path) || filepath.IsAbs(path)) && path == filepath.Clean(path):
 		open[r.Path] = len(j.Steps)
 		j.Steps = append(j.Steps, Step{Call: r.Call, Path: path, Start: at, Before: r.state(), Open: true})
 	case r.Type == typeAfter && isOpen:

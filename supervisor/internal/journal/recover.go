@@ -82,7 +82,7 @@ func (p Project) closeKilled(run string) error {
 	defer c.store.close()
 	_ = os.Remove(c.store.partial())
 	var ends []record
-	tree := ignored.New(p.Root, p.Excludes)
+	tree, git := ignored.New(p.Root, p.Excludes), p.Git()
 	for _, step := range j.Steps {
 		if !step.Open {
 			continue
@@ -91,6 +91,7 @@ func (p Project) closeKilled(run string) error {
 		step.Doubtful = !step.After.Same(step.Before) && !step.After.Mode.IsDir() && p.changedAfter(step.Path, info.ModTime().Add(grace))
 		step.Ignored = tree.Top(step.Path, step.Before.Mode.IsDir() || step.After.Mode.IsDir()) != ""
 		step.Command, step.Built = step.Ignored, step.Ignored && step.Before.kept != ""
+		git.annotate(step.Path, &step.After)
 		ends = append(ends, step.afterRecord())
 	}
 	if err := l.append(ends...); err != nil {

@@ -38,7 +38,9 @@ func (k pathKeys) anyOf(packed []byte) bool {
 func (j Journal) keys() pathKeys {
 	keys := pathKeys{}
 	for _, s := range j.Steps {
-		keys.add(s.Path)
+		if !s.InGit() || s.Changed() {
+			keys.add(s.Path)
+		}
 	}
 	for _, n := range j.Notes {
 		keys.add(n.Text)

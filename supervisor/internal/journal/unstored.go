@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"path/filepath"
 	"strings"
 
 	"github.com/cordon/cordon/sandbox"
@@ -14,17 +13,7 @@ func (w *Writer) flag(c sandbox.Change) error {
 			return w.once(record{Type: typeOutside, Path: name(grant)})
 		}
 	}
-	// Any other path outside is a linked worktree's git folder, unless it is a rename's end in scratch.
-	if !inGit(c.Path) && (!filepath.IsAbs(c.Path) || stored(c.From) && c.From != "") {
-		return nil
-	}
-	a := w.calls[c.Call]
-	a.addedObjects = a.addedObjects || strings.Contains(c.Path, "/objects/")
-	a.movedHead = a.movedHead || c.From != "" && (strings.Contains(c.Path, "/refs/heads/") || filepath.Base(c.Path) == "HEAD")
-	if err := w.once(record{Type: typeGit}); err != nil || !a.addedObjects || !a.movedHead {
-		return err
-	}
-	return w.once(record{Type: typeCommits})
+	return nil
 }
 
 func (w *Writer) once(fact record) error {

@@ -25,7 +25,10 @@ type Writer struct {
 	camera  *camera
 	ignored *ignored.Tree
 	open    map[string]*Step
-	calls   map[string]*activity
+	calls   map[string]bool
+	git     *Git
+	// packedIn maps each ref that is held only because its packed-refs is to that file.
+	packedIn map[string]string
 	// ended holds the steps that End has not returned yet, and failure why some could not be ended.
 	ended   []Step
 	failure error
@@ -47,17 +50,12 @@ type Writer struct {
 	stopBeat context.CancelFunc
 }
 
-// activity is what one call has done so far.
-type activity struct {
-	addedObjects, movedHead bool
-}
-
 // Writer returns the writer of a new run. granted lists the real paths outside the workspace that it may change.
 func (p Project) Writer(session, run, agent string, granted []string) *Writer {
 	return &Writer{
 		project: p, session: session, run: run, agent: agent, granted: granted, began: time.Now(),
-		camera: p.camera(run), ignored: ignored.New(p.Root, p.Excludes),
-		open: map[string]*Step{}, calls: map[string]*activity{}, left: map[string]State{}, keys: pathKeys{}, flagged: map[record]bool{},
+		camera: p.camera(run), ignored: ignored.New(p.Root, p.Excludes), git: p.Git(), packedIn: map[string]string{},
+		open: map[string]*Step{}, calls: map[string]bool{}, left: map[string]State{}, keys: pathKeys{}, flagged: map[record]bool{},
 	}
 }
 
@@ -83,8 +81,8 @@ func (w *Writer) start() (err error) {
 }
 
 func (w *Writer) begin(call string) {
-	if w.calls[call] == nil {
-		w.calls[call] = &activity{}
+	if !w.calls[call] {
+		w.calls[call] = true
 		w.busy.Store(true)
 	}
 }

@@ -16,7 +16,7 @@ type Restore func(context.Context, sandbox.RestoreOp) error
 // has changed since the plan was made is left alone, and becomes a conflict.
 func (plan Plan) Apply(ctx context.Context, project journal.Project, restore Restore) (Plan, error) {
 	p := &planner{Request: Request{Project: project}, Plan: plan}
-	p.Moves = nil
+	p.Moves, p.GitChanges = nil, nil
 	// A kept file that serves two paths, as for hard links, must stay for the second.
 	uses := map[string]int{}
 	for _, m := range plan.Moves {
@@ -37,7 +37,11 @@ func (plan Plan) Apply(ctx context.Context, project journal.Project, restore Res
 			return p.Plan, fmt.Errorf("%s: %w", m.Path, err)
 		}
 	}
-	return p.Plan, nil
+	var err error
+	if plan.MovesGit {
+		err = p.applyGit(ctx, restore)
+	}
+	return p.Plan, err
 }
 
 // apply makes one move. movable means that its copy may leave the store.

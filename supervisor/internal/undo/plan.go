@@ -25,6 +25,8 @@ type Request struct {
 	Uncertain bool
 	// Rules are the sandbox's. A path that they deny is a conflict, so that it cannot stop an undo halfway.
 	Rules []policy.Rule
+	// Whole reports whether a git folder has some objects, and all that they need. Nil takes that for granted.
+	Whole func(folder string, ids []string) bool
 }
 
 // Conflict is a path that cannot be changed without harm to somebody else's work, or without a guess.
@@ -49,6 +51,10 @@ type Plan struct {
 	Kept []string
 	// Settled counts the paths that were undone already or, for a redo, are not undone.
 	Settled int
+	// MovesGit is set if git's own folders change. GitChanges says how, and GitNotes what stays as the runs left it.
+	MovesGit             bool
+	GitChanges, GitNotes []string
+	git                  *gitPlanner
 }
 
 // Move is the change of one path.
@@ -103,7 +109,7 @@ func NewPlan(req Request) (Plan, error) {
 		return Plan{}, fmt.Errorf("nothing was changed, since other runs' changes cannot be told apart: %w", err)
 	}
 	paths, steps := histories(req.Runs, p.all)
-	for _, path := range paths {
+	for _, path := range p.planGit(paths, steps) {
 		if err := p.planPath(path, steps[path]); err != nil {
 			return Plan{}, fmt.Errorf("%s: %w", path, err)
 		}
@@ -111,6 +117,7 @@ func NewPlan(req Request) (Plan, error) {
 	if err := p.fitFolders(); err != nil {
 		return Plan{}, err
 	}
+	p.decideGit()
 	slices.SortFunc(p.Conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
 	return p.Plan, nil
 }
@@ -121,7 +128,7 @@ func (p *planner) gather() (err error) {
 	for _, j := range p.Runs {
 		wanted[j.Run] = true
 		for _, s := range j.Steps {
-			for path := s.Path; !wanted[path]; path = filepath.Dir(path) {
+			for path := s.Path; !wanted[path] && (!s.InGit() || s.Changed()); path = filepath.Dir(path) {
 				wanted[path] = true
 			}
 			output = output || s.Output()
@@ -149,8 +156,8 @@ func (p *planner) planPath(path string, history []step) error {
 		return nil
 	}
 	p.Kinds[path] = kindOf(st.last)
-	if rule, ruled := policy.MatchPath(p.Rules, p.Project.Root, filepath.Join(p.Project.Root, path)); ruled && rule.Verdict == policy.Deny {
-		p.conflict(path, fmt.Sprintf("the deny rule %q covers it", rule), nil)
+	if reason := p.denial(path); reason != "" {
+		p.conflict(path, reason, nil)
 		return nil
 	}
 	if others := st.overlapping(); len(others) > 0 {

@@ -19,7 +19,7 @@ func (p *planner) choose(paths []string, steps map[string][]step, only Selection
 	git := ignored.New(p.Project.Root, p.Project.Excludes)
 	tops, sourceUnder := map[string]string{}, map[string]bool{}
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return len(joined(steps[path])) == 0 || len(only.Paths) > 0 && only.covering(path) == ""
+		return steps[path][0].InGit() || len(joined(steps[path])) == 0 || len(only.Paths) > 0 && only.covering(path) == ""
 	})
 	for _, path := range paths {
 		if tops[path] = p.ignoredTop(git, steps[path][len(steps[path])-1]); tops[path] == "" {
