@@ -62,6 +62,8 @@ func TestACheckoutReplacesOnlyCommittedSecrets(t *testing.T) {
 	box := f.start(Spec{Write: true})
 	f.succeed(box, "git checkout feat; git checkout main; git checkout feat")
 	f.prepare("grep " + token + " .env.development; git diff --exit-code HEAD")
+	f.prepare("touch -d '1 hour ago' .env.development") // Git must now read it to know that it is unchanged.
+	f.succeed(box, "git diff --exit-code")
 	out, err := box.File(t.Context(), FileOp{Tool: "read_file", Path: ".env.development"})
 	if f.must(err); !out.Failed {
 		t.Errorf("a file tool read %q", out.Text)

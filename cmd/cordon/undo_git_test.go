@@ -7,8 +7,9 @@ import (
 )
 
 // newRepository is on the branch feat, with a stash, a tag, and work that is staged, unstaged and untracked.
-func newRepository(t *testing.T) project {
-	p := newProject(t, "")
+func newRepository(t *testing.T) project { return newProject(t, "").withRepository() }
+
+func (p project) withRepository() project {
 	p.user(`git init -qb main; git config user.name Test; git config user.email test@example.com; echo model.yaml > .git/info/exclude
 		echo old > a; echo old > b; echo old > c; git add .; git commit -qm old; git tag -am old v1; git branch side/x
 		git checkout -qb spare; echo spare > c; git commit -qam spare
@@ -94,7 +95,7 @@ func TestGitFoldersCannotBeEmptied(t *testing.T) {
 		before, nested := p.repository("."), p.repository("deps/clone")
 		for _, script := range []string{
 			"rm -rf .git && git init", "find .git -type f -delete", "> .git/index", "mv .git/refs/heads heads", "echo 0 > .git/refs/heads/main",
-			"grep -rl feat .git | xargs sed -i s/feat/new/",
+			"grep -rl feat .git | xargs sed -i s/feat/new/", "chmod -R 644 .git/refs",
 		} {
 			status, out := p.try("exec", "--write", "--", "sh", "-c", script+" 2>/dev/null")
 			if status == 0 || strings.Count(out, "changed only through git") != 1 {
@@ -179,4 +180,38 @@ func TestGitsFilesStayOutOfSight(t *testing.T) {
 		countMatches(p.home+"/projects/*/sessions/*/*.jsonl", `"type":"changes".*\.git/`) > 0 {
 		t.Errorf("the diff or the trace shows git's files:\n%s", diff)
 	}
+}
+
+func TestUndoOfAWholeTasksCommits(t *testing.T) {
+	p := newProject(t, `
+version: 1
+runs:
+  - agent: orchestrator
+    turns:
+      - calls: [{tool: shell, arguments: {command: "git stash -qu && git checkout -qb task main"}}]
+      - calls: [{tool: run_agent, arguments: {agent: general, task: part}}]
+      - calls: [{tool: shell, arguments: {command: "echo last > c; git commit -qam last"}}]
+      - text: done
+  - task: part
+    turns:
+      - calls: [{tool: shell, arguments: {command: "echo part > b; git commit -qam part"}}]
+      - text: done
+`).withRepository()
+	before := p.repository(".")
+	p.expect(0, "run", "--mode=auto", "commit")
+	p.user("test $(git rev-list --count main..task) = 2")
+	after, task := p.repository("."), p.lastRun("orchestrator", "")
+	for _, verb := range []string{"undo", "redo", "undo"} {
+		out := p.expect(0, verb, "--all", task)
+		p.expectRepository(".", map[string]string{"undo": before, "redo": after}[verb], "after the "+verb+", which said:\n"+out)
+	}
+}
+
+func TestUndoRemovesTheLockOfAKilledGit(t *testing.T) {
+	p := newRepository(t)
+	before := p.repository(".")
+	run := p.write(`echo new > a; GIT_EDITOR='kill -9 $PPID; :' git commit -a || test -e .git/index.lock`)
+	p.expect(0, "undo", run)
+	p.expectRepository(".", before, "after the undo")
+	p.user("git add a")
 }

@@ -44,6 +44,23 @@ func (a *Actor) damagedGitFolder(op string, t target, e effect) string {
 	if program := programOf(a.caller); a.launcher != 0 && (program == "git" || strings.HasPrefix(program, "git-")) {
 		return ""
 	}
+	return outermost(entry)
+}
+
+// keepsGitUsable refuses a mode that would shut the owner out of a part of a git folder, as chmod -R 644 would.
+func (a *Actor) keepsGitUsable(n *node, mode uint32) error {
+	needed := uint32(unix.S_IRUSR)
+	if n.kind() == unix.S_IFDIR {
+		needed = unix.S_IRWXU
+	}
+	in := a.areaOf(n.path)
+	if entry, found := a.gitEntry(n.path); found && n.st.Mode&needed&^mode != 0 && (in == nil || !in.own) {
+		return a.refuse("protected", "change", outermost(entry), gitFolderReason)
+	}
+	return nil
+}
+
+func outermost(entry gitfolder.Entry) string {
 	if outer, _, nested := strings.Cut(entry.Folder, ".git/modules/"); nested {
 		return outer + ".git"
 	}

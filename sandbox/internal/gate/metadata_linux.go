@@ -31,6 +31,9 @@ func (c *call) chmod(find subject, mode int) error {
 		if n.kind() == unix.S_IFLNK {
 			return unix.EOPNOTSUPP
 		}
+		if err := c.keepsGitUsable(n, uint32(mode)); err != nil {
+			return err
+		}
 		return unix.Chmod(n.self(), uint32(mode))
 	})
 }

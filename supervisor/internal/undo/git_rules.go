@@ -1,6 +1,9 @@
 package undo
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
 	"encoding/hex"
 	"path"
 	"slices"
@@ -31,6 +34,7 @@ func (g *gitPlanner) decide(filesConflict bool) {
 	}
 	for _, folder := range g.folders {
 		g.decideHead(folder)
+		g.decideTableHead(folder)
 	}
 	for _, it := range g.items {
 		if it.Kind == gitfolder.Ref && it.moves() && it.want == "" && g.staysCheckedOut(it) {
@@ -238,6 +242,46 @@ func (g *gitPlanner) decideHead(folder string) {
 			describeValue(left.Target) + " cannot be taken back, so the files would be those of the wrong branch: " + head.stays})
 		head.quiet = true
 	}
+}
+
+// decideTableHead is decideHead for reftable, where HEAD goes back only with all other refs.
+func (g *gitPlanner) decideTableHead(folder string) {
+	list := g.at(folder, "reftable/tables.list")
+	if !list.blocked() || len(list.steps) == 0 {
+		return
+	}
+	// Tables are named in the order of their age. A new one repeats HEAD only if it changed or was in one that has gone.
+	var found, left string
+	for _, table := range g.ofKind(folder, gitfolder.Reftable) {
+		if len(table.steps) > 0 {
+			before, _ := g.contents(table, table.steps[0].Before.Target) // Without a copy it counts as a switch.
+			after, _ := g.contents(table, table.steps[len(table.steps)-1].After.Target)
+			found, left = cmp.Or(headIn(before), found), cmp.Or(headIn(after), left)
+		}
+	}
+	if found != left {
+		g.headConflicts = append(g.headConflicts, Conflict{
+			Path: list.path, Reason: "the switch of branches cannot be taken back, so the files would be those of the wrong one: " + list.stays,
+		})
+	}
+}
+
+// headIn returns what a reftable says of HEAD, or "". Its record is an empty prefix, the name's length with the kind
+// of value, the name, a number, and then an id or a ref's name with its length.
+func headIn(table []byte) string {
+	const shortestID = 20
+	for _, kind := range []string{"\x23", "\x21"} {
+		_, rest, _ := bytes.Cut(table, []byte("\x00"+kind+"HEAD"))
+		_, size := binary.Uvarint(rest)
+		switch rest = rest[max(size, 0):]; {
+		case len(rest) < shortestID:
+		case kind == "\x21":
+			return string(rest[:shortestID])
+		default:
+			return string(rest[:min(len(rest), int(rest[0])+1)])
+		}
+	}
+	return ""
 }
 
 // switched reports whether a change of HEAD went to other work, and not just to a new name for the same.
