@@ -13,20 +13,44 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 var undoSeeds = flag.Int("seeds", 10, "how many histories TestUndoAgainstAModel draws")
 
 const (
-	historyLength, reversals = 24, 10
+	historyLength, reversals = 30, 8
 	// The actors are three runs and the user. Each has a folder, and its own lines in the shared files.
 	// The first two are subagents of one task.
 	actors, subagents, userActor = 4, 2, 3
 	// Git ignores all of one folder, and parts of the others.
 	historyFixture = `for a in 0 1 2 3; do mkdir -p own$a/d; echo f > own$a/f; echo g > own$a/d/g; done; echo start > contested
 		for f in shared0 shared1; do for b in 0 1; do for a in 0 1 2 3; do echo "slot$a$b"; seq -f "gap$a$b-%g" 3; done; done > $f; done
-		printf '/own0\n/own1/d\ng\n!e/g\n' > .gitignore; git init -q --template=; git add .gitignore shared0 shared1 own[123]; git add -f own0/f`
+		printf '/own0\n/own1/d\ng\n!e/g\n' > .gitignore; git init -q --template=; git add .gitignore shared0 shared1 own[123]; git add -f own0/f
+		git init -q --template= repo0; echo old | tee repo0/f > repo0/g; git -C repo0 add .
+		for r in . repo0; do git -C $r commit -qm first; git -C $r branch -M main; git -C $r branch side; done; cp -r repo0 repo1`
 )
+
+// gitVariables give a commit the same id in the model. Its date is recent, or git gc would expire the reflogs.
+var gitVariables = fmt.Sprintf("for who in AUTHOR COMMITTER; do export GIT_${who}_NAME=t GIT_${who}_EMAIL=t@t GIT_${who}_DATE='%d +0000'; done; ", time.Now().Unix())
+
+// drawGit gives each subagent a nested repository, and the third run the workspace's. The user only tidies them.
+func drawGit(random *rand.Rand, actor, n int) string {
+	dir := []string{"repo0", "repo1", "own2", []string{"repo0", "repo1", "."}[random.IntN(3)]}[actor]
+	scripts := []string{
+		"echo N >> f; git add .; git commit -m N", "echo N > newN; git add .", "echo N >> f; git stash push -u .", "git stash pop", "git tag -am N tN",
+		"git checkout -b bN; echo N > f; git add .; git commit -m N", "git checkout side", "git checkout .", "git commit --amend -m N",
+		"git branch -D side", "git reset HEAD~", "git gc --prune=now",
+	}
+	switch {
+	case actor == userActor:
+		scripts = []string{"git status", "git pack-refs --all", "git gc"}
+	case actor < subagents: // These depend on all of the working tree.
+		scripts = append(scripts, "git reset --hard HEAD~", "git clean -fd", "git stash -u; git rebase side",
+			"git checkout -f side; echo N > f; git commit -am N; git checkout main; echo N >> f; git commit -am N; git merge side")
+	}
+	return fmt.Sprintf("(%scd %s; %s) >/dev/null 2>&1 || :", gitVariables, dir, strings.ReplaceAll(scripts[random.IntN(len(scripts))], "N", strconv.Itoa(n)))
+}
 
 // move is one change, as a script and as a run's tool call.
 type move struct {
@@ -64,7 +88,7 @@ func drawMove(random *rand.Rand, actor, n int) move {
 	name := func() string { return []string{"f", "g", "d", "e", "d/g", "d/f", "e/g"}[random.IntN(7)] }
 	file, slot := fmt.Sprint("shared", random.IntN(2)), fmt.Sprintf("slot%d%d", actor, random.IntN(2))
 	var script string
-	switch kind := random.IntN(24); {
+	switch kind := random.IntN(32); {
 	case kind == 0:
 		script = fmt.Sprintf("echo %d > contested", n)
 	case kind < 4:
@@ -72,6 +96,8 @@ func drawMove(random *rand.Rand, actor, n int) move {
 			call: fmt.Sprintf("{tool: edit_file, arguments: {path: %s, old: %s, new: %[2]s-%d}}", file, slot, n)}
 	case kind < 8:
 		script = fmt.Sprintf("sed -i '/%s/a added%d' %s", slot, n, file)
+	case kind < 18:
+		script = drawGit(random, actor, n)
 	default:
 		scripts := []string{
 			"echo N > A", "echo N >> A", `printf 'N\0' > A`, "true >> A", "rm -r A", "mv A B", "mv -T A B", "mkdir A", "chmod 750 A",
@@ -99,7 +125,7 @@ func undoAgainstAModel(t *testing.T, seeds int) {
 			p, random := newProject(t, ""), rand.New(rand.NewPCG(uint64(seed), 1))
 			m := undoModel{project: p, history: drawHistory(random), replayed: map[actorSet]tree{}}
 			for _, move := range m.history {
-				t.Log(move.actor, move.script)
+				t.Log(move.actor, strings.Replace(move.script, gitVariables, "", 1))
 			}
 			p.play(m.history)
 			m.expectState("before any undo")
@@ -111,7 +137,7 @@ func undoAgainstAModel(t *testing.T, seeds int) {
 					m.undo(victims)
 				}
 			}
-			p.user("git fsck --no-dangling")
+			p.user("for r in . repo0 repo1; do git -C $r fsck --no-dangling; done")
 		})
 	}
 }
@@ -172,7 +198,7 @@ func (m *undoModel) redo() {
 func (m *undoModel) expectState(when string) {
 	m.t.Helper()
 	if m.replayed[m.undone] == nil {
-		model, script := project{m.t, m.t.TempDir(), ""}, historyFixture
+		model, script := project{m.t, m.t.TempDir(), ""}, gitVariables+historyFixture
 		for _, move := range m.history {
 			if !m.undone.has(move.actor) {
 				script += "\n(" + move.script + ")"
@@ -184,16 +210,25 @@ func (m *undoModel) expectState(when string) {
 	m.compareTrees(m.workTree(), m.replayed[m.undone], when)
 }
 
-// workTree leaves out git's folders, whose files differ in their times.
+// workTree has what git says in place of its folders, since it writes the same thing in many ways.
 func (p project) workTree() tree {
 	found := p.tree()
 	maps.DeleteFunc(found, func(path, _ string) bool { return strings.Contains("/"+path, "/.git/") })
+	for _, dir := range []string{".", "repo0", "repo1"} {
+		cmd := exec.Command("sh", "-ec", `git show-ref --head; cat .git/HEAD; git ls-files -s; git reflog --all --format='%gD %H' | sort; cat .git/MERGE_HEAD || :`)
+		cmd.Dir = filepath.Join(p.dir, dir)
+		out, err := cmd.Output()
+		p.check(err)
+		for line := range strings.Lines(string(out)) {
+			found[dir+"/.git: "+strings.TrimSpace(line)] = "present"
+		}
+	}
 	return found
 }
 
 // play keeps the runs in step by FIFOs, which each reads before and after a move.
 func (p project) play(history []move) {
-	p.user(historyFixture + fmt.Sprintf("\nmkdir turns; cd turns; for turn in before during after; do mkfifo $(seq -f $turn%%g 0 %d); done", len(history)))
+	p.user(gitVariables + historyFixture + fmt.Sprintf("\nmkdir turns; cd turns; for turn in before during after; do mkfifo $(seq -f $turn%%g 0 %d); done", len(history)))
 	script := "version: 1\nruns:\n  - agent: orchestrator\n    turns:\n      - calls:\n"
 	for actor := range subagents {
 		script += fmt.Sprintf("          - {tool: run_agent, arguments: {agent: general, task: actor%d}}\n", actor)
