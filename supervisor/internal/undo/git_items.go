@@ -69,7 +69,7 @@ func (g *gitPlanner) newItem(e gitfolder.Entry, path string, raw []step) *item {
 		it.now = g.repos.Ref(e.Folder, e.Name)
 	}
 	if len(it.steps) == 0 {
-		return it.settle(history)
+		return g.settle(it, history)
 	}
 	it.want = it.steps[0].Before.Target
 	result, err := g.revert(version{State: asLink(it.found, it.now)}, it.steps)
@@ -94,10 +94,10 @@ func (g *gitPlanner) newItem(e gitfolder.Entry, path string, raw []step) *item {
 	return it
 }
 
-// settle handles an item that an earlier undo or redo has reversed. It is never changed again, but others depend on it.
-func (it *item) settle(history []step) *item {
+// settle handles an item that an earlier undo or redo has reversed, or had no need to. It is never changed again, but others depend on it.
+func (g *gitPlanner) settle(it *item, history []step) *item {
 	for _, s := range history {
-		if s.verb != "" {
+		if s.verb != "" || g.includes(s.run) {
 			it.want = s.After.Target
 		}
 	}
