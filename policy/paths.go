@@ -21,6 +21,14 @@ var dependencyFolders = []string{
 // gitControls are the entries of a git folder that name programs or other repositories.
 var gitControls = []string{"config", "config.worktree", "hooks", "commondir", "gitdir"}
 
+// Within reports whether path is dir or lies below it. Both must be clean, and no link is followed.
+// An empty dir holds nothing, so that a folder that was never set grants nothing. A caller that
+// refuses what lies within dir must therefore have one.
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
 // Protected says why no run may create, change or remove a path, given
 // relative to the workspace, or returns "". Letter case is ignored, since some
 // file systems ignore it.

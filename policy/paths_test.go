@@ -5,6 +5,21 @@ import (
 	"testing"
 )
 
+func TestWithin(t *testing.T) {
+	for _, c := range []struct {
+		path, dir string
+		want      bool
+	}{
+		{"/a", "/a", true}, {"/a/b/c", "/a", true}, {"/a", "/", true}, {"/", "/", true}, {"a/b", "a", true},
+		{"/ab", "/a", false}, {"/a", "/a/b", false}, {"/A/b", "/a", false}, {"a", "/", false}, {"/a/b", "a", false},
+		{"/a", "", false}, {"a", "", false}, {"", "", false}, {"", "/", false},
+	} {
+		if got := Within(c.path, c.dir); got != c.want {
+			t.Errorf("Within(%q, %q) = %t", c.path, c.dir, got)
+		}
+	}
+}
+
 func TestProtected(t *testing.T) {
 	const protected = `.git a/.git .GIT/Config .git/hooks .git/hooks/pre-commit .git/config.worktree .git/commondir .gitmodules
 		.git/objects/info/alternates .git/worktrees/w/gitdir .git/modules/a/config .git/modules/a/b/hooks/x

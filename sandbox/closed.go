@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // everyCommand lists what any command can read in /dev, and /proc, where links mean something else to each process.
@@ -25,7 +27,7 @@ func (b *Box) Closed(path string) bool {
 		return false
 	}
 	real := follow(path).real
-	if within(real, w.root) && w.hides(real) {
+	if policy.Within(real, w.root) && w.hides(real) {
 		return true
 	}
 	open := slices.Concat(s.Read, s.GitDirs, s.Reader.Own, everyCommand, []string{s.Workspace, s.Scratch})

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/container"
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -119,7 +120,7 @@ func (s Spec) mounts(g grants, scratch string) (all []specs.Mount) {
 		switch kind := map[string]string{"/proc": "proc", "/sys": "sysfs"}[path]; {
 		case kind != "":
 			all = append(all, specs.Mount{Destination: path, Type: kind, Source: kind, Options: []string{"ro"}})
-		case s.Backend == Docker && innermost(path, kernelFolders) != "" && !within(path, "/dev/shm"): // a container has its own
+		case s.Backend == Docker && innermost(path, kernelFolders) != "" && !policy.Within(path, "/dev/shm"): // a container has its own
 		default:
 			all = append(all, specs.Mount{Destination: path, Type: "bind", Source: path, Options: []string{"rbind", access[path]}})
 		}
@@ -157,6 +158,6 @@ func derive(s *wire.Setup, d *specs.Spec) {
 // mounted keeps the host's paths that lie in a mount. In an image, the others name different files.
 func mounted(paths []string, d *specs.Spec) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return !slices.ContainsFunc(d.Mounts, func(m specs.Mount) bool { return within(path, m.Destination) })
+		return !slices.ContainsFunc(d.Mounts, func(m specs.Mount) bool { return policy.Within(path, m.Destination) })
 	})
 }

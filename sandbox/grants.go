@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/egress"
 )
 
@@ -121,7 +122,7 @@ func (g *grants) addWrite(path string) error {
 	if dir := g.sealing(real); dir != "" {
 		return fmt.Errorf("it lies in %s, which stays closed", dir)
 	}
-	held := func(path string) bool { return within(path, real) }
+	held := func(path string) bool { return policy.Within(path, real) }
 	for _, r := range g.sealed {
 		if held(r.real) || slices.ContainsFunc(r.links, held) {
 			return fmt.Errorf("it holds %s, which stays closed; name a smaller folder", r.real)

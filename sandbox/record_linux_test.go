@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/cordon/cordon/policy"
 )
 
 func TestNewPathsAreListedOrAnnounced(t *testing.T) {
@@ -86,7 +88,7 @@ func FuzzParseList(f *testing.F) {
 			t.Errorf("got %v, %d, %v", created, size, err)
 		}
 		for _, c := range created {
-			if !within(filepath.Join("/ws", c.Path), "/ws") || filepath.IsAbs(c.Path) || filepath.Dir(c.Kept) != "." {
+			if !policy.Within(filepath.Join("/ws", c.Path), "/ws") || filepath.IsAbs(c.Path) || filepath.Dir(c.Kept) != "." {
 				t.Errorf("%q leads out of the workspace", c.Path)
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // maxLinks is the kernel's own limit.
@@ -58,14 +60,10 @@ func (r *route) walk(path string) {
 	}
 }
 
-func within(path, dir string) bool {
-	return path == dir || dir == "/" || strings.HasPrefix(path, dir+"/")
-}
-
 // innermost returns the longest of dirs that is or holds path, or "".
 func innermost(path string, dirs ...[]string) (found string) {
 	for _, dir := range slices.Concat(dirs...) {
-		if within(path, dir) && len(dir) > len(found) {
+		if policy.Within(path, dir) && len(dir) > len(found) {
 			found = dir
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
@@ -92,7 +93,7 @@ func makeOutside(dir, workspace string) (string, error) {
 		return "", err
 	}
 	dir, err := realPath(dir)
-	if err == nil && within(dir, workspace) {
+	if err == nil && policy.Within(dir, workspace) {
 		err = fmt.Errorf("%s lies in the workspace, which a read-only command could then change", dir)
 	}
 	return dir, err
@@ -101,7 +102,7 @@ func makeOutside(dir, workspace string) (string, error) {
 // newScratch makes a run's scratch folder, with a short path for the sake of Unix sockets.
 func newScratch(workspace string) (string, error) {
 	parent, err := realPath(os.TempDir())
-	if err != nil || within(parent, workspace) {
+	if err != nil || policy.Within(parent, workspace) {
 		parent = "/var/tmp"
 	}
 	dir, err := os.MkdirTemp(parent, "cordon-run-")

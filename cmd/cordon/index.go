@@ -14,6 +14,7 @@ import (
 
 	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor"
 )
 
@@ -67,7 +68,7 @@ func indexSession(c *cli.Context, project supervisor.Project, sources []string) 
 	}
 	for _, source := range sources {
 		// A link in the workspace opens nothing, since the repository chose where it leads.
-		if _, err := os.Stat(source); err == nil && filepath.IsAbs(source) && !strings.HasPrefix(source+"/", project.Root+"/") {
+		if _, err := os.Stat(source); err == nil && filepath.IsAbs(source) && !policy.Within(source, project.Root) {
 			settings.Grants.Read = append(settings.Grants.Read, source)
 		}
 	}

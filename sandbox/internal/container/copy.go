@@ -10,6 +10,7 @@ import (
 
 	engine "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
+	"github.com/cordon/cordon/policy"
 )
 
 // carry fills volumes in place of mounts. A read-only volume cannot be filled, so each kind belongs to a
@@ -49,7 +50,7 @@ func (e *Engine) fill(ctx context.Context, id string, c *copier, m mount.Mount, 
 	}
 	var inner []string
 	for _, other := range all {
-		if path := volumeFor(other).Target; path != volume && within(path, volume) && other.ReadOnly != m.ReadOnly {
+		if path := volumeFor(other).Target; path != volume && policy.Within(path, volume) && other.ReadOnly != m.ReadOnly {
 			inner = append(inner, path)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/cordon/cordon/policy"
 	"golang.org/x/sys/unix"
 )
 
@@ -53,7 +54,7 @@ func imageParts(dir string, mounts []string) (parts []string) {
 	for _, entry := range entries {
 		switch path := filepath.Join(dir, entry.Name()); {
 		case slices.Contains(mounts, path):
-		case entry.IsDir() && slices.ContainsFunc(mounts, func(m string) bool { return within(m, path) }):
+		case entry.IsDir() && slices.ContainsFunc(mounts, func(m string) bool { return policy.Within(m, path) }):
 			parts = append(parts, imageParts(path, mounts)...)
 		default:
 			parts = append(parts, path)

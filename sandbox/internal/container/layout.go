@@ -6,6 +6,7 @@ import (
 
 	"github.com/docker/docker/api/types/mount"
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/cordon/cordon/policy"
 )
 
 // layout is where the host's files appear in a container, and which do not.
@@ -25,7 +26,7 @@ func arrange(described []specs.Mount, hidden []string) (l layout) {
 	for _, path := range hidden {
 		// A mask would also cover the mounts beneath it, which an empty folder does not.
 		if slices.ContainsFunc(wanted, func(m mount.Mount) bool {
-			return m.Type == mount.TypeBind && m.Target != path && within(m.Target, path)
+			return m.Type == mount.TypeBind && m.Target != path && policy.Within(m.Target, path)
 		}) {
 			wanted = append(wanted, mount.Mount{Type: mount.TypeTmpfs, Target: path, ReadOnly: true})
 		}
@@ -53,13 +54,9 @@ func arrange(described []specs.Mount, hidden []string) (l layout) {
 // holder returns the innermost mount that is or holds path, or nil.
 func (l layout) holder(path string) *mount.Mount {
 	for i := range slices.Backward(l.mounts) {
-		if within(path, l.mounts[i].Target) {
+		if policy.Within(path, l.mounts[i].Target) {
 			return &l.mounts[i]
 		}
 	}
 	return nil
-}
-
-func within(path, dir string) bool {
-	return path == dir || dir == "/" || strings.HasPrefix(path, dir+"/")
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"strconv"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
 )
@@ -141,7 +142,7 @@ func (c *call) lookup(dir int, name string, follow bool) (n *node, err error) {
 // try to make the folder of every file that they write, and it is there as a rule.
 func (c *call) isThere(p at) bool {
 	name, err := c.string(p.address)
-	if err != nil || !within(name, c.setup.Workspace) {
+	if err != nil || !policy.Within(name, c.setup.Workspace) {
 		return false
 	}
 	fd, err := openDirect(unix.AT_FDCWD, name, 0)

@@ -128,9 +128,4 @@ func (g *Gate) short(path string) string {
 	return strings.TrimPrefix(path, g.setup.Workspace+"/")
 }
 
-// within reports whether path is dir or lies beneath it.
-func within(path, dir string) bool {
-	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/' || dir == "/")
-}
-
 func join(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }

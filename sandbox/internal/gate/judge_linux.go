@@ -31,12 +31,12 @@ func areasOf(s *wire.Setup, tier *wire.Tier) []area {
 		areas = append(areas, area{root: dir, prefix: ".git/"})
 	}
 	for _, dir := range tier.Own {
-		areas = append(areas, area{root: dir, own: true, shared: !within(dir, s.Scratch)})
+		areas = append(areas, area{root: dir, own: true, shared: !policy.Within(dir, s.Scratch)})
 	}
 	if s.Writer != nil {
 		for _, granted := range s.Writer.Granted {
 			// A grant inside a guarded tree must not lift what protects it.
-			if !slices.ContainsFunc(areas, func(a area) bool { return within(granted, a.root) }) {
+			if !slices.ContainsFunc(areas, func(a area) bool { return policy.Within(granted, a.root) }) {
 				areas = append(areas, area{root: granted, shared: true})
 			}
 		}
@@ -47,7 +47,7 @@ func areasOf(s *wire.Setup, tier *wire.Tier) []area {
 
 func (a *Actor) areaOf(path string) *area {
 	for i := range a.areas {
-		if within(path, a.areas[i].root) {
+		if policy.Within(path, a.areas[i].root) {
 			return &a.areas[i]
 		}
 	}
@@ -138,7 +138,7 @@ func (a *Actor) protection(in *area, t target, e effect) string {
 	lower := strings.ToLower(t.path)
 	for _, pinned := range a.pinned {
 		pinned = strings.ToLower(pinned)
-		if within(lower, pinned) || e >= places && within(pinned, lower) {
+		if policy.Within(lower, pinned) || e >= places && policy.Within(pinned, lower) {
 			return "git hooks, protected configuration or a denied path lie here, through a link or a git setting"
 		}
 	}
@@ -178,7 +178,7 @@ func isRepository(dir, extra string) bool {
 
 // secret reports whether a file of this kind at this real path is a secret of the workspace.
 func (g *Gate) secret(file string, kind uint32) bool {
-	if !within(file, g.setup.Workspace) {
+	if !policy.Within(file, g.setup.Workspace) {
 		return false
 	}
 	g.known.RLock()

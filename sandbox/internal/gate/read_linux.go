@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
 )
@@ -52,7 +53,7 @@ func (c *call) judgeOpen(n *node) error {
 	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK, c.closed(n.path), c.foreignProcess(n.path):
 		return unix.EACCES
 	case n.kind() == unix.S_IFDIR:
-	case denied && within(n.path, c.setup.Workspace):
+	case denied && policy.Within(n.path, c.setup.Workspace):
 		return c.refuse("rule", "read", n.path, deniedBy(rule))
 	case c.secret(n.path, n.kind()) && !(c.write && c.madeHere(n.path)):
 		if same, err := c.readsCommitted(n); same || err != nil {
@@ -68,12 +69,12 @@ func (a *Actor) closed(path string) bool {
 	return path == a.setup.Turns || path == a.setup.Trees || a.isKept(path) || max(depth(path, a.readable), depth(path, a.tier.Own)) <= depth(path, a.setup.Closed)
 }
 
-func (g *Gate) isKept(path string) bool { return g.setup.Kept != "" && within(path, g.setup.Kept) }
+func (g *Gate) isKept(path string) bool { return policy.Within(path, g.setup.Kept) }
 
 // depth is the length of the longest of dirs that is or holds path, or zero.
 func depth(path string, dirs []string) (longest int) {
 	for _, dir := range dirs {
-		if within(path, dir) {
+		if policy.Within(path, dir) {
 			longest = max(longest, len(dir))
 		}
 	}
@@ -82,7 +83,7 @@ func depth(path string, dirs []string) (longest int) {
 
 // unguarded reports whether only the gate keeps file tools from a real path.
 func (a *Actor) unguarded(path string) bool {
-	return a.isKept(path) || a.setup.Container && (a.closed(path) || within(path, "/proc") || within(path, "/sys"))
+	return a.isKept(path) || a.setup.Container && (a.closed(path) || policy.Within(path, "/proc") || policy.Within(path, "/sys"))
 }
 
 // public lists the files of a process that the kernel shows to every user.

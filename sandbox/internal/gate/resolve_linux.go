@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
 )
@@ -136,7 +137,7 @@ func (r *resolver) child(dir *node, name string, follow bool) (n *node, err erro
 	if err := unix.Fstat(n.fd, &n.st); err != nil || !follow || n.kind() != unix.S_IFLNK {
 		return n, err
 	}
-	if within(dir.path, "/proc") {
+	if policy.Within(dir.path, "/proc") {
 		return r.procLink(dir, n)
 	}
 	return r.follow(dir, n)

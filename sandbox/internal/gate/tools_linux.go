@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"golang.org/x/sys/unix"
 )
 
@@ -46,7 +47,7 @@ func (a *Actor) Open(name string) (*os.File, string, error) {
 var errSpecial = errors.New("not a regular file or a folder")
 
 func (a *Actor) judgeRead(n *node) error {
-	under := func(dir string) bool { return within(n.path, dir) }
+	under := func(dir string) bool { return policy.Within(n.path, dir) }
 	switch rule, denied := a.denial(n.path); {
 	case denied:
 		return a.refuse("rule", "read", n.path, deniedBy(rule))

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // need notes a path, if it exists, and returns its real one.
@@ -133,7 +135,7 @@ func (g gitUser) inImage() gitUser {
 func (h *Host) reaches(real string, d Dirs) bool {
 	longest := func(dirs []string) (length int) {
 		for _, dir := range dirs {
-			if within(real, dir) {
+			if policy.Within(real, dir) {
 				length = max(length, len(dir))
 			}
 		}
@@ -147,7 +149,7 @@ func (h *Host) reaches(real string, d Dirs) bool {
 func (h *Host) linkGitPaths(home *os.Root, d Dirs) {
 	for _, n := range slices.Concat(h.git.needs, h.git.links) {
 		name, below := strings.CutPrefix(filepath.Clean(n.path), h.git.home+"/")
-		if below && !within(n.path, h.git.workspace) && h.reaches(n.real, d) {
+		if below && !policy.Within(n.path, h.git.workspace) && h.reaches(n.real, d) {
 			if _, err := home.Lstat(name); err != nil {
 				_ = link(home, name, n.real) // It fails below an earlier link, which then serves.
 			}

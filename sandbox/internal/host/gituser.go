@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 const (
@@ -234,7 +236,7 @@ func (r *gitReader) include(s gitSetting, from gitSource) string {
 // by which it was reached, and commands reach it by its real one.
 func (r *gitReader) realPattern(pattern string) string {
 	for dir := r.user["PWD"]; len(dir) > 1 && filepath.IsAbs(dir); dir = filepath.Dir(dir) {
-		if rest, ok := strings.CutPrefix(pattern, dir+"/"); ok && within(r.workspace, realOrEmpty(dir)) {
+		if rest, ok := strings.CutPrefix(pattern, dir+"/"); ok && policy.Within(r.workspace, realOrEmpty(dir)) {
 			return globQuoter.Replace(realOrEmpty(dir)) + "/" + rest
 		}
 	}

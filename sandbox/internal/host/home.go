@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // sharedFolders hold many people's or programs' files. Only what lies deeper can be a toolchain.
@@ -69,16 +71,16 @@ func (f *finder) located(variable, fallback string) string {
 
 // general reports whether a real folder holds too much to be opened whole.
 func (f *finder) general(real string) bool {
-	if within(f.workspace, real) || matchesAny(real, sharedFolders) || matchesAny(real, homePatterns) {
+	if policy.Within(f.workspace, real) || matchesAny(real, sharedFolders) || matchesAny(real, homePatterns) {
 		return true
 	}
 	for _, home := range f.homes {
-		if within(home, real) || slices.Contains(mixedFolders, strings.TrimPrefix(real, home+"/")) {
+		if policy.Within(home, real) || slices.Contains(mixedFolders, strings.TrimPrefix(real, home+"/")) {
 			return true
 		}
 	}
 	for _, name := range []string{"TMPDIR", "CARGO_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"} {
-		if within(f.resolve(f.user[name]), real) {
+		if policy.Within(f.resolve(f.user[name]), real) {
 			return true
 		}
 	}

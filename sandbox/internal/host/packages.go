@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // Folders of Cache that are seeded.
@@ -48,7 +50,7 @@ func (f *finder) findCrates() {
 		}
 	}
 	// Cargo reads the one above the workspace by itself, and would count its flags twice.
-	if filepath.Base(home) != ".cargo" || !within(f.workspace, f.resolve(filepath.Dir(home))) {
+	if filepath.Base(home) != ".cargo" || !policy.Within(f.workspace, f.resolve(filepath.Dir(home))) {
 		f.packages.cargoConfig = f.openSettings(under(home, "config.toml"))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/text"
 )
 
@@ -17,14 +18,8 @@ const (
 	maxFileBytes = 1 << 20 // for any configuration or pointer file
 )
 
-// within reports whether path is dir or lies below it.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
 func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return policy.Within(path, dir) })
 }
 
 func matchesAny(name string, patterns []string) bool {
@@ -65,7 +60,7 @@ func (f *finder) walk(at, path string, links *int) string {
 
 // step resolves a path whose folder is already real.
 func (f *finder) step(path string, links *int) string {
-	if within(path, f.workspace) {
+	if policy.Within(path, f.workspace) {
 		return ""
 	}
 	target, err := os.Readlink(path)
@@ -98,8 +93,8 @@ func (f *finder) open(path string) string {
 // folder does not cover what is in it.
 func (f *finder) readable(real string) bool {
 	return slices.ContainsFunc(f.Read, func(dir string) bool {
-		return within(real, dir) && !slices.ContainsFunc(f.homes, func(home string) bool {
-			return within(real, home) && within(home, dir)
+		return policy.Within(real, dir) && !slices.ContainsFunc(f.homes, func(home string) bool {
+			return policy.Within(real, home) && policy.Within(home, dir)
 		})
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -49,7 +51,7 @@ func (f *finder) openPath() {
 
 func (f *finder) inWorkspace(dir string) bool {
 	real, _ := filepath.EvalSymlinks(dir)
-	return within(dir, f.workspace) || within(real, f.workspace)
+	return policy.Within(dir, f.workspace) || policy.Within(real, f.workspace)
 }
 
 // openPrograms opens a folder of programs, its install, and the installs that its links lead to.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/credential"
 	"github.com/cordon/cordon/sandbox/internal/host"
 )
@@ -104,7 +105,7 @@ func (s *surveyor) pin(path string) {
 }
 
 func (s *surveyor) pinInside(path string) {
-	beneath := func(dir string) bool { return strings.HasPrefix(path, dir+"/") }
+	beneath := func(dir string) bool { return path != dir && policy.Within(path, dir) }
 	if beneath(s.root) || slices.ContainsFunc(s.gitDirs, beneath) {
 		s.Pinned = append(s.Pinned, path)
 	}

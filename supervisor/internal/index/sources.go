@@ -3,7 +3,10 @@ package index
 import (
 	"context"
 	"database/sql"
+	"path/filepath"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // Source is one document in the index.
@@ -28,7 +31,7 @@ func covers(root, name string) bool {
 	case root == ".":
 		return !strings.HasPrefix(name, "/")
 	}
-	return strings.HasPrefix(name+"/", strings.TrimSuffix(root, "/")+"/")
+	return policy.Within(name, filepath.Clean(root))
 }
 
 // List returns the documents in the order of their names, and the model that made the vectors, if any.

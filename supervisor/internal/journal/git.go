@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/sandbox/gitfolder"
 	"github.com/cordon/cordon/supervisor/internal/gitindex"
@@ -38,7 +39,7 @@ func (p Project) Git() *Git {
 
 // Owns reports whether a path lies in the workspace or in one of its git folders.
 func (g *Git) Owns(path string) bool {
-	return !filepath.IsAbs(path) || slices.ContainsFunc(g.Outside, func(dir string) bool { return strings.HasPrefix(path, dir+"/") })
+	return !filepath.IsAbs(path) || slices.ContainsFunc(g.Outside, func(dir string) bool { return path != dir && policy.Within(path, dir) })
 }
 
 // State returns what lies at a path, with a file's hash. Its Unstored says why that cannot be read.

@@ -1,15 +1,14 @@
 package journal
 
 import (
-	"strings"
-
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 )
 
 // flag records that a change reaches a place that is not stored, so that an undo can say what it leaves.
 func (w *Writer) flag(c sandbox.Change) error {
 	for _, grant := range w.granted {
-		if strings.HasPrefix(c.Path+"/", grant+"/") || strings.HasPrefix(c.From+"/", grant+"/") {
+		if policy.Within(c.Path, grant) || policy.Within(c.From, grant) {
 			return w.once(record{Type: typeOutside, Path: name(grant)})
 		}
 	}

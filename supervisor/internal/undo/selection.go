@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor/internal/ignored"
 	"github.com/cordon/cordon/supervisor/internal/journal"
 )
@@ -46,7 +47,7 @@ func (s Selection) covering(path string) (found string) {
 		whole, _ := filepath.Match(named, path)
 		base, _ := filepath.Match(named, filepath.Base(path))
 		matches := whole || base && strings.ContainsAny(named, "*?[")
-		if (named == "." || matches || strings.HasPrefix(path+"/", named+"/")) && len(named) > len(found) {
+		if (named == "." || matches || policy.Within(path, named)) && len(named) > len(found) {
 			found = named
 		}
 	}
