@@ -71,7 +71,9 @@ func TestIgnoredFilesComeAndGoWithoutACopy(t *testing.T) {
 }
 
 func TestTheStoreDoesNotGrowWithBuildOutput(t *testing.T) {
-	const build = `mkdir -p target/%[1]d; rm -rf target/%[2]d target/app target/link; head -c 2M /dev/urandom > target/app; ln target/app target/link
+	// As in rustc's incremental builds, a file that has not changed is passed on under a new name.
+	const build = `mkdir -p target/%[1]d; ln target/%[2]d/same target/%[1]d || head -c 200K /dev/urandom > target/%[1]d/same
+		rm -rf target/%[2]d target/app target/link; head -c 2M /dev/urandom > target/app; ln target/app target/link
 		head -c 100K /dev/urandom > target/%[1]d/object; echo %[1]d > main`
 	for _, first := range []string{"the user", "a run"} {
 		t.Run(first, func(t *testing.T) {

@@ -52,10 +52,13 @@ func intact(file *os.File, s State) bool {
 
 // copyOf returns the file of the store that holds a state's copy.
 func (p Project) copyOf(s State) string {
-	switch {
-	case s.kept != "":
-		return filepath.Join(p.keptDir(), filepath.Base(s.kept))
-	case s.bundle != "":
+	if s.kept != "" {
+		// One with a hash may have been moved by keepByHash.
+		if _, err := os.Lstat(p.keptPath(s.kept)); err == nil || !validHash(s.SHA256) {
+			return p.keptPath(s.kept)
+		}
+	}
+	if s.bundle != "" {
 		return p.object(s.bundle + bundleSuffix)
 	}
 	return p.object(s.SHA256)

@@ -15,9 +15,11 @@ const maxHashed = 64 << 20
 // ones. Unlike the rest of the store, they can be moved back or discarded without a look at other journals.
 func (p Project) keptDir() string { return filepath.Join(p.Dir, "store", "kept-v1") }
 
+func (p Project) keptPath(name string) string { return filepath.Join(p.keptDir(), filepath.Base(name)) }
+
 // keptState describes a kept file, which has the mode and time of the one that it was.
 func (p Project) keptState(name string) (State, *place) {
-	found := &place{dir: unix.AT_FDCWD, name: filepath.Join(p.keptDir(), name)}
+	found := &place{dir: unix.AT_FDCWD, name: p.keptPath(name)}
 	if found.look() != nil || found.stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		return State{}, found
 	}
@@ -36,7 +38,7 @@ func (p Project) Hash(s State) string {
 
 // hashKept returns "" for a file that cannot be read.
 func (p Project) hashKept(name string) string {
-	file, err := os.Open(filepath.Join(p.keptDir(), name))
+	file, err := os.Open(p.keptPath(name))
 	if err != nil {
 		return ""
 	}
@@ -56,7 +58,7 @@ func (s *store) keep(file *os.File, stat *unix.Stat_t) (name, hash string, err e
 	name = rand.Text()
 	err = s.addUnderCap(taken(stat), func(to *os.File) (path string, err error) {
 		hash, err = copyLarge(to, file, stat)
-		return filepath.Join(s.keptDir(), name), err
+		return s.keptPath(name), err
 	})
 	if err != nil {
 		return "", "", err
@@ -64,11 +66,23 @@ func (s *store) keep(file *os.File, stat *unix.Stat_t) (name, hash string, err e
 	return name, hash, nil
 }
 
+// keepByHash moves a kept copy that will never be discarded to where equal contents are stored once.
+// Builds pass unchanged files on under new names, again and again.
+func (s *store) keepByHash(copied State) {
+	switch {
+	case copied.SHA256 == "":
+	case s.holds(copied.SHA256, copied.Size):
+		s.drop(copied.kept)
+	default:
+		_ = os.Rename(s.keptPath(copied.kept), s.object(copied.SHA256)) // It is as safe where it is.
+	}
+}
+
 // drop removes kept files, and returns the room that they took.
 func (s *store) drop(names ...string) (freed int64) {
 	for _, name := range names {
 		var stat unix.Stat_t
-		if path := filepath.Join(s.keptDir(), filepath.Base(name)); unix.Lstat(path, &stat) == nil && unix.Unlink(path) == nil {
+		if path := s.keptPath(name); unix.Lstat(path, &stat) == nil && unix.Unlink(path) == nil {
 			freed += taken(&stat)
 		}
 	}

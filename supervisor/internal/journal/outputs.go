@@ -47,13 +47,14 @@ type batch struct {
 type outputChanges struct {
 	made      []byte
 	displaced []displaced
+	// rewritten holds the paths at which the run left new contents.
+	rewritten map[string]bool
 }
 
-// displaced is an old state that has a kept file. replaced is set if new contents took its place.
+// displaced is an old state that has a kept file.
 type displaced struct {
 	State
 	top, path string
-	replaced  bool
 }
 
 func (s State) stampKey() uint64 { return uint64(s.Modified) ^ uint64(s.Size)*0x9e3779b97f4a7c15 }
@@ -67,10 +68,14 @@ func (w *Writer) noteOutput(s Step, fresh bool) {
 			w.outputs.made = binary.BigEndian.AppendUint64(w.outputs.made, s.After.stampKey())
 		}
 	}
+	if w.outputs.rewritten == nil {
+		w.outputs.rewritten = map[string]bool{}
+	}
+	w.outputs.rewritten[s.Path] = s.After.IsFile() && (fresh || w.outputs.rewritten[s.Path])
 	switch {
 	case s.Before.kept == "", s.Before.source:
 	case s.Changed() || s.After.SHA256 == "" || w.camera.shared[s.Before.kept]:
-		w.outputs.displaced = append(w.outputs.displaced, displaced{s.Before, w.ignored.Top(s.Path, false), s.Path, fresh && s.After.IsFile()})
+		w.outputs.displaced = append(w.outputs.displaced, displaced{s.Before, w.ignored.Top(s.Path, false), s.Path})
 	default:
 		w.camera.forget(s.Before)
 	}
@@ -84,7 +89,11 @@ func (s *store) trim(changes outputChanges) {
 	s.withOutputs(func(o *outputs) {
 		o.Made = append(o.Made, changes.made...)
 		o.Made = o.Made[max(0, len(o.Made)-8*maxMade):]
-		s.drop(o.add(changes.displaced)...)
+		originals, needless := o.add(changes)
+		s.drop(needless...)
+		for _, original := range originals {
+			s.keepByHash(original)
+		}
 		superseded := int64(0)
 		for i, b := range slices.Backward(o.Batches) {
 			if !b.Superseded {
@@ -98,22 +107,23 @@ func (s *store) trim(changes outputChanges) {
 	})
 }
 
-// add makes batches of what runs had made, and returns the kept files that can go at once.
-func (o *outputs) add(all []displaced) (needless []string) {
-	if len(all) == 0 {
-		return nil
+// add makes batches of what runs had made, and returns what was the user's, and the kept files that can go at once.
+func (o *outputs) add(changes outputChanges) (originals []State, needless []string) {
+	if len(changes.displaced) == 0 {
+		return nil, nil
 	}
 	made := make(map[uint64]bool, len(o.Made)/8)
 	for key := range slices.Chunk(o.Made[:len(o.Made)&^7], 8) {
 		made[binary.BigEndian.Uint64(key)] = true
 	}
 	batches, keys := map[string]*batch{}, pathKeys{}
-	for _, d := range all {
+	for _, d := range changes.displaced {
 		switch {
 		case !made[d.stampKey()]:
 			o.Originals[d.top] += d.Size
+			originals = append(originals, d.State)
 			continue
-		case d.replaced && d.Size >= largeOutput && o.Originals[d.top] >= d.Size/2:
+		case changes.rewritten[d.path] && d.Size >= largeOutput && o.Originals[d.top] >= d.Size/2:
 			needless = append(needless, d.kept)
 		case batches[d.top] == nil:
 			batches[d.top] = &batch{Top: d.top}
@@ -130,7 +140,7 @@ func (o *outputs) add(all []displaced) (needless []string) {
 	for _, b := range batches {
 		o.Batches = append(o.Batches, *b)
 	}
-	return needless
+	return originals, needless
 }
 
 // blockSize is what even a small file takes on most disks.
