@@ -40,6 +40,8 @@ type Definition struct {
 	MaxTurns int
 	// Source is the layer that it came from, and Path its file; a built-in has none.
 	Source, Path string
+	// NeedsTrust marks a file that the repository controls.
+	NeedsTrust bool
 }
 
 // Status says whether a definition can run.
@@ -60,8 +62,6 @@ type Entry struct {
 	Problems []Problem
 	// Text is the whole file. Approved is the text last approved under this name, if any.
 	Text, Approved string
-	// NeedsTrust marks a file that the repository controls.
-	NeedsTrust bool
 }
 
 // Problem is something in a file that Cordon did not take as written. Its text may quote the file.

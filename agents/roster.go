@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -106,4 +107,16 @@ func (r Roster) Ready() []Definition {
 // Named returns the entries of one name.
 func (r Roster) Named(name string) Roster {
 	return slices.DeleteFunc(slices.Clone(r), func(e Entry) bool { return e.Name != name })
+}
+
+// Describe words a problem of an entry as FILE:LINE: LEVEL: CAUSE. It can quote the file.
+func (p Places) Describe(e Entry, problem Problem) string {
+	level, cause := "warning", problem.Cause
+	if problem.Fatal {
+		level = "error"
+	}
+	if problem.Key != "" {
+		cause = problem.Key + ": " + cause
+	}
+	return fmt.Sprintf("%s:%d: %s: %s", strings.TrimPrefix(e.Path, p.Project+"/"), problem.Line, level, cause)
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/pelletier/go-toml/v2"
@@ -39,6 +40,12 @@ func (p Places) Untrust(name string) (had bool, err error) {
 		delete(all, name)
 	})
 	return had, err
+}
+
+// StillTrusted reports whether every definition that needs an approval has one now.
+func (p Places) StillTrusted(defs []Definition) bool {
+	approved, _ := p.readTrust() // An unreadable file approves nothing.
+	return !slices.ContainsFunc(defs, func(d Definition) bool { return d.NeedsTrust && approved[d.Name].SHA256 != d.SHA256 })
 }
 
 func (p Places) readTrust() (map[string]approval, error) {

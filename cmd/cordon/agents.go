@@ -13,6 +13,7 @@ import (
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/supervisor/app"
 )
 
 const (
@@ -50,7 +51,7 @@ func (action rosterAction) run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	places := placesOf(project)
+	places := app.Places(project)
 	roster, err := agents.Load(places)
 	if err != nil {
 		warn(err.Error())

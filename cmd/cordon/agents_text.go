@@ -35,7 +35,7 @@ func rowOf(places agents.Places, e agents.Entry) agentRow {
 		Tools: append([]string{}, e.Tools...), Model: e.Model, Problems: []string{}, Description: e.Description, SHA256: e.SHA256,
 	}
 	for _, p := range e.Problems {
-		row.Problems = append(row.Problems, problemLine(places, e, p))
+		row.Problems = append(row.Problems, plain.Line(places.Describe(e, p)))
 	}
 	return row
 }
@@ -44,21 +44,10 @@ func shortPath(places agents.Places, e agents.Entry) string {
 	return plain.Line(strings.TrimPrefix(e.Path, places.Project+"/"))
 }
 
-func problemLine(places agents.Places, e agents.Entry, p agents.Problem) string {
-	level, cause := "warning", p.Cause
-	if p.Fatal {
-		level = "error"
-	}
-	if p.Key != "" {
-		cause = p.Key + ": " + cause
-	}
-	return fmt.Sprintf("%s:%d: %s: %s", shortPath(places, e), p.Line, level, plain.Line(cause))
-}
-
 func problemsText(places agents.Places, e agents.Entry) string {
 	var b strings.Builder
 	for _, p := range e.Problems {
-		fmt.Fprintf(&b, "%s\n  fix: %s\n", problemLine(places, e, p), plain.Line(p.Fix))
+		fmt.Fprintf(&b, "%s\n  fix: %s\n", plain.Line(places.Describe(e, p)), plain.Line(p.Fix))
 	}
 	return b.String()
 }
@@ -79,7 +68,7 @@ func trustRequest(places agents.Places, roster agents.Roster, e agents.Entry) st
 	var b strings.Builder
 	fmt.Fprintf(&b, "\nThe project's agent %s (%s) %s:\n%s", plain.Line(e.Name), shortPath(places, e), news, plain.Indent(fileGutter, text))
 	for _, p := range e.Problems {
-		fmt.Fprintln(&b, problemLine(places, e, p))
+		fmt.Fprintln(&b, plain.Line(places.Describe(e, p)))
 	}
 	fmt.Fprintf(&b, "agent:  %s (%d lines, %d bytes above)\n%s", plain.Line(e.Name), strings.Count(text, "\n"), len(text), rightsText(e))
 	for _, other := range roster.Named(e.Name).Ready() {

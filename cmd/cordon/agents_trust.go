@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
+	"github.com/cordon/cordon/supervisor/app"
 )
 
 func trustAgents(c *cli.Context, places agents.Places, roster agents.Roster) error {
@@ -46,6 +48,24 @@ func trustAgents(c *cli.Context, places agents.Places, roster agents.Roster) err
 		fmt.Printf("trusted %s (%s, sha256 %s)\n", e.Name, e.Tools.Tier(), e.SHA256)
 	}
 	return declined
+}
+
+func canAsk() bool { return console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) }
+
+// trustPrompt asks on the terminal about the agents and servers that a task finds untrusted.
+func trustPrompt(screen *console.Console, places agents.Places) func(context.Context, app.TrustRequest) bool {
+	skipAgents := false
+	return func(ctx context.Context, r app.TrustRequest) bool {
+		var answer string
+		var err error
+		if r.Server != nil {
+			answer, err = screen.Ask(ctx, os.Stdin, os.Stderr, serverRequest(*r.Server), "Trust it? [y/N] ")
+		} else if !skipAgents {
+			answer, err = screen.Ask(ctx, os.Stdin, os.Stderr, trustRequest(places, r.Roster, r.Agent), "Trust it? [y/N, or s to skip the rest] ")
+			skipAgents = err != nil || answer == "s"
+		}
+		return err == nil && (answer == "y" || answer == "yes")
+	}
 }
 
 func confirmTrust(c *cli.Context, request string) (bool, error) {

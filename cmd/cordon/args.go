@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app/config"
 )
 
 // arrange moves a command's flags ahead of its operands. The flag parser stops

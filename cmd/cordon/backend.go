@@ -29,7 +29,6 @@ func settleBackend(c *cli.Context, s *supervisor.Sandbox) (err error) {
 	case c.IsSet("max-cpus"):
 		return usage(errors.New("--max-cpus applies only to the docker sandbox"), "use --sandbox docker")
 	}
-	s.Notify = notifyOn(os.Stderr)
 	if runtime.GOOS != "linux" {
 		s.Worker, err = packagedWorker()
 	}

@@ -10,9 +10,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/app"
+	"github.com/cordon/cordon/supervisor/app/config"
 )
 
 // describedSettings change the description, and mean nothing to the trials.
@@ -66,14 +67,14 @@ func sandboxToExamine(c *cli.Context) (sandbox.Spec, error) {
 			return sandbox.Spec{}, usage(fmt.Errorf("--%s applies only to --oci", name), "")
 		}
 	}
-	home, _ := cordonHome() // without one there is no file of settings
+	home, _ := app.Home() // without one there is no file of settings
 	settings, err := config.LoadUser(home, invocation(c, execSettingsNamed("sandbox", "image")))
 	if err != nil {
 		return sandbox.Spec{}, usage(errors.New(plain.Line(err.Error())), "")
 	}
 	s := &settings.Sandbox
 	err = settleBackend(c, s)
-	return sandbox.Spec{Backend: s.Backend, Image: s.Image, Worker: s.Worker, Progress: s.Notify}, err
+	return sandbox.Spec{Backend: s.Backend, Image: s.Image, Worker: s.Worker, Progress: notifyOn(os.Stderr)}, err
 }
 
 func printFindings(stdout io.Writer, findings []sandbox.Finding, asJSON bool) {

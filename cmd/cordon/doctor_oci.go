@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor/app/config"
 )
 
 // describeSandbox prints what `cordon exec` would get in this project, with the same flags.

@@ -8,11 +8,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/jobcontrol"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
+	"github.com/cordon/cordon/supervisor/app/config"
 )
 
 const maxRefusalsShown = 10
@@ -61,14 +62,14 @@ func openWithoutModel(c *cli.Context, taken []config.Setting) (_ *supervisor.Ses
 	if project, dir, err = findProject(); err != nil {
 		return nil, project, dir, err
 	}
-	settings, err := readSettings(c, project, taken)
+	setup, err := loadSetup(c, project, taken)
 	if err == nil {
-		err = requireWrite(c, &settings.Grants)
+		err = requireWrite(c, &setup.Grants)
 	}
 	if err != nil {
 		return nil, project, dir, err
 	}
-	session, err := supervisor.NewSession(settings.Options)
+	session, err := openUnattended(c, setup, app.Tools)
 	return session, project, dir, err
 }
 

@@ -12,10 +12,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
+	"github.com/cordon/cordon/supervisor/app/config"
 )
 
 func indexCommand() *cli.Command {
@@ -59,20 +60,17 @@ func indexSettings() []config.Setting {
 
 // indexSession lets the sandbox read those of the sources that lie outside the workspace: the user named them.
 func indexSession(c *cli.Context, project supervisor.Project, sources []string) (*supervisor.Session, error) {
-	settings, err := readSettings(c, project, indexSettings())
-	if err == nil {
-		err = chooseEmbedder(&settings)
-	}
+	setup, err := loadSetup(c, project, indexSettings())
 	if err != nil {
 		return nil, err
 	}
 	for _, source := range sources {
 		// A link in the workspace opens nothing, since the repository chose where it leads.
 		if _, err := os.Stat(source); err == nil && filepath.IsAbs(source) && !policy.Within(source, project.Root) {
-			settings.Grants.Read = append(settings.Grants.Read, source)
+			setup.Grants.Read = append(setup.Grants.Read, source)
 		}
 	}
-	return supervisor.NewSession(settings.Options)
+	return openUnattended(c, setup, app.Index)
 }
 
 // indexSources returns the operands, with each path made absolute.

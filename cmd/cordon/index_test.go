@@ -157,3 +157,16 @@ func TestIndexReadsThroughAContainer(t *testing.T) {
 	p.match(p.says(p.on(sharedEngine(t), "index", "add", "docs"), 0), `1 added`, `1 secret`)
 	p.match(p.output("index", "search", "walrus"), `docs/a.md:1-1`)
 }
+
+func TestUIKeepsTheEmbeddingModelWhenTheModelIsChosenLater(t *testing.T) {
+	p := newProject(t, `{version: 1, runs: [{turns: [{calls: [
+  {tool: embedding, arguments: {text: puppy, compare: [dog]}}]}, {text: compared}]}]}`)
+	s := newEmbeddingServer(t, -1)
+	w := p.inTmux("120", "36", "-u", "CORDON_MODEL", "OPENAI_BASE_URL="+s.URL+"/v1", binary, "--agent", "search", "--embedding-model", "openai:small")
+	w.see(`no model`)
+	w.enter("/model script:model.yaml")
+	w.see(`The model is script:model.yaml`)
+	w.enter("how alike")
+	w.seeAnswer(`compared`)
+	w.match(s.received(), `puppy`)
+}

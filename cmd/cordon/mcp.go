@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
 	"github.com/cordon/cordon/cmd/cordon/internal/mcpserver"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app/config"
 )
 
 func mcpCommand() *cli.Command {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,38 +11,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/console"
-	"github.com/cordon/cordon/cmd/cordon/internal/mcpconfig"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app/mcpconfig"
 )
-
-// loadServers returns the MCP servers that a task may use, and notes on those left out.
-// Given a screen, it asks about the project's untrusted ones.
-func loadServers(ctx context.Context, project supervisor.Project, screen *console.Console) (servers []supervisor.MCPServer, notes []string) {
-	entries, err := mcpconfig.Load(project, os.Getenv)
-	if err != nil {
-		notes = append(notes, plain.Line("MCP servers are left out: "+err.Error()))
-	}
-	for _, e := range entries {
-		if e.Status == mcpconfig.Untrusted && screen != nil && canAsk() {
-			if answer, _ := screen.Ask(ctx, os.Stdin, os.Stderr, serverRequest(e), "Trust it? [y/N] "); answer == "y" || answer == "yes" {
-				if e.Status = mcpconfig.Ready; mcpconfig.Trust(project, e) != nil {
-					notes = append(notes, "the approval of "+e.Name+" could not be saved, so it holds for this task only")
-				}
-			}
-		}
-		switch e.Status {
-		case mcpconfig.Ready:
-			servers = append(servers, e.Server)
-		case mcpconfig.Untrusted:
-			notes = append(notes, fmt.Sprintf("the project's MCP server %s is left out: %s; see `cordon mcp trust %[1]s`", e.Name, cmp.Or(e.Problem, "it is untrusted")))
-		case mcpconfig.Rejected:
-			notes = append(notes, plain.Line(fmt.Sprintf("the MCP server %.80s is left out: %s: %s", e.Name, e.Path, e.Problem)))
-		}
-	}
-	return servers, notes
-}
 
 func serverRequest(e mcpconfig.Entry) string {
 	manner := "It runs in a sandbox, with what the entry grants"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
 )
 
 func projectsCommand() *cli.Command {
@@ -39,7 +40,7 @@ func listProjects(c *cli.Context) error {
 	if c.Args().Present() {
 		return usage(fmt.Errorf("projects list takes no argument, and got %q", c.Args().First()), seeHelp(c))
 	}
-	home, err := cordonHome()
+	home, err := app.Home()
 	if err != nil {
 		return usage(err, "set CORDON_HOME to a folder for Cordon's traces")
 	}

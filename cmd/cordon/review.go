@@ -12,11 +12,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/piped"
 	"github.com/cordon/cordon/cmd/cordon/internal/review"
 	"github.com/cordon/cordon/cmd/cordon/internal/review/format"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app/config"
 	"github.com/cordon/cordon/traces"
 )
 

@@ -11,12 +11,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon/cordon/agents"
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/review"
 	"github.com/cordon/cordon/cmd/cordon/internal/view"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
 )
 
 // reviewJob is one review on its way from a command line to a report.
@@ -39,11 +39,7 @@ func emptyFolder() (string, error) {
 // do returns a report with no Status if the review never began.
 func (j reviewJob) do(query supervisor.ProposalQuery) (r review.Report, err error) {
 	// baseDir is still empty, so these are the user's settings alone.
-	settings, err := j.settings()
-	if err != nil {
-		return r, err
-	}
-	reader, err := supervisor.NewSession(settings.Options)
+	reader, err := j.session(nil)
 	if err != nil {
 		return r, err
 	}
@@ -65,7 +61,11 @@ func (j reviewJob) do(query supervisor.ProposalQuery) (r review.Report, err erro
 	if err != nil {
 		return r, usage(errors.New(j.inBase(err.Error())), "")
 	}
-	session, err := j.session(reviewers, len(proposal.Files) > 0)
+	working := reviewers
+	if len(proposal.Files) == 0 {
+		working = nil
+	}
+	session, err := j.session(working)
 	if err != nil {
 		return r, err
 	}
@@ -84,41 +84,31 @@ func (j reviewJob) do(query supervisor.ProposalQuery) (r review.Report, err erro
 	return r, err
 }
 
-func (j reviewJob) settings() (config.Config, error) {
-	stand := j.project
-	stand.Root = j.baseDir
-	s, err := config.Load(stand, invocation(j.c, reviewSettings()))
-	if err != nil {
-		return s, usage(errors.New(j.inBase(err.Error())), "")
-	}
-	for _, warning := range s.Warnings {
-		warn(j.inBase(warning))
-	}
-	s.Project, s.Mode = j.project, policy.ModeAsk // Nothing pauses in a read-only run.
-	err = settleBackend(j.c, &s.Sandbox)
-	return s, err
-}
-
 // inBase names files of the base commit as git does.
 func (j reviewJob) inBase(text string) string {
 	return plain.Line(strings.ReplaceAll(text, j.baseDir+"/", j.c.String("base")+":"))
 }
 
-// session settles the reviewers' models in place. An empty change needs none.
-func (j reviewJob) session(reviewers []agents.Definition, changed bool) (*supervisor.Session, error) {
-	s, err := j.settings()
-	if err == nil && changed {
-		err = chooseModel(&s)
-		warnOfNames("the session's model stands in for that of: %s", resolveAliases(reviewers, "", s.ModelName, keyedProviders(os.Getenv)))
+// session settles the reviewers' models in place. With no reviewers it needs no model.
+func (j reviewJob) session(reviewers []agents.Definition) (*supervisor.Session, error) {
+	setup, err := loadSetupWith(j.c, app.Options{
+		Project: j.project, ConfigRoot: j.baseDir, Settings: reviewSettings(), Notify: func(line string) { warn(j.inBase(line)) },
+	})
+	if setup == nil {
+		return nil, usage(errors.New(j.inBase(err.Error())), "")
+	} else if err != nil {
+		return nil, err
 	}
+	setup.Mode = policy.ModeAsk // Nothing pauses in a read-only run.
+	if len(reviewers) == 0 {
+		return openUnattended(j.c, setup, app.Tools)
+	}
+	setup.Agents = reviewers
+	session, err := setup.Open(j.interrupt.ctx, app.Review, app.FrontEnd{OnEvent: view.NewProgress(jobLog{j.interrupt.guardProgress(os.Stderr)}).Show})
 	if err != nil {
 		return nil, err
 	}
-	if changed && strings.HasPrefix(s.ModelName, "script:") {
-		warn("the model is scripted (" + plain.Line(s.ModelName) + "); the tools and the sandbox are real")
-	}
-	s.OnEvent = view.NewProgress(jobLog{j.interrupt.guardProgress(os.Stderr)}).Show
-	return supervisor.NewSession(s.Options)
+	return session.Session, nil
 }
 
 func leastContext(session *supervisor.Session, reviewers []agents.Definition) (least int64) {

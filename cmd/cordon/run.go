@@ -11,13 +11,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
 	"github.com/cordon/cordon/cmd/cordon/internal/piped"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/view"
-	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
+	"github.com/cordon/cordon/supervisor/app/config"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -46,47 +46,36 @@ func checkResume(c *cli.Context) error {
 }
 
 func runTask(c *cli.Context) error {
-	settings, err := runSettings(c)
+	setup, err := runSetup(c)
 	if err != nil {
 		return err
 	}
-	task, skippedStdin, err := readTask(c, settings.Limits.Timeout)
+	task, skippedStdin, err := readTask(c, setup.Limits.Timeout)
 	if err != nil {
 		return err
 	}
-	options := settings.Options
-	options.Resume = c.String("resume")
 	interrupt := watchSignals(c.Context)
 	var screen console.Console
 	stdout := interrupt.guard(screen.Writer(os.Stdout))
-	options.OnEvent = view.NewProgress(interrupt.guardProgress(screen.Writer(os.Stderr))).Show
-	options.Sandbox.Notify = notifyOn(screen.Writer(os.Stderr))
+	front := app.FrontEnd{
+		OnEvent: view.NewProgress(interrupt.guardProgress(screen.Writer(os.Stderr))).Show,
+		Notify:  notifyOn(screen.Writer(os.Stderr)),
+	}
 	if c.Bool("json") {
 		lines := jsonLines(stdout)
-		options.OnEvent = func(e traces.Event) { _ = lines.Encode(e) } // the guard stops the run
+		front.OnEvent = func(e traces.Event) { _ = lines.Encode(e) } // the guard stops the run
 	}
-	if !slices.Contains(c.Args().Slice(), "-") && console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) {
-		options.Approver = screen.Approver(os.Stdin, os.Stderr)
+	if canAsk() {
+		front.Trust = trustPrompt(&screen, app.Places(setup.Project))
+		if !slices.Contains(c.Args().Slice(), "-") {
+			front.Approver = screen.Approver(os.Stdin, os.Stderr)
+		}
 	}
-	options.Agents, err = loadRoster(interrupt.ctx, options.Project, &screen, settings.Agent)
-	if err := cmp.Or(interrupt.err(), err); err != nil {
-		return err
-	}
-	warnOfNames("the session's model stands in for that of: %s; an alias needs ANTHROPIC_API_KEY or OPENROUTER_API_KEY, and a session that is not scripted",
-		resolveAliases(options.Agents, settings.Agent, options.ModelName, keyedProviders(os.Getenv)))
-	var notes []string
-	options.MCP, notes = loadServers(interrupt.ctx, options.Project, &screen)
-	for _, note := range notes {
-		warn(note)
-	}
-	session, err := supervisor.NewSession(options)
+	session, err := setup.Open(interrupt.ctx, app.Tasks, front)
 	if err != nil {
-		return err
+		return cmp.Or(interrupt.err(), err)
 	}
-	if strings.HasPrefix(options.ModelName, "script:") {
-		warn("the model is scripted (" + plain.Line(options.ModelName) + "); the tools and the sandbox are real")
-	}
-	outcome, err := session.Run(interrupt.ctx, supervisor.Task{Text: task, Agent: settings.Agent})
+	outcome, err := session.Run(interrupt.ctx, supervisor.Task{Text: task})
 	if !c.Bool("json") {
 		printAnswer(stdout, outcome.Answer)
 		if outcome.Status == traces.Stopped {
@@ -102,23 +91,28 @@ func runTask(c *cli.Context) error {
 	return conclude(outcome)
 }
 
-func runSettings(c *cli.Context) (s config.Config, err error) {
-	if err := checkResume(c); err != nil {
-		return s, err
+func runSetup(c *cli.Context) (*app.Setup, error) {
+	if err := cmp.Or(checkResume(c), checkTaskArguments(c)); err != nil {
+		return nil, err
 	}
-	if err := checkTaskArguments(c); err != nil {
-		return s, err
+	setup, err := taskSetup(c)
+	if err != nil {
+		return nil, err
 	}
+	return setup, setup.ChooseModel()
+}
+
+// taskSetup settles the settings of a command that takes them all, and --resume.
+func taskSetup(c *cli.Context) (*app.Setup, error) {
 	project, _, err := findProject()
 	if err != nil {
-		return s, err
+		return nil, err
 	}
-	if s, err = readSettings(c, project, config.Settings); err != nil {
-		return s, err
+	setup, err := loadSetup(c, project, config.Settings)
+	if err == nil {
+		setup.Resume = c.String("resume")
 	}
-	s.SaveRule = func(rule policy.Rule) error { return config.SaveRule(project, rule) }
-	err = chooseModel(&s)
-	return s, err
+	return setup, err
 }
 
 // printAnswer gives a file or a pipe the answer's own bytes, and a terminal only text.

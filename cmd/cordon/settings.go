@@ -1,15 +1,14 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
-	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
+	"github.com/cordon/cordon/supervisor/app/config"
 )
 
 // settingFlags returns a flag for each setting. The flags hold text and read no variable,
@@ -49,14 +48,25 @@ func invocation(c *cli.Context, settings []config.Setting) config.Invocation {
 	return in
 }
 
-// readSettings settles a command's settings, and warns of what the project's file did not get.
-func readSettings(c *cli.Context, project supervisor.Project, settings []config.Setting) (config.Config, error) {
-	settled, err := config.Load(project, invocation(c, settings))
+// loadSetup settles a command's settings, and warns of what the project's file did not get.
+func loadSetup(c *cli.Context, project supervisor.Project, settings []config.Setting) (*app.Setup, error) {
+	return loadSetupWith(c, app.Options{Project: project, Settings: settings, Notify: notifyOn(os.Stderr)})
+}
+
+func loadSetupWith(c *cli.Context, opts app.Options) (*app.Setup, error) {
+	opts.Flags, opts.Adapters = invocation(c, opts.Settings).Flags, adapters
+	setup, err := app.Load(opts)
 	if err != nil {
-		return settled, usage(errors.New(plain.Line(err.Error())), "")
+		return nil, err
 	}
-	for _, warning := range settled.Warnings {
-		warn(plain.Line(warning))
+	return setup, settleBackend(c, &setup.Sandbox)
+}
+
+// openUnattended opens a session that asks nothing and shows no progress.
+func openUnattended(c *cli.Context, setup *app.Setup, use app.Use) (*supervisor.Session, error) {
+	session, err := setup.Open(c.Context, use, app.FrontEnd{})
+	if err != nil {
+		return nil, err
 	}
-	return settled, settleBackend(c, &settled.Sandbox)
+	return session.Session, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
 )
 
 const (
@@ -25,13 +26,8 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// usageError is a mistake in the command line or the configuration.
-type usageError struct {
-	error
-	hint string
-}
-
-func usage(err error, hint string) error { return usageError{err, hint} }
+// usage marks a mistake in the command line or the configuration.
+func usage(err error, hint string) error { return app.UsageError{Err: err, Hint: hint} }
 
 // report prints an error and returns its exit status. Under exec every failure
 // of Cordon's own is 125, since the small numbers belong to the command.
@@ -43,16 +39,15 @@ func report(err error, underExec bool) int {
 		return int(status)
 	}
 	warn(err.Error())
-	mistake, isUsage := errors.AsType[usageError](err)
-	if mistake.hint != "" {
-		fmt.Fprintln(os.Stderr, "hint:", plain.Block(mistake.hint))
+	if mistake, _ := errors.AsType[app.UsageError](err); mistake.Hint != "" {
+		fmt.Fprintln(os.Stderr, "hint:", plain.Block(mistake.Hint))
 	}
 	// The flag library's own exit errors, such as an unknown help topic, are all misuse.
 	_, fromParser := err.(cli.ExitCoder) //nolint:errorlint // a wrapped one is a worker's exit
 	switch {
 	case underExec:
 		return statusExecFailed
-	case isUsage || fromParser || errors.Is(err, supervisor.ErrUsage):
+	case fromParser || errors.Is(err, supervisor.ErrUsage):
 		return statusUsage
 	}
 	return statusFailed

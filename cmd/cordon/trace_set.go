@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/supervisor/app"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -151,7 +152,7 @@ func (s *traceSet) damaged(err error) {
 func (s *traceSet) publicKeys(c *cli.Context) (keys []ed25519.PublicKey, note string, err error) {
 	files := c.StringSlice("key")
 	if len(files) == 0 {
-		home, _ := cordonHome() // With no home, there is no key to find.
+		home, _ := app.Home() // With no home, there is no key to find.
 		if beside := filepath.Join(s.Dir, traces.PublicKeysName); s.Copied && isRegular(beside) {
 			files, note = []string{beside}, "the public key came with the traces, so whoever sent them could have made both; pass one that you trust with --key"
 		} else if own := filepath.Join(home, traces.PublicKeysName); isRegular(own) {

@@ -10,9 +10,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/cmd/cordon/internal/config"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
+	"github.com/cordon/cordon/supervisor/app/config"
 )
 
 const (
@@ -62,12 +63,12 @@ func journalSession(c *cli.Context) (*supervisor.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := readSettings(c, project, config.ExecSettings())
+	setup, err := loadSetup(c, project, config.ExecSettings())
 	if err != nil {
 		return nil, err
 	}
-	settings.Grants.Hosts, settings.Grants.Write = nil, nil
-	return supervisor.NewSession(settings.Options)
+	setup.Grants.Hosts, setup.Grants.Write = nil, nil
+	return openUnattended(c, setup, app.Tools)
 }
 
 func reverseRun(c *cli.Context, reverse reverser) error {

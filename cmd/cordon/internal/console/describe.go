@@ -72,7 +72,7 @@ func choices(r supervisor.ApprovalRequest) string {
 func Covered(rule policy.Rule) string {
 	switch {
 	case rule.Kind == policy.PathRule:
-		return "edits of this file"
+		return "edits to this file"
 	case rule.Kind == policy.HostRule:
 		return "this host and port"
 	case policy.IsMCP(strings.TrimPrefix(rule.Pattern, "=")) && !strings.Contains(rule.Pattern, " "):

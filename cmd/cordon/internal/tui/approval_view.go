@@ -25,7 +25,7 @@ func (u *ui) approvalView(width, height int) []string {
 	}
 	var rule []string
 	if q.Widest > supervisor.Once {
-		rule = render.Paint(t.Dim, render.Wrap("Beyond once, it allows "+console.Covered(q.Rule)+".", width-2))
+		rule = render.Paint(t.Dim, render.Wrap("Always allow "+console.Covered(q.Rule)+"? Press "+strings.Join([]string{"r", "s"}[:q.Widest], " or ")+".", width-2))
 	}
 	body := a.body
 	if len(rule) > 2 { // too long to stay in view

@@ -5,50 +5,37 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
 	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor"
-	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/app"
 	"github.com/cordon/cordon/supervisor/model/catalogue"
 	"github.com/cordon/cordon/traces"
 )
 
 var errBusy = errors.New("a turn is running; wait for it, or press Esc")
 
-// Config is what the command line settles for the UI.
-type Config struct {
-	// Options may lack a model. Its roster, approver and listeners are the Backend's to set.
-	Options supervisor.Options
-	// Agent does every task directly, if it is set.
-	Agent  string
-	Places agents.Places
-	// OpenModel takes a name as the user typed it, and returns the model with its PROVIDER:MODEL.
-	OpenModel func(name string) (model.Model, string, error)
-	// Serve settles the models that a roster's aliases mean beside the session's.
-	Serve func(roster []agents.Definition, sessionModel string)
-	// TrustRequest words what the user is asked to trust, safe for a terminal.
-	TrustRequest func(agents.Roster, agents.Entry) string
-	// ModelHelp explains the choice of models, and Notes are shown at the start.
-	ModelHelp string
-	Notes     []string
-}
-
 // Backend is the UI's only way to the supervisor. Its methods may be called concurrently, and text from it is not escaped.
 type Backend struct {
-	config Config
-	inbox  mailbox
+	// trustRequest words what the user is asked to trust, safe for a terminal.
+	trustRequest func(agents.Places, agents.Roster, agents.Entry) string
+	project      supervisor.Project
+	inbox        mailbox
 	// ctx ends with Close, which waits for work.
 	ctx    context.Context
 	cancel context.CancelFunc
 	work   sync.WaitGroup
 
 	mu      sync.Mutex
-	options supervisor.Options
-	session *supervisor.Session
+	setup   *app.Setup
+	session *app.Session
 	// interrupt is set during a turn, whose first run is root.
 	interrupt context.CancelFunc
 	root      string
@@ -68,21 +55,40 @@ type Status struct {
 	Context int64
 }
 
-// NewBackend opens a session, or resumes the one that the options name.
-func NewBackend(ctx context.Context, config Config) (*Backend, error) {
-	b := &Backend{config: config, options: config.Options, inbox: mailbox{filled: make(chan struct{}, 1)}}
-	b.options.OnEvent = b.observe
-	b.options.OnDelta = func(d supervisor.Delta) { b.inbox.post(d) }
-	b.options.Sandbox.Notify = func(line string) { b.inbox.post(Note(line)) }
-	b.options.Approver, b.options.ApproverQueues, b.options.Exclusive = b.ask, true, true
-	if err := b.Resume(config.Options.Resume); err != nil {
+// NewBackend opens a session, or resumes the one that setup names. The setup may lack a model.
+func NewBackend(ctx context.Context, setup *app.Setup, trustRequest func(agents.Places, agents.Roster, agents.Entry) string) (*Backend, error) {
+	b := &Backend{setup: setup, project: setup.Project, trustRequest: trustRequest, inbox: mailbox{filled: make(chan struct{}, 1)}}
+	b.ctx, b.cancel = context.WithCancel(ctx)
+	setup.OnDelta = func(d supervisor.Delta) { b.inbox.post(d) }
+	setup.ApproverQueues, setup.Exclusive = true, true
+	for _, warning := range setup.Warnings {
+		b.note(warning)
+	}
+	if err := b.Resume(setup.Resume); err != nil {
+		b.cancel()
 		return nil, err
 	}
-	for _, note := range config.Notes {
-		b.inbox.post(Note(note))
-	}
-	b.ctx, b.cancel = context.WithCancel(ctx)
+	b.noteAgents()
 	return b, nil
+}
+
+func (b *Backend) note(line string) { b.inbox.post(Note(line)) }
+
+// noteAgents says at the start where the model or the agents are not what the user may expect.
+func (b *Backend) noteAgents() {
+	if strings.HasPrefix(b.setup.ModelName, "script:") {
+		b.note("The model is scripted; the tools and the sandbox are real.")
+	}
+	roster, err := b.Roster()
+	if err != nil {
+		b.note(err.Error())
+	}
+	if slices.ContainsFunc(roster, func(e agents.Entry) bool { return e.Status == agents.Untrusted || e.Status == agents.Rejected }) {
+		b.note("Some agents are left out, as untrusted or rejected: see /agents.")
+	}
+	if unserved := b.setup.ResolveModels(roster.Ready()); len(unserved) > 0 && b.setup.ModelName != "" {
+		b.note("The session's model stands in for that of " + strings.Join(unserved, ", ") + ".")
+	}
 }
 
 // Close stops what is running, and returns once its processes are gone and its traces closed.
@@ -104,8 +110,8 @@ func (b *Backend) Resume(id string) error {
 	if b.interrupt != nil {
 		return errBusy
 	}
-	b.options.Resume = id
-	session, err := supervisor.NewSession(b.options)
+	b.setup.Resume = id
+	session, err := b.setup.Open(b.ctx, app.Interactive, app.FrontEnd{Approver: b.ask, OnEvent: b.observe, Notify: func(line string) { b.note(plain.Line(line)) }})
 	if err != nil {
 		return err
 	}
@@ -119,14 +125,14 @@ func (b *Backend) Resume(id string) error {
 func (b *Backend) current() *supervisor.Session {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.session
+	return b.session.Session
 }
 
 // Status is cheap enough for every frame.
 func (b *Backend) Status() Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	o := &b.options
+	o := b.setup
 	if b.contextOf != o.ModelName {
 		entry, _ := catalogue.Lookup(o.ModelName)
 		b.contextOf, b.contextSize = o.ModelName, entry.Context
@@ -141,13 +147,13 @@ func (b *Backend) Status() Status {
 func (b *Backend) SetMode(mode policy.Mode) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.options.Mode = mode
+	b.setup.Mode = mode
 	b.session.SetMode(mode)
 }
 
 // SetModel applies from the next message. It sends no request.
 func (b *Backend) SetModel(name string) error {
-	m, name, err := b.config.OpenModel(name)
+	m, name, err := b.setup.FindModel(name)
 	if err != nil {
 		return err
 	}
@@ -156,40 +162,35 @@ func (b *Backend) SetModel(name string) error {
 	if err := b.session.SetModel(m, name); err != nil {
 		return err
 	}
-	b.options.Model, b.options.ModelName = m, name
+	b.setup.Model, b.setup.ModelName = m, name
 	return nil
 }
 
-// ModelHelp explains the choice of models.
-func (b *Backend) ModelHelp() string { return b.config.ModelHelp }
+const modelHelp = "Type /model PROVIDER:MODEL, with one of\n" + app.ModelChoices +
+	"\nA key must be set before Cordon starts. To keep a choice, set model in ~/.cordon/config.toml, or CORDON_MODEL."
 
 // Send starts a turn and returns at once. Unless it returns an error, one TurnEnd follows the turn's last event.
 func (b *Backend) Send(text string) error {
-	return b.begin(func(s *supervisor.Session, ctx context.Context) (supervisor.Outcome, error) {
-		return s.Run(ctx, supervisor.Task{Text: text, Agent: b.config.Agent})
+	return b.begin(func(s *app.Session, ctx context.Context) (supervisor.Outcome, error) {
+		return s.Run(ctx, supervisor.Task{Text: text})
 	})
 }
 
 // Compact starts a turn that shortens the conversation, as Send does.
-func (b *Backend) Compact() error { return b.begin((*supervisor.Session).Compact) }
+func (b *Backend) Compact() error { return b.begin((*app.Session).Compact) }
 
-func (b *Backend) begin(turn func(*supervisor.Session, context.Context) (supervisor.Outcome, error)) error {
+func (b *Backend) begin(turn func(*app.Session, context.Context) (supervisor.Outcome, error)) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
 	case b.interrupt != nil:
 		return errBusy
-	case b.options.Model == nil:
+	case b.setup.Model == nil:
 		return errors.New("no model is chosen yet; /model shows the choices")
 	case b.ctx.Err() != nil:
 		return b.ctx.Err()
 	}
-	// Read for each turn, so that a definition that was edited or lost its trust is not run as it was.
-	roster, _ := b.Roster() // If the approvals are unreadable, nothing is trusted, and /agents says why.
-	ready := roster.Ready()
-	b.config.Serve(ready, b.options.ModelName)
 	session := b.session
-	session.SetAgents(ready)
 	ctx, cancel := context.WithCancelCause(b.ctx)
 	b.interrupt = func() { cancel(sandbox.Signal(syscall.SIGINT)) }
 	b.work.Go(func() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -15,25 +16,25 @@ import (
 
 // Runs lists the runs of a session, oldest first. One with a damaged trace is listed as failed.
 func (b *Backend) Runs(session string) []traces.Run {
-	return b.config.Options.Project.Traces().Session(session)
+	return b.project.Traces().Session(session)
 }
 
 // Candidates lists the current session's runs, and those of other sessions whose ids begin with prefix.
 func (b *Backend) Candidates(prefix string) []traces.Run {
 	session := b.current().ID()
-	others := b.config.Options.Project.Traces().Match(strings.ToLower(prefix))
+	others := b.project.Traces().Match(strings.ToLower(prefix))
 	return append(slices.DeleteFunc(others, func(r traces.Run) bool { return r.Session == session }), b.Runs(session)...)
 }
 
 // Sessions lists the project's sessions, oldest first.
 func (b *Backend) Sessions() []supervisor.SessionInfo {
-	sessions, _ := b.config.Options.Project.Sessions()
+	sessions, _ := b.project.Sessions()
 	return sessions
 }
 
 // Resumable reports whether the current session holds a conversation.
 func (b *Backend) Resumable() bool {
-	return b.config.Options.Project.Resumable(b.current().ID())
+	return b.project.Resumable(b.current().ID())
 }
 
 // Log returns a run's events so far: its task, replies, tool calls and changes. An error comes with those before the damage.
@@ -107,7 +108,7 @@ func (b *Backend) betweenTurns(do changer) (supervisor.UndoReport, error) {
 // change makes Close wait for the work.
 func (b *Backend) change(do changer) (supervisor.UndoReport, error) {
 	b.mu.Lock()
-	session, err := b.session, b.ctx.Err()
+	session, err := b.session.Session, b.ctx.Err()
 	if err == nil {
 		b.work.Add(1)
 		defer b.work.Done()
@@ -120,12 +121,12 @@ func (b *Backend) change(do changer) (supervisor.UndoReport, error) {
 }
 
 // Roster reads every definition. An error comes with the roster, in which no project agent is then trusted.
-func (b *Backend) Roster() (agents.Roster, error) { return agents.Load(b.config.Places) }
+func (b *Backend) Roster() (agents.Roster, error) { return agents.Load(app.Places(b.project)) }
 
 // TrustRequest words what trusting an entry of a roster means, safe for a terminal.
 func (b *Backend) TrustRequest(roster agents.Roster, e agents.Entry) string {
-	return b.config.TrustRequest(roster, e)
+	return b.trustRequest(app.Places(b.project), roster, e)
 }
 
 // Trust approves an entry exactly as it was read. It can be used from the next message.
-func (b *Backend) Trust(e agents.Entry) error { return b.config.Places.Trust(e) }
+func (b *Backend) Trust(e agents.Entry) error { return app.Places(b.project).Trust(e) }

@@ -4,8 +4,9 @@ import (
 	"context"
 	"testing"
 
-	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
+	"github.com/cordon/cordon/supervisor/app/config"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -26,11 +27,9 @@ func TestTurnEndsWhileNobodyReads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, err := NewBackend(t.Context(), Config{
+	b, err := NewBackend(t.Context(), &app.Setup{Config: config.Config{
 		Options: supervisor.Options{Project: project, Model: chatterbox(pieces), ModelName: "test:model"},
-		Places:  agents.Places{Project: project.Root, Home: project.Home, Records: project.Dir},
-		Serve:   func([]agents.Definition, string) {},
-	})
+	}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -31,7 +31,7 @@ func (u *ui) openModel(name string) tea.Cmd {
 	if name == "" {
 		u.openText("Model", func(width int) []string {
 			lines := append(u.definition("In use:", cmp.Or(u.backend.Status().Model, "none is chosen yet"), 8, width), "")
-			for line := range strings.Lines(u.backend.ModelHelp()) {
+			for line := range strings.Lines(modelHelp) {
 				if name, needs, ok := strings.Cut(strings.TrimSpace(line), "  "); ok {
 					lines = append(lines, u.definition("  "+name, strings.TrimSpace(needs), 20, width)...)
 				} else {

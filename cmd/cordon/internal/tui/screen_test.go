@@ -15,6 +15,8 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
+	"github.com/cordon/cordon/supervisor/app/config"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -29,7 +31,15 @@ func newScreen(t testing.TB, width, height int) screen {
 	if err != nil {
 		t.Fatal(err)
 	}
-	backend, err := NewBackend(t.Context(), Config{Options: supervisor.Options{Project: project}})
+	setup, err := app.Load(app.Options{Project: project, Settings: []config.Setting{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, key := range []string{"ANTHROPIC", "OPENAI", "GEMINI", "OPENROUTER"} {
+		t.Setenv(key+"_API_KEY", "")
+	}
+	t.Setenv("HOME", t.TempDir())
+	backend, err := NewBackend(t.Context(), setup, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

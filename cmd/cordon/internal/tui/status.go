@@ -83,7 +83,7 @@ func (u *ui) drawWelcome(width int) []string {
 	lines := []string{t.Accent.Bold(true).Render("Cordon") + " " + t.Dim.Render(plain.Line(s.Root))}
 	lines = append(lines, render.Paint(t.Dim, render.Wrap("/help lists the keys · shift+tab switches mode · ctrl+o shows sessions", width))...)
 	if s.Model == "" {
-		lines = append(append(lines, ""), render.Wrap(u.backend.ModelHelp(), width)...)
+		lines = append(append(lines, ""), render.Wrap(modelHelp, width)...)
 	}
 	return lines
 }

@@ -13,18 +13,19 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/jobcontrol"
 	"github.com/cordon/cordon/cmd/cordon/internal/manual"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/app"
 )
 
 // execute runs a command line and returns its exit status.
 func execute(args []string) int {
-	app := newApp()
+	root := newApp()
 	if len(args) > 0 && args[0] == "__complete" {
-		return report(complete(app, args[1:]), false)
+		return report(complete(root, args[1:]), false)
 	}
 	cli.HelpPrinter = manual.PrintHelp
-	args, err := arrange(app.Commands, orUI(args))
+	args, err := arrange(root.Commands, orUI(args))
 	if err == nil {
-		err = app.Run(append([]string{app.Name}, args...))
+		err = root.Run(append([]string{root.Name}, args...))
 	}
 	if errors.Is(err, signalled(syscall.SIGINT)) {
 		jobcontrol.DieOfCtrlC()
@@ -107,7 +108,7 @@ func findProject() (supervisor.Project, string, error) {
 
 // locateProject is findProject without its warning.
 func locateProject() (supervisor.Project, string, error) {
-	home, err := cordonHome()
+	home, err := app.Home()
 	if err != nil {
 		return supervisor.Project{}, "", usage(err, "set CORDON_HOME to a folder for Cordon's traces")
 	}
@@ -123,12 +124,4 @@ func locateProject() (supervisor.Project, string, error) {
 		return supervisor.Project{}, "", usage(err, "")
 	}
 	return project, dir, nil
-}
-
-func cordonHome() (string, error) {
-	if dir := os.Getenv("CORDON_HOME"); dir != "" {
-		return filepath.Abs(dir)
-	}
-	dir, err := os.UserHomeDir()
-	return filepath.Join(dir, ".cordon"), err
 }

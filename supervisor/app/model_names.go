@@ -1,8 +1,7 @@
-package main
+package app
 
 import (
-	"errors"
-	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -10,9 +9,10 @@ import (
 	"github.com/cordon/cordon/supervisor/model/catalogue"
 )
 
-const modelHint = "pass --model PROVIDER:MODEL or set CORDON_MODEL, or model in ~/.cordon/config.toml, to one of\n" + modelChoices
+const modelHint = "pass --model PROVIDER:MODEL or set CORDON_MODEL, or model in ~/.cordon/config.toml, to one of\n" + ModelChoices
 
-const modelChoices = `  anthropic:MODEL   needs ANTHROPIC_API_KEY; or just sonnet, opus or haiku
+// ModelChoices lists the providers and what each needs, for a front end to show.
+const ModelChoices = `  anthropic:MODEL   needs ANTHROPIC_API_KEY; or just sonnet, opus or haiku
   openai:MODEL      needs OPENAI_API_KEY; OPENAI_BASE_URL names another server
   gemini:MODEL      needs GEMINI_API_KEY
   openrouter:MODEL  needs OPENROUTER_API_KEY
@@ -22,23 +22,10 @@ const modelChoices = `  anthropic:MODEL   needs ANTHROPIC_API_KEY; or just sonne
 func keyVariable(provider string) string { return strings.ToUpper(provider) + "_API_KEY" }
 
 // keyedProviders returns the providers whose key is set.
-func keyedProviders(getenv func(string) string) []string {
+func keyedProviders() []string {
 	return slices.DeleteFunc([]string{"anthropic", "openai", "gemini", "openrouter"}, func(provider string) bool {
-		return strings.TrimSpace(getenv(keyVariable(provider))) == ""
+		return strings.TrimSpace(os.Getenv(keyVariable(provider))) == ""
 	})
-}
-
-// defaultModel guesses only where one key leaves no doubt about who may see the code.
-func defaultModel(keyed []string) (string, error) {
-	switch len(keyed) {
-	case 0:
-		return "", usage(errors.New("no model is configured"), modelHint)
-	case 1:
-		spec := catalogue.Default(keyed[0])
-		warn(fmt.Sprintf("using %s, since %s is the only key set; --model picks another", spec, keyVariable(keyed[0])))
-		return spec, nil
-	}
-	return "", usage(fmt.Errorf("no model is configured, and there are keys for %s", strings.Join(keyed, " and ")), modelHint)
 }
 
 // fullName turns an alias, or a listed model's bare name, into PROVIDER:MODEL at

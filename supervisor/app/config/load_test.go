@@ -188,7 +188,7 @@ func TestProjectFileIsARegularFileInside(t *testing.T) {
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {
-	page := read(t, "../../../../docs/configuration.md")
+	page := read(t, "../../../docs/configuration.md")
 	for _, s := range fileSettings {
 		if !strings.Contains(page, "`"+s.key()+"`") {
 			t.Errorf("docs/configuration.md lacks %s", s.key())
