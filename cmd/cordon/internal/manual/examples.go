@@ -35,9 +35,14 @@ var examples = map[string][]string{
 
 	"cordon runs":     {`cordon runs`, `cordon runs --json`},
 	"cordon sessions": {`cordon sessions`},
-	"cordon diff":     {`cordon diff 3f2a`, `cordon diff 3f2a > change.patch`},
-	"cordon undo":     {`cordon undo --dry-run 3f2a`, `cordon undo 3f2a`},
-	"cordon redo":     {`cordon redo 3f2a`},
+
+	"cordon projects":       {`cordon projects list`},
+	"cordon projects list":  {`cordon projects list`},
+	"cordon projects adopt": {`cordon projects adopt ~/old/shop`},
+
+	"cordon diff": {`cordon diff 3f2a`, `cordon diff 3f2a > change.patch`},
+	"cordon undo": {`cordon undo --dry-run 3f2a`, `cordon undo 3f2a`},
+	"cordon redo": {`cordon redo 3f2a`},
 
 	"cordon trace":         {`cordon trace show 3f2a`, `cordon trace verify`},
 	"cordon trace show":    {`cordon trace show 3f2a`},
