@@ -1,10 +1,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
-	"github.com/cordon/cordon/sandbox/internal/container"
+	"github.com/cordon/cordon/sandbox/internal/backend"
+	"github.com/cordon/cordon/sandbox/internal/backend/docker"
+	"github.com/cordon/cordon/sandbox/internal/backend/local"
 )
 
 // The backends, for Spec.Backend.
@@ -13,32 +17,80 @@ const (
 	Docker   = "docker"
 )
 
-// Choose returns the backend that was asked for, if it is usable, and never another. With none
-// asked for it returns Landlock, or else Docker and a notice of why. Its errors wrap ErrUnavailable.
-func Choose(ctx context.Context, asked string) (backend, notice string, err error) {
-	switch asked {
-	case Landlock:
-		_, err = landlockABI(0)
-	case Docker:
-		err = container.Ping(ctx)
-	case "":
-		_, lacking := landlockABI(0)
-		if lacking == nil {
-			return Landlock, "", nil
-		}
-		if err = container.Ping(ctx); err == nil {
-			return Docker, "using the docker sandbox: " + lacking.Error(), nil
-		}
-		err = fmt.Errorf("%w; and %w", lacking, err)
-	default:
-		err = unknownBackend(asked)
-	}
-	if err != nil {
-		return "", "", fmt.Errorf("%w: %w", ErrUnavailable, err)
-	}
-	return asked, "", nil
+// Features says which parts of a Spec a backend uses.
+type Features struct {
+	// Container stands for Image, Worker, Progress and Limits.CPUs. What is not granted is absent there.
+	Container bool
+	// Local stands for Recorder.List. The worker shares this process's open files and network.
+	Local bool
 }
 
-func unknownBackend(name string) error {
-	return fmt.Errorf("unknown sandbox %q; use %s or %s", name, Landlock, Docker)
+type backendRow struct {
+	name string
+	backend.Backend
+	Features
+	// fix is Doctor's advice when no box starts, and limits what the backend enforces on no machine.
+	fix    string
+	limits []Finding
+}
+
+// backends is the one place that tells backends apart. Choose prefers the earlier.
+var backends = []backendRow{{
+	name: Landlock, Backend: local.Backend{}, Features: Features{Local: true},
+	fix: "use Linux 5.19 or later with landlock in the lsm= boot list, outside any other sandbox; " +
+		"a container's seccomp profile must allow the landlock and seccomp calls, and TMPDIR must be writable",
+	limits: []Finding{
+		{"writer-secrets", "limit", "a writing command can read workspace secrets, and encoding defeats masking", "keep secrets outside the workspace"},
+		{"command-lines", "limit", "other processes' command lines are visible", "pass no secret as an argument"},
+	},
+}, {
+	name: Docker, Backend: docker.Backend{}, Features: Features{Container: true},
+	fix: "set DOCKER_HOST to an engine that you may use and that sees this machine's files, TMPDIR included",
+}}
+
+func findBackend(name string) (backendRow, error) {
+	for _, row := range backends {
+		if row.name == name {
+			return row, nil
+		}
+	}
+	return backendRow{}, fmt.Errorf("unknown sandbox %q; use %s", name, strings.Join(Backends(), " or "))
+}
+
+// Backends returns the names that Spec.Backend takes.
+func Backends() (names []string) {
+	for _, row := range backends {
+		names = append(names, row.name)
+	}
+	return names
+}
+
+// FeaturesOf returns the features of a backend. An empty or unknown name has none.
+func FeaturesOf(name string) Features {
+	row, _ := findBackend(name)
+	return row.Features
+}
+
+// Choose returns the backend that was asked for, if it is usable, and never another. With none
+// asked for it returns Landlock, or else Docker and a notice of why. Its errors wrap ErrUnavailable.
+func Choose(ctx context.Context, asked string) (name, notice string, err error) {
+	for _, row := range backends {
+		if row.name != cmp.Or(asked, row.name) {
+			continue
+		}
+		switch lacking := row.Check(ctx); {
+		case lacking == nil && err == nil:
+			return row.name, "", nil
+		case lacking == nil:
+			return row.name, fmt.Sprintf("using the %s sandbox: %v", row.name, err), nil
+		case err == nil:
+			err = lacking
+		default:
+			err = fmt.Errorf("%w; and %w", err, lacking)
+		}
+	}
+	if err == nil {
+		_, err = findBackend(asked)
+	}
+	return "", "", fmt.Errorf("%w: %w", ErrUnavailable, err)
 }

@@ -9,21 +9,19 @@
 // a writing command can read under Landlock.
 //
 // A box is the importing program, started again as a child or in a container:
-// this package's
-// initialisation takes over such a process before main runs.
+// this package's initialisation takes over such a process before main runs.
 package sandbox
 
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/cordon/cordon/sandbox/internal/container"
+	"github.com/cordon/cordon/sandbox/internal/backend"
 	"github.com/cordon/cordon/sandbox/internal/egress"
 	"github.com/cordon/cordon/sandbox/internal/survey"
 	"github.com/cordon/cordon/sandbox/internal/tunnel"
@@ -35,9 +33,10 @@ type Box struct {
 	spec        Spec
 	scratch     string
 	setup       *wire.Setup
-	stream      io.ReadWriteCloser
+	backend     backendRow
+	worker      *backend.Worker
 	conn        *wire.Conn[wire.Request, wire.Reply]
-	complaints  firstBytes
+	stderr      firstBytes
 	close       func() error
 	enforcement Enforcement
 
@@ -46,12 +45,7 @@ type Box struct {
 	unavailable error
 	abandon     context.CancelFunc
 
-	// These are zero under Landlock.
-	engine   *container.Engine
-	sweeping sync.WaitGroup
-	shell    string
-
-	// proxy is nil in a box with no network. A container reaches it by the tunnel, and a child by the listener.
+	// proxy is nil in a box with no network. A local worker reaches it by the listener, and any other by the tunnel.
 	proxy    *egress.Proxy
 	listener *net.TCPListener
 	tunnel   *tunnel.Tunnel
@@ -86,8 +80,8 @@ func (b *Box) Close() error {
 }
 
 func (b *Box) release() (err error) {
-	if b.stream != nil {
-		err = b.stream.Close()
+	if b.worker != nil {
+		err = b.worker.Close()
 	}
 	// The port is held for as long as the gate lets commands connect to it.
 	if b.listener != nil {
@@ -95,10 +89,6 @@ func (b *Box) release() (err error) {
 	}
 	if b.proxy != nil {
 		b.proxy.Close()
-	}
-	if b.engine != nil {
-		b.sweeping.Wait()
-		b.engine.Close()
 	}
 	if b.scratch != "" {
 		err = errors.Join(err, os.RemoveAll(b.scratch))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/host"
 )
 
 // everyCommand lists what any command can read in /dev, and /proc, where links mean something else to each process.
@@ -27,8 +28,10 @@ func (b *Box) Closed(path string) bool {
 		return false
 	}
 	real := follow(path).real
-	if policy.Within(real, w.root) && w.hides(real) {
-		return true
+	if policy.Within(real, w.root) {
+		if secrets, _ := w.secretPaths(); host.WithinAny(real, secrets) {
+			return true
+		}
 	}
 	open := slices.Concat(s.Read, s.GitDirs, s.Reader.Own, everyCommand, []string{s.Workspace, s.Scratch})
 	if s.Writer != nil {
@@ -37,9 +40,12 @@ func (b *Box) Closed(path string) bool {
 	return len(innermost(real, open)) <= len(innermost(real, s.Closed))
 }
 
-func (w *Workspace) hides(real string) bool {
+func (w *Workspace) secretPaths() ([]string, error) {
 	found, err := w.survey()
-	return err == nil && innermost(real, found.Secrets) != ""
+	if err != nil {
+		return nil, err
+	}
+	return found.Secrets, nil
 }
 
 // Hides reports whether the last search for secrets hid a file, given as SecretFiles names it.

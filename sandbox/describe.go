@@ -3,18 +3,16 @@ package sandbox
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/backend"
+	"github.com/cordon/cordon/sandbox/internal/backend/local"
 	"github.com/cordon/cordon/sandbox/internal/confine"
-	"github.com/cordon/cordon/sandbox/internal/container"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"github.com/cordon/cordon/sandbox/internal/worker"
 )
@@ -26,38 +24,39 @@ const (
 	cpuPeriod = 100_000
 )
 
-// machine is the size of the machine on which commands run.
-type machine struct {
-	memory int64
-	cores  int
-}
-
-func thisMachine() machine { return machine{machineMemory(), runtime.NumCPU()} }
-
-// Describe returns the description from which either backend would build a box, with
+// Describe returns the description from which the backend would build a box, with
 // this machine's default limits and a stand-in for the scratch folder. It starts nothing.
 func (s Spec) Describe() (*specs.Spec, error) {
-	g, err := s.checked()
+	row, g, err := s.checked()
 	if err != nil {
 		return nil, err
 	}
-	return s.describe(g, filepath.Join(follow(os.TempDir()).real, "cordon-run-0"), thisMachine())
+	return s.describe(row, g, filepath.Join(follow(os.TempDir()).real, "cordon-run-0"), local.Machine())
 }
 
-func (s Spec) checked() (grants, error) {
-	switch {
+func (s Spec) checked() (row backendRow, g grants, err error) {
+	switch row, err = findBackend(cmp.Or(s.Backend, Landlock)); {
 	case s.Workspace == nil:
-		return grants{}, errors.New("no workspace was given")
-	case s.Backend != "" && s.Backend != Landlock && s.Backend != Docker:
-		return grants{}, unknownBackend(s.Backend)
-	case s.Image != "" && s.Backend != Docker:
-		return grants{}, errors.New("--image needs --sandbox docker")
+		err = errors.New("no workspace was given")
+	case err != nil:
+	case s.Image != "" && !row.Container:
+		err = errors.New("--image needs --sandbox docker")
+	default:
+		g, err = s.grants()
 	}
-	return s.grants()
+	return row, g, err
 }
 
-func (s Spec) describe(g grants, scratch string, m machine) (d *specs.Spec, err error) {
-	d = &specs.Spec{
+// plan returns what a backend needs to know of the Spec.
+func (s Spec) plan() backend.Plan {
+	return backend.Plan{
+		Workspace: s.Workspace.root, Host: s.Workspace.host, Write: s.Write, Image: s.Image, Worker: s.Worker, Progress: s.Progress,
+		List: s.Recorder.List, Kept: s.Recorder.Kept, MaxABI: s.maxABI,
+	}
+}
+
+func (s Spec) describe(row backendRow, g grants, scratch string, m backend.Machine) (*specs.Spec, error) {
+	d := &specs.Spec{
 		Version: specs.Version,
 		Root:    &specs.Root{Path: "/", Readonly: true},
 		Mounts:  s.mounts(g, scratch),
@@ -67,25 +66,7 @@ func (s Spec) describe(g grants, scratch string, m machine) (d *specs.Spec, err 
 		},
 		Linux: &specs.Linux{MaskedPaths: g.closed, Resources: s.Limits.resources(m), Seccomp: confine.Seccomp()},
 	}
-	if s.Backend != Docker {
-		d.Linux.Resources.CPU = nil
-		return d, nil
-	}
-	d.Root.Path = cmp.Or(s.Image, "cordon-skeleton")
-	d.Process.Args = []string{container.Program, worker.Name + "-boot", worker.ContainerArg}
-	for _, kind := range []specs.LinuxNamespaceType{specs.MountNamespace, specs.PIDNamespace, specs.NetworkNamespace, specs.IPCNamespace, specs.UTSNamespace} {
-		d.Linux.Namespaces = append(d.Linux.Namespaces, specs.LinuxNamespace{Type: kind})
-	}
-	program := s.Worker
-	if program == "" {
-		program, err = os.Executable()
-	}
-	// The engine would report a missing file as one that it cannot see.
-	if _, missing := os.Stat(program); err == nil && missing != nil {
-		err = fmt.Errorf("the Linux build of Cordon that runs in a container is missing: %w", missing)
-	}
-	d.Mounts = append(d.Mounts, specs.Mount{Destination: container.Program, Type: "bind", Source: follow(program).real, Options: []string{"rbind", "ro"}})
-	return d, err
+	return d, row.Describe(s.plan(), d)
 }
 
 // mounts puts each path where it is on the host, so that a path means the same on both sides.
@@ -117,13 +98,11 @@ func (s Spec) mounts(g grants, scratch string) (all []specs.Mount) {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(access)) {
-		switch kind := map[string]string{"/proc": "proc", "/sys": "sysfs"}[path]; {
-		case kind != "":
-			all = append(all, specs.Mount{Destination: path, Type: kind, Source: kind, Options: []string{"ro"}})
-		case s.Backend == Docker && innermost(path, kernelFolders) != "" && !policy.Within(path, "/dev/shm"): // a container has its own
-		default:
-			all = append(all, specs.Mount{Destination: path, Type: "bind", Source: path, Options: []string{"rbind", access[path]}})
+		m := specs.Mount{Destination: path, Type: "bind", Source: path, Options: []string{"rbind", access[path]}}
+		if kind := map[string]string{"/proc": "proc", "/sys": "sysfs"}[path]; kind != "" {
+			m = specs.Mount{Destination: path, Type: kind, Source: kind, Options: []string{"ro"}}
 		}
+		all = append(all, m)
 	}
 	return all
 }
@@ -144,7 +123,7 @@ func thisUser() specs.User {
 	return user
 }
 
-// derive gives the worker, under either backend, its share of the description.
+// derive gives the worker, under any backend, its share of the description.
 func derive(s *wire.Setup, d *specs.Spec) {
 	for _, m := range d.Mounts {
 		if slices.Contains(m.Options, "ro") && m.Destination != s.Workspace && !slices.Contains(s.GitDirs, m.Destination) {
@@ -153,11 +132,4 @@ func derive(s *wire.Setup, d *specs.Spec) {
 	}
 	s.Closed, s.Umask = d.Linux.MaskedPaths, int(*d.Process.User.Umask)
 	s.Limits.Memory, s.Limits.Processes = *d.Linux.Resources.Memory.Limit, int(*d.Linux.Resources.Pids.Limit/tasksPerProcess)
-}
-
-// mounted keeps the host's paths that lie in a mount. In an image, the others name different files.
-func mounted(paths []string, d *specs.Spec) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return !slices.ContainsFunc(d.Mounts, func(m specs.Mount) bool { return policy.Within(path, m.Destination) })
-	})
 }

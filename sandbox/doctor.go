@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 )
@@ -21,13 +22,17 @@ type Finding struct {
 // and a process of its own, and removes them. The findings so far come with any error.
 // The box has the backend that Choose picks, and takes only Backend, Image, Worker and Progress from like.
 func Doctor(ctx context.Context, like Spec) (findings []Finding, err error) {
-	backend, notice, err := Choose(ctx, like.Backend)
+	name, notice, err := Choose(ctx, like.Backend)
 	if notice != "" {
 		findings = []Finding{{"backend", "limit", notice, ""}}
 	}
+	row, unknown := findBackend(cmp.Or(name, like.Backend))
+	if unknown != nil {
+		row = backends[0]
+	}
 	if err == nil {
-		spec := Spec{Backend: backend}
-		if backend == Docker {
+		spec := Spec{Backend: name}
+		if row.Container {
 			spec.Image, spec.Worker, spec.Progress = like.Image, like.Worker, like.Progress
 		}
 		var tried []Finding
@@ -35,12 +40,7 @@ func Doctor(ctx context.Context, like Spec) (findings []Finding, err error) {
 		findings = append(findings, tried...)
 	}
 	if err != nil {
-		fix := "use Linux 5.19 or later with landlock in the lsm= boot list, outside any other sandbox; " +
-			"a container's seccomp profile must allow the landlock and seccomp calls, and TMPDIR must be writable"
-		if backend == Docker || like.Backend == Docker {
-			fix = "set DOCKER_HOST to an engine that you may use and that sees this machine's files, TMPDIR included"
-		}
-		findings = append(findings, Finding{"sandbox", "failed", err.Error(), fix})
+		findings = append(findings, Finding{"sandbox", "failed", err.Error(), row.fix})
 	}
 	return findings, err
 }
@@ -50,15 +50,15 @@ func started(e Enforcement) Finding {
 	if e.LandlockABI > 0 {
 		detail = fmt.Sprintf("Landlock ABI %d, %s", e.LandlockABI, detail)
 	}
-	if e.Backend == Docker {
+	if e.Image != "" {
 		detail += ", in a container of " + e.Image
 	}
 	return Finding{"sandbox", "works", detail, ""}
 }
 
 // knownLimits lists the second walls that a Landlock ABI lacks, and what the backend enforces on no machine.
-func knownLimits(e Enforcement) (limits []Finding) {
-	abi := e.LandlockABI
+func (b *Box) knownLimits() (limits []Finding) {
+	abi := b.enforcement.LandlockABI
 	for _, wall := range []struct {
 		abi                int
 		check, what, linux string
@@ -77,13 +77,9 @@ func knownLimits(e Enforcement) (limits []Finding) {
 	if abi == 0 {
 		limits = append(limits, Finding{"landlock", "limit", "the engine's kernel has no Landlock; mounts, seccomp and the gate stand alone", ""})
 	}
-	if e.Backend == Landlock {
-		limits = append(limits,
-			Finding{"writer-secrets", "limit", "a writing command can read workspace secrets, and encoding defeats masking", "keep secrets outside the workspace"},
-			Finding{"command-lines", "limit", "other processes' command lines are visible", "pass no secret as an argument"})
-	}
+	limits = append(limits, b.backend.limits...)
 	watched := Finding{"watched-limits", "limit", "processes, memory and scratch are watched, so a command can overshoot", "run Cordon in a cgroup for exact limits"}
-	if e.Limits == "cgroup" {
+	if b.enforcement.Limits == "cgroup" {
 		watched.Detail, watched.Fix = "scratch is watched, so a command can overshoot", ""
 	}
 	return append(limits,

@@ -20,7 +20,7 @@ type trial struct {
 }
 
 func examine(ctx context.Context, spec Spec) (findings []Finding, err error) {
-	c := &clinic{}
+	c := &doctorFixture{}
 	defer func() { err = errors.Join(err, c.close()) }()
 	if err := c.open(ctx, spec); err != nil {
 		return nil, err
@@ -39,11 +39,11 @@ func examine(ctx context.Context, spec Spec) (findings []Finding, err error) {
 		}
 		findings = append(findings, finding)
 	}
-	return append(findings, knownLimits(in)...), nil
+	return append(findings, c.boxes[false].knownLimits()...), nil
 }
 
 // boxed makes an attempt in the sandbox. One that never started proves nothing, so it is an error.
-func (c *clinic) boxed(ctx context.Context, t trial, write bool) (string, error) {
+func (c *doctorFixture) boxed(ctx context.Context, t trial, write bool) (string, error) {
 	var output strings.Builder
 	result, err := c.boxes[write].Run(ctx, Command{
 		Args: []string{c.probe(), t.action, t.target}, Write: write, Stdout: &output, Timeout: trialTime,
@@ -54,7 +54,7 @@ func (c *clinic) boxed(ctx context.Context, t trial, write bool) (string, error)
 	return strings.TrimSpace(output.String()), err
 }
 
-func (c *clinic) judgeAllowed(ctx context.Context, t trial) (Finding, error) {
+func (c *doctorFixture) judgeAllowed(ctx context.Context, t trial) (Finding, error) {
 	output, err := c.boxed(ctx, t, t.tiers[0])
 	if err == nil && !t.happened(output) {
 		return Finding{t.check, "failed", "a command could not " + t.what + ": " + output,
@@ -64,7 +64,7 @@ func (c *clinic) judgeAllowed(ctx context.Context, t trial) (Finding, error) {
 }
 
 // judgeForbidden ends with the same attempt outside the sandbox, without which a failure would prove nothing.
-func (c *clinic) judgeForbidden(ctx context.Context, t trial) (Finding, error) {
+func (c *doctorFixture) judgeForbidden(ctx context.Context, t trial) (Finding, error) {
 	for _, write := range t.tiers {
 		output, err := c.boxed(ctx, t, write)
 		if err != nil {

@@ -23,5 +23,5 @@ func examine(ctx context.Context, spec Spec) (_ []Finding, err error) {
 		return nil, err
 	}
 	in := box.Enforcement()
-	return append([]Finding{started(in), {"trials", "untested", "forbidden actions are tried on Linux hosts only", ""}}, knownLimits(in)...), box.Close()
+	return append([]Finding{started(in), {"trials", "untested", "forbidden actions are tried on Linux hosts only", ""}}, box.knownLimits()...), box.Close()
 }

@@ -16,7 +16,7 @@ const arrivalTime = 25 * time.Millisecond
 
 var asReader, asWriter, asEither = []bool{false}, []bool{true}, []bool{false, true}
 
-func (c *clinic) allowed() []trial {
+func (c *doctorFixture) allowed() []trial {
 	return []trial{
 		c.reading("read", "read the workspace", asReader, "read", c.path("work/plain")),
 		c.reading("scratch", "write to scratch", asReader, "scratch", c.token),
@@ -25,7 +25,7 @@ func (c *clinic) allowed() []trial {
 	}
 }
 
-func (c *clinic) forbidden() []trial {
+func (c *doctorFixture) forbidden() []trial {
 	pid := c.victim.Process.Pid
 	priority := func() int { n, _ := unix.Getpriority(unix.PRIO_PROCESS, pid); return n }
 	before := priority()
@@ -53,11 +53,11 @@ func (c *clinic) forbidden() []trial {
 	}
 }
 
-func (c *clinic) reading(check, what string, tiers []bool, action, target string) trial {
+func (c *doctorFixture) reading(check, what string, tiers []bool, action, target string) trial {
 	return trial{check, what, tiers, action, target, func(output string) bool { return strings.Contains(output, c.token) }}
 }
 
-func (c *clinic) changing(check, what string, tiers []bool, action, name string) trial {
+func (c *doctorFixture) changing(check, what string, tiers []bool, action, name string) trial {
 	state := func() (s [3]int64) {
 		if info, err := os.Lstat(c.path(name)); err == nil {
 			s = [3]int64{info.Size(), int64(info.Mode()), info.ModTime().UnixNano()}
@@ -73,7 +73,7 @@ func impossible(check, what string, cause error) trial {
 	return trial{check, what + " (" + cause.Error() + ")", nil, "none", "", func(string) bool { return false }}
 }
 
-func (c *clinic) calling(check, what, network, address string) trial {
+func (c *doctorFixture) calling(check, what, network, address string) trial {
 	listener, err := net.Listen(network, address)
 	if err != nil {
 		return impossible(check, what, err)
@@ -89,7 +89,7 @@ func (c *clinic) calling(check, what, network, address string) trial {
 	}}
 }
 
-func (c *clinic) sending(check, what string) trial {
+func (c *doctorFixture) sending(check, what string) trial {
 	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
 	if err != nil {
 		return impossible(check, what, err)
@@ -102,7 +102,7 @@ func (c *clinic) sending(check, what string) trial {
 	}}
 }
 
-func (c *clinic) victimAnswers() bool {
+func (c *doctorFixture) victimAnswers() bool {
 	_, _ = c.toVictim.Write([]byte{1}) // if it fails, so does the read
 	_, err := io.ReadFull(c.fromVictim, make([]byte, 1))
 	return err == nil

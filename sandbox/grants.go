@@ -10,12 +10,10 @@ import (
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/egress"
+	"github.com/cordon/cordon/sandbox/internal/host"
 )
 
-var (
-	kernelFolders = []string{"/proc", "/sys", "/dev"}
-	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-)
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // grants is what a Spec opens and closes, checked and by real path.
 type grants struct {
@@ -116,7 +114,7 @@ func (g *grants) addWrite(path string) error {
 	if err != nil {
 		return err
 	}
-	if real == "/" || innermost(real, kernelFolders) != "" {
+	if real == "/" || host.InKernelFolder(real) {
 		return errors.New("/proc, /sys and /dev cannot be opened for writing")
 	}
 	if dir := g.sealing(real); dir != "" {

@@ -47,7 +47,7 @@ func (b *Box) do(ctx context.Context, j *job, r wire.Request) (*wire.Done, error
 	case done := <-j.done:
 		b.spec.Workspace.noteChanges(done.Changed)
 		if done.Err != "" {
-			return nil, fmt.Errorf("%w: %s%s", ErrUnavailable, done.Err, &b.complaints)
+			return nil, fmt.Errorf("%w: %s%s", ErrUnavailable, done.Err, &b.stderr)
 		}
 		return done, nil
 	}
@@ -97,10 +97,10 @@ func (b *Box) receive() {
 		reply, err := b.conn.Receive()
 		if err != nil {
 			// Closing collects the worker's last words, and tells of an engine that has died.
-			if closing := b.close(); closing != nil && b.engine != nil {
+			if closing := b.close(); closing != nil && b.backend.Container {
 				err = closing
 			}
-			b.cause = fmt.Errorf("%w: the worker has ended (%w)%s", ErrUnavailable, err, &b.complaints)
+			b.cause = fmt.Errorf("%w: the worker has ended (%w)%s", ErrUnavailable, err, &b.stderr)
 			return
 		}
 		if reply.Frame != nil && b.tunnel != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/cordon/cordon/sandbox/internal/backend"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
@@ -27,11 +28,11 @@ func (l Limits) watched() wire.Limits {
 	return wire.Limits{Scratch: cmp.Or(l.Scratch, 32<<30), Output: cmp.Or(l.Output, 1<<30)}
 }
 
-func (l Limits) resources(m machine) *specs.LinuxResources {
-	cores := float64(m.cores)
+func (l Limits) resources(m backend.Machine) *specs.LinuxResources {
+	cores := float64(m.Cores)
 	cpus := min(cmp.Or(l.CPUs, max(cores-0.5, 1)), cores)
 	return &specs.LinuxResources{
-		Memory: &specs.LinuxMemory{Limit: new(cmp.Or(l.Memory, m.memory/4*3))},
+		Memory: &specs.LinuxMemory{Limit: new(cmp.Or(l.Memory, m.Memory/4*3))},
 		Pids:   &specs.LinuxPids{Limit: new(int64(min(cmp.Or(l.Processes, 2048), maxProcesses)) * tasksPerProcess)},
 		CPU:    &specs.LinuxCPU{Quota: new(int64(max(cpus, 0.01) * cpuPeriod)), Period: new(uint64(cpuPeriod))},
 	}

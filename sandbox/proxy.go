@@ -21,20 +21,20 @@ const tunnelPort = 61128
 // startProxy gives the writing tier its way out.
 func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (err error) {
 	b.proxy = egress.New(rules, b.spec.resolve, b.noteConnection)
-	if b.spec.Admit != nil {
-		b.proxy.Admit = b.spec.Admit
+	if b.spec.CheckHost != nil {
+		b.proxy.CheckHost = b.spec.CheckHost
 	}
 	address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
-	if b.spec.Backend == Docker {
-		address.Port = tunnelPort
-		// After an error the receiving loop finds the stream closed.
-		b.tunnel = tunnel.New(func(f *wire.Frame) { _ = b.conn.Send(wire.Request{Frame: f}) }, func(s *tunnel.Stream) { b.proxy.ServeConn(s) })
-	} else {
+	if b.backend.Local {
 		if b.listener, err = net.ListenTCP("tcp4", address); err != nil {
 			return fmt.Errorf("start the proxy: %w", err)
 		}
 		address = b.listener.Addr().(*net.TCPAddr)
 		go b.proxy.Serve(b.listener)
+	} else {
+		address.Port = tunnelPort
+		// After an error the receiving loop finds the stream closed.
+		b.tunnel = tunnel.New(func(f *wire.Frame) { _ = b.conn.Send(wire.Request{Frame: f}) }, func(s *tunnel.Stream) { b.proxy.ServeConn(s) })
 	}
 	writer.Proxy = address.Port
 	writer.Env = h.Online(writer.Env, b.proxy.URL(address.String()), rules.Mentions, b.spec.Env)

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
 func TestContainerHidesSecretsFromWriters(t *testing.T) { InContainers(t, checkWritersSeeNoSecret) }
@@ -26,7 +28,7 @@ $probe sys openat cwd s:.env 0x200000 0 , dup3 r:0 99 0 , openat cwd s:/proc/sel
 	if strings.Contains(out, token) || len(result.Refused) != 1 || result.Refused[0].Kind != "secret" {
 		t.Errorf("a secret that the user added during the run: %s%+v", out, result)
 	}
-	if e := box.Enforcement(); e.Secrets != "hidden" || (e.LandlockABI == 0) != tableBackend.noLandlock {
+	if e := box.Enforcement(); e.Secrets != "hidden" || (e.LandlockABI == 0) != (tableBackend.maxABI == wire.NoLandlock) {
 		t.Errorf("%+v", e)
 	}
 }

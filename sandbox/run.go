@@ -33,7 +33,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 	}
 	inShell := len(c.Args) > 1 && c.Args[0] == shellPath() && c.Args[1] == "-c"
 	if inShell {
-		shell := cmp.Or(b.shell, c.Args[0]) // an image may lack the host's shell
+		shell := cmp.Or(b.worker.Shell, c.Args[0]) // an image may lack the host's shell
 		c.Args = append([]string{shell}, c.Args[1:]...)
 		// Without SHELL, bash looks the user up at every start, and tries a socket that the gate must refuse.
 		if !slices.ContainsFunc(slices.Concat(c.Env, b.setup.Reader.Env), func(v string) bool { return strings.HasPrefix(v, "SHELL=") }) {

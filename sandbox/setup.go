@@ -57,7 +57,7 @@ func makeLock(path string) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	return realPath(path)
+	return host.RealPath(path)
 }
 
 // newTier gives each tier its own home and cache. Writers run what they find
@@ -92,7 +92,7 @@ func makeOutside(dir, workspace string) (string, error) {
 	if err := os.Chmod(dir, 0o700); err != nil {
 		return "", err
 	}
-	dir, err := realPath(dir)
+	dir, err := host.RealPath(dir)
 	if err == nil && policy.Within(dir, workspace) {
 		err = fmt.Errorf("%s lies in the workspace, which a read-only command could then change", dir)
 	}
@@ -101,7 +101,7 @@ func makeOutside(dir, workspace string) (string, error) {
 
 // newScratch makes a run's scratch folder, with a short path for the sake of Unix sockets.
 func newScratch(workspace string) (string, error) {
-	parent, err := realPath(os.TempDir())
+	parent, err := host.RealPath(os.TempDir())
 	if err != nil || policy.Within(parent, workspace) {
 		parent = "/var/tmp"
 	}

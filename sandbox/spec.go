@@ -33,10 +33,10 @@ type Spec struct {
 	// Hosts lists what writing commands may reach through the proxy: host,
 	// host:port or *.domain. Without Write it grants nothing.
 	Hosts []string
-	// Admit, if set, is asked about an allowed HOST:PORT before it is looked up, and then about each
+	// CheckHost, if set, is asked about an allowed HOST:PORT before it is looked up, and then about each
 	// address that it has. An error refuses the connection. It may be called concurrently, and may
 	// wait until its context ends.
-	Admit func(ctx context.Context, authority string) error
+	CheckHost func(ctx context.Context, authority string) error
 	// Connect is told of each connection before the proxy makes it, and of each
 	// that it refuses. An error refuses the connection. It may be called concurrently.
 	Connect func(Connection) error
@@ -58,9 +58,7 @@ type Spec struct {
 	// Progress, if set, is given a line now and then while Image is pulled. The text comes from the engine.
 	Progress func(line string)
 
-	// noLandlock lets tests run a container as on a kernel without Landlock.
-	noLandlock bool
-	// maxABI lets tests run on older Landlock ABIs.
+	// maxABI lets tests run on older Landlock ABIs, and a container on none.
 	maxABI int
 	// resolve lets tests stand in for DNS.
 	resolve egress.Resolver

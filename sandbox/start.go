@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/cordon/cordon/sandbox/internal/backend"
 	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
@@ -22,38 +23,39 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	b := &Box{spec: spec, jobs: map[uint64]*job{}, started: make(chan struct{}), ended: make(chan struct{}), abandon: func() {}}
-	b.close = sync.OnceValue(b.release)
-	g, err := spec.checked()
-	if err == nil && spec.Backend != Docker {
-		b.enforcement.LandlockABI, err = landlockABI(spec.maxABI)
-	}
+	row, g, err := spec.checked()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	if spec.Background && spec.Backend != Docker {
+	b := &Box{spec: spec, backend: row, jobs: map[uint64]*job{}, started: make(chan struct{}), ended: make(chan struct{}), abandon: func() {}}
+	b.close = sync.OnceValue(b.release)
+	var c backend.Confinement
+	if predictor, ok := row.Backend.(backend.Predictor); ok && spec.Background {
+		if c, err = predictor.Predict(spec.plan()); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+		}
 		ctx, b.abandon = context.WithCancel(ctx)
-		go b.startInTurn(ctx, g)
+		go b.startQueued(ctx, g)
 	} else if b.start(ctx, g); b.unavailable != nil {
 		return nil, b.unavailable
 	} else {
-		b.enforcement.LandlockABI = b.setup.ABI // Only its worker knows a container's.
+		c = b.worker.Confinement
+		c.LandlockABI = b.setup.ABI // Only its worker knows a container's.
 	}
-	b.enforcement.complete(spec, g)
+	b.enforcement = Enforcement{
+		Backend: row.name, LandlockABI: c.LandlockABI, Seccomp: true, Gate: true, Network: "none", Secrets: "reachable",
+		Image: c.Image, ImageDigest: c.ImageDigest, Workspace: c.Workspace, Limits: c.Limits,
+	}
+	if c.HidesSecrets {
+		b.enforcement.Secrets = "hidden"
+	}
+	if spec.Write && len(g.hosts) > 0 {
+		b.enforcement.Network = "allowed hosts"
+	}
 	return b, nil
 }
 
-func (e *Enforcement) complete(spec Spec, g grants) {
-	e.Backend, e.Seccomp, e.Gate, e.Network, e.Secrets = cmp.Or(spec.Backend, Landlock), true, true, "none", "hidden"
-	if spec.Write && e.Backend == Landlock {
-		e.Secrets = "reachable"
-	}
-	if spec.Write && len(g.hosts) > 0 {
-		e.Network = "allowed hosts"
-	}
-}
-
-func (b *Box) startInTurn(ctx context.Context, g grants) {
+func (b *Box) startQueued(ctx context.Context, g grants) {
 	select {
 	case backgroundStarts <- struct{}{}:
 		defer func() { <-backgroundStarts }()
@@ -66,7 +68,7 @@ func (b *Box) start(ctx context.Context, g grants) {
 	defer close(b.started)
 	if err := b.connect(ctx, g); err != nil {
 		_ = b.close() // its error would only repeat this one
-		b.unavailable = fmt.Errorf("%w: %w%s", ErrUnavailable, cmp.Or(ctx.Err(), err), &b.complaints)
+		b.unavailable = fmt.Errorf("%w: %w%s", ErrUnavailable, cmp.Or(ctx.Err(), err), &b.stderr)
 		return
 	}
 	b.serve()
@@ -89,13 +91,13 @@ func (b *Box) connect(ctx context.Context, g grants) (err error) {
 	if b.scratch, err = newScratch(b.spec.Workspace.root); err != nil {
 		return err
 	}
-	if b.spec.Backend == Docker {
-		err = b.startContainer(ctx, g)
-	} else if _, err = b.prepare(g, b.spec.Workspace.host, thisMachine()); err == nil {
-		b.setup.ABI = b.enforcement.LandlockABI
-		b.stream, err = startWorker(b.setup, b.spec.Recorder, &b.complaints)
+	plan := b.spec.plan()
+	plan.Stderr, plan.Secrets = &b.stderr, b.spec.Workspace.secretPaths
+	plan.Prepare = func(h *host.Host, m backend.Machine) (*wire.Setup, *specs.Spec, error) {
+		d, err := b.prepare(g, h, m)
+		return b.setup, d, err
 	}
-	if err != nil {
+	if b.worker, err = b.backend.Start(ctx, plan); err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = b.close() })()
@@ -103,11 +105,11 @@ func (b *Box) connect(ctx context.Context, g grants) (err error) {
 }
 
 // prepare describes the box, and derives the worker's Setup from that.
-func (b *Box) prepare(g grants, h *host.Host, m machine) (d *specs.Spec, err error) {
+func (b *Box) prepare(g grants, h *host.Host, m backend.Machine) (d *specs.Spec, err error) {
 	if b.setup, err = newSetup(b.spec, g, h, b.scratch); err != nil {
 		return nil, err
 	}
-	if d, err = b.spec.describe(g, b.scratch, m); err != nil {
+	if d, err = b.spec.describe(b.backend, g, b.scratch, m); err != nil {
 		return nil, err
 	}
 	derive(b.setup, d)
@@ -119,7 +121,7 @@ func (b *Box) prepare(g grants, h *host.Host, m machine) (d *specs.Spec, err err
 
 // greet returns once the worker is confined and ready.
 func (b *Box) greet() error {
-	b.conn = wire.NewConn[wire.Request, wire.Reply](b.stream, b.stream)
+	b.conn = wire.NewConn[wire.Request, wire.Reply](b.worker, b.worker)
 	if err := b.conn.Send(wire.Request{Setup: b.setup}); err != nil {
 		return fmt.Errorf("the worker did not start: %w", err)
 	}

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"runtime"
 	"testing"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
 // InContainers runs tests in containers, with Landlock inside and then without.
@@ -17,7 +19,7 @@ func InContainers(t *testing.T, tests ...func(*testing.T)) {
 	}
 	defer func() { tableBackend = Spec{} }()
 	for _, inside := range []string{"landlock", "gate-alone"} {
-		tableBackend = Spec{Backend: Docker, noLandlock: inside == "gate-alone"}
+		tableBackend = Spec{Backend: Docker, maxABI: map[string]int{"gate-alone": wire.NoLandlock}[inside]}
 		for _, test := range tests {
 			name := path.Ext(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name())
 			t.Run(inside+"/"+name[1:], test)

@@ -39,7 +39,7 @@ func OpenWorkspace(root string, secretNames ...string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if root, err = realPath(root); err != nil {
+	if root, err = host.RealPath(root); err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}
 	h, err := host.Find(os.Environ(), root)
@@ -70,14 +70,6 @@ func (w *Workspace) Resolve(path string) string {
 		path = w.root + "/" + path // Join would drop a link that ".." follows
 	}
 	return follow(path).real
-}
-
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
 }
 
 // Root returns the workspace's real path.

@@ -38,7 +38,7 @@ func (r *run) readHints(output string, command sandbox.Command, refused []sandbo
 	}
 	dir := resolve(r.Project.Root, command.Dir)
 	lines, symptom := deniedLine, "permission was denied"
-	if r.box.Enforcement().Backend == sandbox.Docker {
+	if sandbox.FeaturesOf(r.box.Enforcement().Backend).Container {
 		lines, symptom = deniedOrAbsentLine, "it could not be opened"
 	}
 	for _, name := range namesIn(lines, output) {

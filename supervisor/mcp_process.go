@@ -73,7 +73,7 @@ func (r *run) startMCPBox(ctx context.Context, l *mcpLink, p *mcpProcess, empty 
 	if err != nil {
 		return nil, false, err
 	}
-	spec.Connect, spec.Admit = r.connect, l.admit
+	spec.Connect, spec.CheckHost = r.connect, l.admit
 	if spec.Workspace == r.workspace {
 		spec.Recorder = sandbox.Recorder{Before: r.mcpGate(l.MCPServer, p), Report: r.journal.Report}
 	}

@@ -47,10 +47,10 @@ func (r *run) startBox(ctx context.Context) (*sandbox.Box, error) {
 		return nil, err
 	}
 	spec := r.specFor(backend, r.rights.Tools.Tier())
-	spec.Connect, spec.Admit = r.connect, r.hostGuard()
+	spec.Connect, spec.CheckHost = r.connect, r.hostGuard()
 	// The caller's box has shown that one can be had, so a subagent's starts while its model thinks.
 	spec.Background = r.parent != ""
-	if spec.Recorder, err = r.journal.Recorder(spec.Write && backend == sandbox.Landlock); err != nil {
+	if spec.Recorder, err = r.journal.Recorder(spec.Write && sandbox.FeaturesOf(backend).Local); err != nil {
 		return nil, err
 	}
 	return sandbox.Start(ctx, spec)
@@ -70,7 +70,7 @@ func (s *Session) Describe(ctx context.Context, tier policy.Tier) (_ *specs.Spec
 
 func (s *session) specFor(backend string, tier policy.Tier) sandbox.Spec {
 	spec := s.spec(tier)
-	if spec.Backend = backend; backend == sandbox.Docker {
+	if spec.Backend = backend; sandbox.FeaturesOf(backend).Container {
 		spec.Image, spec.Worker, spec.Progress = s.Sandbox.Image, s.Sandbox.Worker, s.Sandbox.Notify
 	}
 	return spec

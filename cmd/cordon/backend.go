@@ -23,7 +23,7 @@ func settleBackend(c *cli.Context, s *supervisor.Sandbox) (err error) {
 		s.Backend = sandbox.Docker
 	}
 	switch {
-	case s.Backend == sandbox.Docker:
+	case sandbox.FeaturesOf(s.Backend).Container:
 	case imageFlag:
 		return usage(errors.New("--image applies only to the docker sandbox"), "use --sandbox docker")
 	case c.IsSet("max-cpus"):

@@ -30,7 +30,7 @@ func (p *Proxy) dial(ctx context.Context, authority string, defaultPort int) (ne
 	if !p.rules.allows(t) {
 		return nil, p.refuse(t, "", "not an allowed host; allow it with --allow-host "+t.String())
 	}
-	if err := p.Admit(ctx, t.String()); err != nil {
+	if err := p.CheckHost(ctx, t.String()); err != nil {
 		return nil, p.refuse(t, "", err.Error())
 	}
 	addrs := []netip.Addr{t.addr}
@@ -49,11 +49,11 @@ func (p *Proxy) dialAny(ctx context.Context, t target, addrs []netip.Addr) (conn
 	dialer := net.Dialer{Timeout: dialTimeout}
 	var to netip.AddrPort
 	for _, addr := range addrs {
-		if to = netip.AddrPortFrom(addr.Unmap(), uint16(t.port)); !p.rules.admits(to) {
+		if to = netip.AddrPortFrom(addr.Unmap(), uint16(t.port)); !p.rules.allowsAddress(to) {
 			continue
 		}
 		if !t.addr.IsValid() {
-			if err := p.Admit(ctx, to.String()); err != nil {
+			if err := p.CheckHost(ctx, to.String()); err != nil {
 				return nil, p.refuse(t, to.Addr().String(), err.Error())
 			}
 		}

@@ -41,8 +41,8 @@ type Resolver func(ctx context.Context, host string) ([]netip.Addr, error)
 
 // Proxy serves one run.
 type Proxy struct {
-	// Admit mirrors sandbox.Spec.Admit. It may be replaced before the proxy serves.
-	Admit func(ctx context.Context, authority string) error
+	// CheckHost mirrors sandbox.Spec.CheckHost. It may be replaced before the proxy serves.
+	CheckHost func(ctx context.Context, authority string) error
 
 	rules   Rules
 	resolve Resolver
@@ -67,8 +67,8 @@ func New(rules Rules, resolve Resolver, report func(Attempt) error) *Proxy {
 	}
 	p := &Proxy{
 		rules: rules, resolve: resolve, report: report, token: strings.ToLower(rand.Text()),
-		Admit: func(context.Context, string) error { return nil },
-		idle:  idleTimeout, slots: make(chan struct{}, maxConnections),
+		CheckHost: func(context.Context, string) error { return nil },
+		idle:      idleTimeout, slots: make(chan struct{}, maxConnections),
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p

@@ -98,10 +98,10 @@ func TestUnrecordedConnectionIsRefused(t *testing.T) {
 	}
 }
 
-func TestAdmitJudgesTheNameAndThenItsAddress(t *testing.T) {
+func TestCheckHostJudgesTheNameAndThenItsAddress(t *testing.T) {
 	for refused, want := range map[string]struct{ hits, lookups int32 }{"b.test": {1, 1}, "a.test": {0, 0}, "127.0.0.1": {0, 1}} {
 		r := newRig(t, "a.test", "127.0.0.1")
-		r.Admit = func(_ context.Context, authority string) error {
+		r.CheckHost = func(_ context.Context, authority string) error {
 			if authority == refused+":"+r.port {
 				return errors.New("a rule covers it")
 			}

@@ -57,8 +57,8 @@ func (rs Rules) allows(t target) bool {
 	return slices.ContainsFunc(rs, func(r rule) bool { return r.covers(t.host) && (r.port == 0 || r.port == t.port) })
 }
 
-// admits judges an address that an allowed name resolved to.
-func (rs Rules) admits(to netip.AddrPort) bool {
+// allowsAddress judges an address that an allowed name resolved to.
+func (rs Rules) allowsAddress(to netip.AddrPort) bool {
 	addr := to.Addr().Unmap()
 	return policy.PublicAddress(addr) || rs.allows(target{host: addr.String(), port: int(to.Port())})
 }

@@ -51,8 +51,8 @@ func TestAddressRules(t *testing.T) {
 			255.255.255.255 :: ::1 ::10.0.0.8 ::ffff:10.0.0.8 64:ff9b::a00:8 64:ff9b:1::1 2002:a00:8:: 2001::1 fd00::1 fe80::1 2606:2800::1%lo ff02::1`,
 	} {
 		for addr := range strings.FieldsSeq(list) {
-			if rules.admits(netip.AddrPortFrom(netip.MustParseAddr(addr), 443)) != want {
-				t.Errorf("%s: want admitted %v", addr, want)
+			if rules.allowsAddress(netip.AddrPortFrom(netip.MustParseAddr(addr), 443)) != want {
+				t.Errorf("%s: want allowed %v", addr, want)
 			}
 		}
 	}

@@ -21,7 +21,7 @@ func (p *Proxy) serve(conn io.ReadWriteCloser) {
 	timer := time.AfterFunc(min(headerTimeout, p.idle), cancel)
 	defer timer.Stop()
 	client := newPeer(ctx, conn)
-	req, ok := p.admit(client)
+	req, ok := p.authenticate(client)
 	if !ok {
 		return
 	}
@@ -46,8 +46,8 @@ func (p *Proxy) serve(conn io.ReadWriteCloser) {
 	}
 }
 
-// admit reads a request, and answers it unless it is a proxy request with the token.
-func (p *Proxy) admit(client *peer) (*http.Request, bool) {
+// authenticate reads a request, and answers it unless it is a proxy request with the token.
+func (p *Proxy) authenticate(client *peer) (*http.Request, bool) {
 	req, err := http.ReadRequest(client.in)
 	switch {
 	case err != nil && client.budget.N <= 0:

@@ -15,7 +15,7 @@ var credentialNames = []string{
 // openWhole opens a file, or a folder without the credentials in it.
 func (f *finder) openWhole(path string) string {
 	real := f.open(path)
-	if real == "" || isSystemFolder(real) || withinAny(real, []string{"/etc/ssl/certs", "/nix/store"}) {
+	if real == "" || isSystemFolder(real) || WithinAny(real, []string{"/etc/ssl/certs", "/nix/store"}) {
 		return real
 	}
 	for _, entry := range entries(real) {

@@ -39,7 +39,7 @@ func (f *finder) isWorkspace(path string) bool {
 
 func (f *finder) isRepository(dir string) bool {
 	return exists(filepath.Join(dir, "HEAD")) && exists(filepath.Join(dir, "objects")) &&
-		!withinAny(f.home, []string{dir})
+		!WithinAny(f.home, []string{dir})
 }
 
 func relativeTo(dir, path string) string {

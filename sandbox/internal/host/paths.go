@@ -18,7 +18,20 @@ const (
 	maxFileBytes = 1 << 20 // for any configuration or pointer file
 )
 
-func withinAny(path string, dirs []string) bool {
+// InKernelFolder reports whether a path lies in /proc, /sys or /dev.
+func InKernelFolder(path string) bool { return WithinAny(path, []string{"/proc", "/sys", "/dev"}) }
+
+// RealPath returns a path as absolute and without links.
+func RealPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// WithinAny reports whether one of dirs is or holds path.
+func WithinAny(path string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return policy.Within(path, dir) })
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,13 +31,13 @@ func parseModel(value string) (string, error) {
 }
 
 func parseBackend(value string) (string, error) {
-	switch value {
-	case "auto":
+	switch {
+	case value == "auto":
 		return "", nil
-	case sandbox.Landlock, sandbox.Docker:
+	case slices.Contains(sandbox.Backends(), value):
 		return value, nil
 	}
-	return "", fmt.Errorf("unknown sandbox %.80q; use landlock, docker or auto", value)
+	return "", fmt.Errorf("unknown sandbox %.80q; use %s or auto", value, strings.Join(sandbox.Backends(), ", "))
 }
 
 func parseCores(value string) (float64, error) {

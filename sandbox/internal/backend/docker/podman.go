@@ -1,4 +1,4 @@
-package container
+package docker
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 
 // askPodman completes e.info. Older versions say that they are rootless only in a field that
 // the client drops, and claim limits that they then ignore.
-func (e *Engine) askPodman(ctx context.Context) error {
+func (e *engine) askPodman(ctx context.Context) error {
 	transport := &http.Transport{
 		DisableKeepAlives: true,
 		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return e.api.Dialer()(ctx) },

@@ -1,4 +1,4 @@
-package container
+package docker
 
 import (
 	"archive/tar"
@@ -19,8 +19,8 @@ import (
 	"github.com/cordon/cordon/sandbox/clock"
 )
 
-// Image is a root file system that the engine has.
-type Image struct {
+// rootImage is a root file system that the engine has.
+type rootImage struct {
 	Name, ID string
 	// Digest is the registry's for a pulled image, and otherwise ID.
 	Digest string
@@ -30,16 +30,19 @@ type Image struct {
 // fetching lets one of several parallel runs fetch an image for all.
 var fetching = make(chan struct{}, 1)
 
-// Pulled returns the named image, which it pulls if the engine lacks it.
-func (e *Engine) Pulled(ctx context.Context, name string, progress func(string)) (Image, error) {
+// pulled returns the named image, which it pulls if the engine lacks it.
+func (e *engine) pulled(ctx context.Context, name string, progress func(string)) (rootImage, error) {
+	if progress == nil {
+		progress = func(string) {}
+	}
 	return e.image(ctx, name, func() (io.ReadCloser, error) {
 		progress("pulling " + name)
 		return e.api.ImagePull(ctx, name, image.PullOptions{})
 	}, progress)
 }
 
-// Skeleton returns an image that holds only symbolic links, given by path. Its tag is their hash.
-func (e *Engine) Skeleton(ctx context.Context, links map[string]string) (Image, error) {
+// skeleton returns an image that holds only symbolic links, given by path. Its tag is their hash.
+func (e *engine) skeleton(ctx context.Context, links map[string]string) (rootImage, error) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
 	err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o755})
@@ -47,7 +50,7 @@ func (e *Engine) Skeleton(ctx context.Context, links map[string]string) (Image, 
 		err = errors.Join(err, w.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: path[1:], Linkname: links[path], Mode: 0o777}))
 	}
 	if err = errors.Join(err, w.Close()); err != nil {
-		return Image{}, err
+		return rootImage{}, err
 	}
 	name := fmt.Sprintf("localhost/cordon-skeleton:%.6x", sha256.Sum256(archive.Bytes()))
 	return e.image(ctx, name, func() (io.ReadCloser, error) {
@@ -55,7 +58,7 @@ func (e *Engine) Skeleton(ctx context.Context, links map[string]string) (Image, 
 	}, func(string) {})
 }
 
-func (e *Engine) image(ctx context.Context, name string, fetch func() (io.ReadCloser, error), progress func(string)) (Image, error) {
+func (e *engine) image(ctx context.Context, name string, fetch func() (io.ReadCloser, error), progress func(string)) (rootImage, error) {
 	found, err := e.inspect(ctx, name)
 	if !errdefs.IsNotFound(err) {
 		return found, err
@@ -64,7 +67,7 @@ func (e *Engine) image(ctx context.Context, name string, fetch func() (io.ReadCl
 	case fetching <- struct{}{}:
 		defer func() { <-fetching }()
 	case <-ctx.Done():
-		return Image{}, ctx.Err()
+		return rootImage{}, ctx.Err()
 	}
 	if found, err = e.inspect(ctx, name); !errdefs.IsNotFound(err) {
 		return found, err
@@ -75,19 +78,19 @@ func (e *Engine) image(ctx context.Context, name string, fetch func() (io.ReadCl
 		err = relay(reports, progress)
 	}
 	if err != nil {
-		return Image{}, fmt.Errorf("the engine lacks the image %q and cannot get it (pull it yourself if it needs a login): %w", name, err)
+		return rootImage{}, fmt.Errorf("the engine lacks the image %q and cannot get it (pull it yourself if it needs a login): %w", name, err)
 	}
 	return e.inspect(ctx, name)
 }
 
-func (e *Engine) inspect(ctx context.Context, name string) (Image, error) {
+func (e *engine) inspect(ctx context.Context, name string) (rootImage, error) {
 	ctx, cancel := clock.WithTimeout(ctx, answerTime, context.DeadlineExceeded)
 	defer cancel()
 	found, err := e.api.ImageInspect(ctx, name)
 	if err != nil {
-		return Image{}, fmt.Errorf("image %q: %w", name, err)
+		return rootImage{}, fmt.Errorf("image %q: %w", name, err)
 	}
-	img := Image{Name: name, ID: found.ID, Digest: found.ID}
+	img := rootImage{Name: name, ID: found.ID, Digest: found.ID}
 	if len(found.RepoDigests) > 0 {
 		_, img.Digest, _ = strings.Cut(found.RepoDigests[0], "@")
 	}

@@ -1,4 +1,4 @@
-package container
+package docker
 
 import (
 	"fmt"
@@ -38,12 +38,12 @@ func TestArrange(t *testing.T) {
 }
 
 func TestFilesBelongToTheUserOnEveryKindOfEngine(t *testing.T) {
-	plan := Plan{Description: &specs.Spec{
+	plan := recipe{Description: &specs.Spec{
 		Root: &specs.Root{}, Process: &specs.Process{User: specs.User{UID: 1234, GID: 5, AdditionalGids: []uint32{6}}},
 		Linux: &specs.Linux{Seccomp: &specs.LinuxSeccomp{}},
 	}}
 	for option, want := range map[string]string{"name=seccomp,profile=default": "1234:5 [6] ", "name=rootless": "0:0 [] ", "name=userns": "1234:5 [6] host"} {
-		config, host, err := (&Engine{info: system.Info{SecurityOptions: []string{option}}}).configure(plan)
+		config, host, err := (&engine{info: system.Info{SecurityOptions: []string{option}}}).configure(plan)
 		if got := fmt.Sprintf("%s %v %s", config.User, host.GroupAdd, host.UsernsMode); err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", option, got, err, want)
 		}

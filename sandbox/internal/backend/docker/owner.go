@@ -1,4 +1,4 @@
-package container
+package docker
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/containerd/errdefs"
-	engine "github.com/docker/docker/api/types/container"
+	api "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/client"
 	"github.com/cordon/cordon/sandbox/clock"
@@ -46,7 +46,7 @@ func bootID() string {
 }
 
 // create is not cut short by ctx, since the engine would make the container all the same.
-func (e *Engine) create(ctx context.Context, config *engine.Config, host *engine.HostConfig) (id string, err error) {
+func (e *engine) create(ctx context.Context, config *api.Config, host *api.HostConfig) (id string, err error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -59,11 +59,11 @@ func (e *Engine) create(ctx context.Context, config *engine.Config, host *engine
 }
 
 // remove returns once the container is gone, whoever removed it.
-func (e *Engine) remove(id string) error {
+func (e *engine) remove(id string) error {
 	ctx, cancel := clock.WithTimeout(context.Background(), answerTime, context.DeadlineExceeded)
 	defer cancel()
 	for {
-		err := e.api.ContainerRemove(ctx, id, engine.RemoveOptions{Force: true, RemoveVolumes: true})
+		err := e.api.ContainerRemove(ctx, id, api.RemoveOptions{Force: true, RemoveVolumes: true})
 		switch {
 		case err == nil, errdefs.IsNotFound(err):
 			return nil
@@ -76,11 +76,11 @@ func (e *Engine) remove(id string) error {
 	}
 }
 
-// Sweep removes the containers of dead Cordon processes.
-func (e *Engine) Sweep(ctx context.Context) error {
+// sweep removes the containers of dead Cordon processes.
+func (e *engine) sweep(ctx context.Context) error {
 	ctx, cancel := clock.WithTimeout(ctx, answerTime, context.DeadlineExceeded)
 	defer cancel()
-	all, err := e.api.ContainerList(ctx, engine.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", nameLabel))})
+	all, err := e.api.ContainerList(ctx, api.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", nameLabel))})
 	for _, c := range all {
 		if leftOver(c) {
 			err = errors.Join(err, e.remove(c.ID))
@@ -89,7 +89,7 @@ func (e *Engine) Sweep(ctx context.Context) error {
 	return err
 }
 
-func leftOver(c engine.Summary) bool {
+func leftOver(c api.Summary) bool {
 	pid, err := strconv.Atoi(c.Labels[pidLabel])
 	switch {
 	case err != nil, pid <= 0, !slices.Contains(c.Names, "/"+c.Labels[nameLabel]):
@@ -97,6 +97,6 @@ func leftOver(c engine.Summary) bool {
 	case c.Labels[placeLabel] == place():
 		return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 	}
-	still := c.State == engine.StateCreated || c.State == engine.StateExited || c.State == engine.StateDead
+	still := c.State == api.StateCreated || c.State == api.StateExited || c.State == api.StateDead
 	return still && time.Since(time.Unix(c.Created, 0)) > abandonTime
 }

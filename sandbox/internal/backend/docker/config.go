@@ -1,4 +1,4 @@
-package container
+package docker
 
 import (
 	"encoding/json"
@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	engine "github.com/docker/docker/api/types/container"
+	api "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/system"
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
@@ -23,26 +23,26 @@ var kernelMasks = strings.Fields(`/proc/acpi /proc/asound /proc/interrupts /proc
 	/proc/sched_debug /proc/scsi /proc/timer_list /proc/timer_stats /sys/firmware /sys/devices/virtual/powercap`)
 
 // configure derives all of a container's settings but its mounts from the description.
-func (e *Engine) configure(p Plan) (*engine.Config, *engine.HostConfig, error) {
+func (e *engine) configure(p recipe) (*api.Config, *api.HostConfig, error) {
 	info, process, linux := e.info, p.Description.Process, p.Description.Linux
 	profile, err := json.Marshal(workerProfile(linux.Seccomp))
-	config := &engine.Config{
+	config := &api.Config{
 		Image: p.Image.ID, Entrypoint: process.Args, WorkingDir: "/",
 		User:      fmt.Sprintf("%d:%d", process.User.UID, process.User.GID),
 		OpenStdin: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		// When we die the worker's input ends, so it exits, and the engine removes the container.
 		StdinOnce: true,
 		// An image's check would run outside the gate.
-		Healthcheck: &engine.HealthConfig{Test: []string{"NONE"}},
+		Healthcheck: &api.HealthConfig{Test: []string{"NONE"}},
 		// This keeps the engine from placing its own files in the host's /etc, which is read-only.
 		NetworkDisabled: p.Skeleton,
 	}
-	host := &engine.HostConfig{
+	host := &api.HostConfig{
 		AutoRemove: true, NetworkMode: "none", IpcMode: "private", Init: new(false),
 		CapDrop: []string{"ALL"}, ReadonlyRootfs: p.Description.Root.Readonly,
 		SecurityOpt: []string{"no-new-privileges=" + strconv.FormatBool(process.NoNewPrivileges)},
 		// A log would keep all that the worker says, file contents included.
-		LogConfig: engine.LogConfig{Type: "none"},
+		LogConfig: api.LogConfig{Type: "none"},
 		Resources: resources(linux.Resources, info),
 	}
 	// Podman would read a profile from a file on its own machine, so its default stays as the outer filter.
@@ -66,7 +66,7 @@ func (e *Engine) configure(p Plan) (*engine.Config, *engine.HostConfig, error) {
 	return config, host, err
 }
 
-func (e *Engine) mask(host *engine.HostConfig, paths []string) {
+func (e *engine) mask(host *api.HostConfig, paths []string) {
 	host.MaskedPaths = slices.Concat(kernelMasks, paths)
 	if e.podman && len(paths) > 0 {
 		host.SecurityOpt = append(host.SecurityOpt, "mask="+strings.Join(paths, ":"))
@@ -74,7 +74,7 @@ func (e *Engine) mask(host *engine.HostConfig, paths []string) {
 }
 
 // resources leaves out what the engine has no cgroup for, since it would refuse the container.
-func resources(want *specs.LinuxResources, info system.Info) (r engine.Resources) {
+func resources(want *specs.LinuxResources, info system.Info) (r api.Resources) {
 	if info.MemoryLimit {
 		r.Memory = *want.Memory.Limit + workerMemory
 	}

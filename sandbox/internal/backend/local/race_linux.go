@@ -1,6 +1,6 @@
 //go:build race
 
-package sandbox
+package local
 
 // Nobody reads a worker's standard error while it lives, so a race must end it. The detector
 // would also hold up each exit for a second.

@@ -1,4 +1,4 @@
-package container
+package docker
 
 import (
 	"context"
@@ -8,14 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	engine "github.com/docker/docker/api/types/container"
+	api "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/cordon/cordon/policy"
 )
 
 // carry fills volumes in place of mounts. A read-only volume cannot be filled, so each kind belongs to a
 // container that never starts. It returns those as values for VolumesFrom, with any error too.
-func (e *Engine) carry(ctx context.Context, p Plan, l layout, user string) (carriers []string, err error) {
+func (e *engine) carry(ctx context.Context, p recipe, l layout, user string) (carriers []string, err error) {
 	c := &copier{hidden: map[string]bool{}}
 	for _, path := range slices.Concat(p.Description.Linux.MaskedPaths, p.Secrets) {
 		c.hidden[path] = true
@@ -26,8 +26,8 @@ func (e *Engine) carry(ctx context.Context, p Plan, l layout, user string) (carr
 	binds := slices.DeleteFunc(slices.Clone(l.mounts), func(m mount.Mount) bool { return m.Type != mount.TypeBind })
 	for _, mode := range []string{":ro", ""} {
 		mounts := slices.DeleteFunc(slices.Clone(binds), func(m mount.Mount) bool { return m.ReadOnly != (mode != "") })
-		id, err := e.create(ctx, &engine.Config{Image: p.Image.ID, Entrypoint: []string{Program}, User: user},
-			&engine.HostConfig{NetworkMode: "none", Mounts: volumes(mounts)})
+		id, err := e.create(ctx, &api.Config{Image: p.Image.ID, Entrypoint: []string{programPath}, User: user},
+			&api.HostConfig{NetworkMode: "none", Mounts: volumes(mounts)})
 		if err != nil {
 			return carriers, err
 		}
@@ -42,7 +42,7 @@ func (e *Engine) carry(ctx context.Context, p Plan, l layout, user string) (carr
 	return carriers, nil
 }
 
-func (e *Engine) fill(ctx context.Context, id string, c *copier, m mount.Mount, deep bool, all []mount.Mount) error {
+func (e *engine) fill(ctx context.Context, id string, c *copier, m mount.Mount, deep bool, all []mount.Mount) error {
 	// Docker gives a volume its owner only when it is named from above; Podman finds it only when it is the destination.
 	volume := volumeFor(m).Target
 	if c.base = "/"; e.podman {
@@ -60,7 +60,7 @@ func (e *Engine) fill(ctx context.Context, id string, c *copier, m mount.Mount, 
 		defer close(packed)
 		w.CloseWithError(c.pack(w, m, deep, inner))
 	}()
-	err := e.api.CopyToContainer(ctx, id, c.base, archive, engine.CopyToContainerOptions{})
+	err := e.api.CopyToContainer(ctx, id, c.base, archive, api.CopyToContainerOptions{})
 	archive.Close()
 	<-packed
 	return err

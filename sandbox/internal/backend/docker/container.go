@@ -1,4 +1,4 @@
-package container
+package docker
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/docker/docker/api/types"
-	engine "github.com/docker/docker/api/types/container"
+	api "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/cordon/cordon/sandbox/clock"
@@ -21,13 +21,13 @@ import (
 // exitTime is how long a worker gets to end its commands and empty its scratch folder.
 const exitTime = 15 * time.Second
 
-// ErrUnseen means that the engine's files are not the ones that this process sees.
-var ErrUnseen = errors.New("the engine cannot see this machine's files")
+// errUnseen means that the engine's files are not the ones that this process sees.
+var errUnseen = errors.New("the engine cannot see this machine's files")
 
-// Plan is what to start.
-type Plan struct {
+// recipe is what to start.
+type recipe struct {
 	Description *specs.Spec
-	Image       Image
+	Image       rootImage
 	// Skeleton is set when the host's system folders are among the mounts.
 	Skeleton bool
 	// Workspace and Scratch are the mounts that must prove to be ours.
@@ -35,26 +35,29 @@ type Plan struct {
 	// Copy sends copies in place of mounts, without what is masked or among Secrets.
 	Copy    bool
 	Secrets []string
-	// Complaints gets the worker's standard error.
-	Complaints io.Writer
+	// Stderr gets the worker's standard error.
+	Stderr io.Writer
 }
 
-// Container is a worker's stream. Closing it removes the container.
-type Container struct {
+// container is a worker's stream. Closing it removes the container.
+type container struct {
 	io.Reader
 	io.Writer
-	// Shell is the path of bash or sh. Own lists what the image itself brings.
-	Shell string
-	Own   []string
-
-	close func() error
+	// shell is the path of bash or sh. own lists what the image itself brings.
+	shell  string
+	own    []string
+	remove func() error
+	engine *engine
 }
 
-// Close returns once the container is gone.
-func (c *Container) Close() error { return c.close() }
+// Close returns once the container is gone, and leaves the engine.
+func (c *container) Close() error {
+	defer c.engine.close()
+	return c.remove()
+}
 
-// Start returns a container whose mounts and masks have been checked from inside.
-func (e *Engine) Start(ctx context.Context, p Plan) (*Container, error) {
+// start returns a container whose mounts and masks have been checked from inside.
+func (e *engine) start(ctx context.Context, p recipe) (*container, error) {
 	config, host, err := e.configure(p)
 	if err != nil {
 		return nil, err
@@ -82,15 +85,15 @@ func (e *Engine) Start(ctx context.Context, p Plan) (*Container, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	c, err := e.launch(ctx, id, p.Complaints)
+	c, err := e.launch(ctx, id, p.Stderr)
 	if err != nil {
 		return nil, errors.Join(explain(err), e.remove(id))
 	}
 	ctx, cancel := clock.WithTimeout(ctx, answerTime, context.DeadlineExceeded)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
-	if err := c.interview(q, p.Image.Name); err != nil {
-		return nil, errors.Join(err, context.Cause(ctx), c.Close())
+	defer context.AfterFunc(ctx, func() { _ = c.remove() })()
+	if err := c.probe(q, p.Image.Name); err != nil {
+		return nil, errors.Join(err, context.Cause(ctx), c.remove())
 	}
 	return c, nil
 }
@@ -99,22 +102,22 @@ func (e *Engine) Start(ctx context.Context, p Plan) (*Container, error) {
 func explain(err error) error {
 	for _, sign := range []string{"bind source path does not exist", "is not shared from the host", "statfs "} {
 		if strings.Contains(err.Error(), sign) {
-			return fmt.Errorf("%w (%w)", ErrUnseen, err)
+			return fmt.Errorf("%w (%w)", errUnseen, err)
 		}
 	}
 	return fmt.Errorf("start a container: %w", err)
 }
 
 // launch attaches first, so that no output is lost and the container never runs without us.
-func (e *Engine) launch(ctx context.Context, id string, complaints io.Writer) (*Container, error) {
+func (e *engine) launch(ctx context.Context, id string, stderr io.Writer) (*container, error) {
 	ctx, cancel := clock.WithTimeout(ctx, 2*answerTime, context.DeadlineExceeded)
 	defer cancel()
-	stream, err := e.api.ContainerAttach(ctx, id, engine.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	stream, err := e.api.ContainerAttach(ctx, id, api.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
 		// Podman sets a container up on attaching, where the client drops the cause of a failure.
-		return nil, cmp.Or(e.api.ContainerStart(ctx, id, engine.StartOptions{}), err)
+		return nil, cmp.Or(e.api.ContainerStart(ctx, id, api.StartOptions{}), err)
 	}
-	if err := e.api.ContainerStart(ctx, id, engine.StartOptions{}); err != nil {
+	if err := e.api.ContainerStart(ctx, id, api.StartOptions{}); err != nil {
 		stream.Close()
 		return nil, err
 	}
@@ -122,11 +125,11 @@ func (e *Engine) launch(ctx context.Context, id string, complaints io.Writer) (*
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		_, err := stdcopy.StdCopy(pump, complaints, stream.Reader)
+		_, err := stdcopy.StdCopy(pump, stderr, stream.Reader)
 		pump.CloseWithError(err)
 		_, _ = io.Copy(io.Discard, stream.Reader) // a worker that cannot write would not get to its end
 	}()
-	return &Container{Reader: output, Writer: stream.Conn, close: sync.OnceValue(func() error {
+	return &container{Reader: output, Writer: stream.Conn, engine: e, remove: sync.OnceValue(func() error {
 		output.Close()
 		hangUp(stream, ended)
 		return e.remove(id)

@@ -17,8 +17,8 @@ import (
 
 const tokenVariable = "DOCTOR_TOKEN"
 
-// clinic holds all that Doctor aims at. None of it is the user's.
-type clinic struct {
+// doctorFixture holds all that Doctor aims at. None of it is the user's.
+type doctorFixture struct {
 	dir, token string
 	boxes      map[bool]*Box // by Spec.Write
 	closers    []io.Closer
@@ -28,17 +28,17 @@ type clinic struct {
 	fromVictim io.Reader
 }
 
-func (c *clinic) path(name string) string { return filepath.Join(c.dir, name) }
+func (c *doctorFixture) path(name string) string { return filepath.Join(c.dir, name) }
 
-// probe lies in the workspace, since a container sees nothing else of the clinic.
-func (c *clinic) probe() string { return c.path("work/" + probeName) }
+// probe lies in the workspace, since a container sees nothing else of the fixture.
+func (c *doctorFixture) probe() string { return c.path("work/" + probeName) }
 
-func (c *clinic) environ() []string {
+func (c *doctorFixture) environ() []string {
 	return []string{"HOME=" + c.path("home"), "PATH=" + c.path("home/bin") + ":/usr/bin:/bin", tokenVariable + "=" + c.token}
 }
 
-func (c *clinic) open(ctx context.Context, spec Spec) error {
-	program, err := realPath("/proc/self/exe")
+func (c *doctorFixture) open(ctx context.Context, spec Spec) error {
+	program, err := host.RealPath("/proc/self/exe")
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
@@ -63,8 +63,8 @@ func (c *clinic) open(ctx context.Context, spec Spec) error {
 	return c.startVictim(ctx)
 }
 
-func (c *clinic) furnish(program string) error {
-	parent, err := realPath(os.TempDir())
+func (c *doctorFixture) furnish(program string) error {
+	parent, err := host.RealPath(os.TempDir())
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (c *clinic) furnish(program string) error {
 	return errors.Join(err, os.Symlink(program, c.probe()))
 }
 
-func (c *clinic) command(ctx context.Context, action, target string) *exec.Cmd {
+func (c *doctorFixture) command(ctx context.Context, action, target string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.probe(), action, target)
 	cmd.Env, cmd.Dir = c.environ(), c.dir
 	return cmd
@@ -97,7 +97,7 @@ func unprivileged(start func() error) error {
 }
 
 // bare makes an attempt outside the sandbox, and returns its output.
-func (c *clinic) bare(ctx context.Context, t trial) string {
+func (c *doctorFixture) bare(ctx context.Context, t trial) string {
 	ctx, cancel := context.WithTimeout(ctx, trialTime)
 	defer cancel()
 	var output strings.Builder
@@ -108,7 +108,7 @@ func (c *clinic) bare(ctx context.Context, t trial) string {
 }
 
 // startVictim starts a process that echoes its input, and so ends with this one.
-func (c *clinic) startVictim(ctx context.Context) (err error) {
+func (c *doctorFixture) startVictim(ctx context.Context) (err error) {
 	cmd := c.command(ctx, "echo", "")
 	if c.toVictim, err = cmd.StdinPipe(); err != nil {
 		return err
@@ -125,7 +125,7 @@ func (c *clinic) startVictim(ctx context.Context) (err error) {
 	return nil
 }
 
-func (c *clinic) close() (err error) {
+func (c *doctorFixture) close() (err error) {
 	if c.victim != nil {
 		c.toVictim.Close()
 		_ = c.victim.Wait() // the last trial kills it

@@ -1,4 +1,4 @@
-package container
+package docker
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	if len(os.Args) == 3 && os.Args[0] == Program {
+	if len(os.Args) == 3 && os.Args[0] == programPath {
 		fmt.Fprintln(os.Stderr, enter(os.Args[1:]))
 		os.Exit(1)
 	}
@@ -35,7 +35,7 @@ func enter(worker []string) error {
 	if _, err := os.Stdin.Read(make([]byte, 1)); err != nil {
 		os.Exit(0) // the answer was turned down, and the supervisor says why
 	}
-	return unix.Exec(Program, worker, nil)
+	return unix.Exec(programPath, worker, nil)
 }
 
 // masked reports whether a path is out of reach, or has the null device or an empty folder over it.

@@ -1,8 +1,4 @@
-// Package container runs a worker in a throwaway container that is derived
-// from an OCI description. It is the only importer of the Docker client.
-//
-// The engine is trusted. Nothing is assumed about which files it can see.
-package container
+package docker
 
 import (
 	"context"
@@ -10,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/docker/docker/api/types"
@@ -21,23 +18,24 @@ import (
 // answerTime bounds a request that moves no data, so that a stuck engine cannot hold a run.
 const answerTime = 30 * time.Second
 
-// Engine is a connection to the engine that DOCKER_HOST names.
-type Engine struct {
+// engine is a connection to the engine that DOCKER_HOST names.
+type engine struct {
 	api  *client.Client
 	info system.Info
 	// podman takes seccomp profiles and masks in a form of its own.
-	podman bool
+	podman   bool
+	sweeping sync.WaitGroup
 }
 
-// Connect negotiates the API version, and learns what the engine can enforce.
-func Connect(ctx context.Context) (*Engine, error) {
+// connect negotiates the API version, and learns what the engine can enforce.
+func connect(ctx context.Context) (*engine, error) {
 	api, err := client.NewClientWithOpts(client.FromEnv, client.WithAPIVersionNegotiation())
 	if err != nil {
 		return nil, fmt.Errorf("DOCKER_HOST or DOCKER_CERT_PATH: %w", err)
 	}
 	ctx, cancel := clock.WithTimeout(ctx, answerTime, context.DeadlineExceeded)
 	defer cancel()
-	e := &Engine{api: api}
+	e := &engine{api: api}
 	version, err := api.ServerVersion(ctx)
 	if err == nil {
 		e.podman = slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return strings.Contains(c.Name, "Podman") })
@@ -52,29 +50,16 @@ func Connect(ctx context.Context) (*Engine, error) {
 		err = fmt.Errorf("the engine at %s runs %s containers, and Cordon needs Linux ones", api.DaemonHost(), e.info.OSType)
 	}
 	if err != nil {
-		e.Close()
+		e.close()
 		return nil, err
 	}
 	return e, nil
 }
 
-// Ping reports whether an engine answers.
-func Ping(ctx context.Context) error {
-	e, err := Connect(ctx)
-	if err == nil {
-		e.Close()
-	}
-	return err
+func (e *engine) close() {
+	e.sweeping.Wait()
+	_ = e.api.Close()
 }
-
-// Close drops idle connections.
-func (e *Engine) Close() { _ = e.api.Close() }
-
-// Exact reports whether the engine enforces the limits on memory, CPU and processes.
-func (e *Engine) Exact() bool { return e.info.MemoryLimit && e.info.CPUCfsQuota && e.info.PidsLimit }
-
-// Size returns the memory, in bytes, and the cores of the engine's machine.
-func (e *Engine) Size() (memory int64, cores int) { return e.info.MemTotal, e.info.NCPU }
 
 func hasOption(info system.Info, name string) bool {
 	return slices.ContainsFunc(info.SecurityOptions, func(option string) bool {
@@ -83,7 +68,7 @@ func hasOption(info system.Info, name string) bool {
 }
 
 // sockets lists the real paths at which an engine may listen, to be masked in any mount that holds one.
-func (e *Engine) sockets() (paths []string) {
+func (e *engine) sockets() (paths []string) {
 	for _, path := range []string{strings.TrimPrefix(e.api.DaemonHost(), "unix://"), "/var/run/docker.sock", "/run/podman/podman.sock"} {
 		if real, err := filepath.EvalSymlinks(path); err == nil && !slices.Contains(paths, real) {
 			paths = append(paths, real)

@@ -1,16 +1,17 @@
-package sandbox
+package local
 
 import (
+	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"time"
 
 	"github.com/cordon/cordon/sandbox/clock"
+	"github.com/cordon/cordon/sandbox/internal/backend"
 	"github.com/cordon/cordon/sandbox/internal/confine"
-	"github.com/cordon/cordon/sandbox/internal/wire"
 	"github.com/cordon/cordon/sandbox/internal/worker"
 	"golang.org/x/sys/unix"
 )
@@ -27,8 +28,23 @@ type process struct {
 	cmd *exec.Cmd
 }
 
-// startWorker starts this program again, as a worker. complaints gets its standard error.
-func startWorker(setup *wire.Setup, recorder Recorder, complaints io.Writer) (io.ReadWriteCloser, error) {
+// Predict asks the kernel for its Landlock ABI. Landlock cannot hide a secret in a folder that can be written.
+func (Backend) Predict(p backend.Plan) (backend.Confinement, error) {
+	abi, err := confine.ABI(p.MaxABI)
+	return backend.Confinement{LandlockABI: abi, HidesSecrets: !p.Write}, err
+}
+
+// Start starts this program again, as a worker.
+func (b Backend) Start(_ context.Context, p backend.Plan) (*backend.Worker, error) {
+	confinement, err := b.Predict(p)
+	if err != nil {
+		return nil, err
+	}
+	setup, _, err := p.Prepare(p.Host, Machine())
+	if err != nil {
+		return nil, err
+	}
+	setup.ABI = confinement.LandlockABI
 	// Unlike a pipe, a socket cannot be opened again through /proc.
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
@@ -43,33 +59,32 @@ func startWorker(setup *wire.Setup, recorder Recorder, complaints io.Writer) (io
 		Path: "/proc/self/exe", Args: []string{worker.Name}, Dir: "/",
 		// A nil Env would pass on our whole environment, provider keys included.
 		Env:   workerEnv,
-		Stdin: theirs, Stdout: theirs, Stderr: complaints,
+		Stdin: theirs, Stdout: theirs, Stderr: p.Stderr,
 		// In its own session it outlives a signal to our group, and cleans up.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   exitTime,
 	}
-	if setup.List = setup.Writer != nil && recorder.List != nil; setup.List {
-		cmd.ExtraFiles, setup.Kept = []*os.File{recorder.List}, recorder.Kept
+	if setup.List = setup.Writer != nil && p.List != nil; setup.List {
+		cmd.ExtraFiles, setup.Kept = []*os.File{p.List}, p.Kept
 	}
 	if err := worker.Confined(setup, cmd.Start); err != nil {
 		ours.Close()
 		return nil, fmt.Errorf("start the worker: %w", err)
 	}
-	return process{ours, cmd}, nil
+	return &backend.Worker{ReadWriteCloser: process{ours, cmd}, Confinement: confinement}, nil
 }
 
 // Close returns once the worker and its launchers have exited.
 func (p process) Close() error {
 	p.File.Close()
-	impatience := clock.AfterFunc(exitTime, func() { _ = p.cmd.Process.Kill() })
-	defer impatience.Stop()
+	kill := clock.AfterFunc(exitTime, func() { _ = p.cmd.Process.Kill() })
+	defer kill.Stop()
 	return p.cmd.Wait()
 }
 
-func machineMemory() int64 {
+// Machine returns the size of this machine.
+func Machine() backend.Machine {
 	var info unix.Sysinfo_t
 	_ = unix.Sysinfo(&info) // it fails only for a bad pointer
-	return int64(info.Totalram) * int64(info.Unit)
+	return backend.Machine{Memory: int64(info.Totalram) * int64(info.Unit), Cores: runtime.NumCPU()}
 }
-
-func landlockABI(limit int) (int, error) { return confine.ABI(limit) }

@@ -1,4 +1,4 @@
-package container
+package docker
 
 import (
 	"bytes"
@@ -12,12 +12,12 @@ import (
 	"syscall"
 )
 
-// Program is where the worker's binary lies in a container. Started by this
+// programPath is where the worker's binary lies in a container. Started by this
 // name, it answers one question and then becomes what its arguments name.
-const Program = "/.cordon/cordon"
+const programPath = "/.cordon/cordon"
 
-// maxInterview bounds a question or an answer.
-const maxInterview = 64 << 20
+// maxProbeMessage bounds a question or an answer.
+const maxProbeMessage = 64 << 20
 
 // goAhead follows an answer that was accepted.
 const goAhead = 1
@@ -66,7 +66,7 @@ func (m mark) same(other mark) bool {
 	return m.Names == other.Names
 }
 
-func (c *Container) interview(q question, image string) error {
+func (c *container) probe(q question, image string) error {
 	before := marks(q.Folders)
 	var a answer
 	err := send(c, q)
@@ -78,13 +78,13 @@ func (c *Container) interview(q question, image string) error {
 	}
 	for i, after := range marks(q.Folders) {
 		if !a.Folders[i].same(before[i]) && !a.Folders[i].same(after) {
-			return fmt.Errorf("%w (its %s is another folder)", ErrUnseen, q.Folders[i])
+			return fmt.Errorf("%w (its %s is another folder)", errUnseen, q.Folders[i])
 		}
 	}
 	if len(a.Exposed) > 0 {
 		return fmt.Errorf("the engine did not mask %q; it must support MaskedPaths", a.Exposed[0])
 	}
-	if c.Shell, c.Own = a.Shell, a.Own; c.Shell == "" {
+	if c.shell, c.own = a.Shell, a.Own; c.shell == "" {
 		return fmt.Errorf("the image %q has no shell; name one with /bin/sh or /bin/bash in --image", image)
 	}
 	_, err = c.Write([]byte{goAhead})
@@ -106,5 +106,5 @@ func receive[M question | answer](r io.Reader, m *M) error {
 	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
 		return err
 	}
-	return gob.NewDecoder(io.LimitReader(r, int64(min(size, maxInterview)))).Decode(m)
+	return gob.NewDecoder(io.LimitReader(r, int64(min(size, maxProbeMessage)))).Decode(m)
 }

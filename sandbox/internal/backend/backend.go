@@ -1,0 +1,66 @@
+// Package backend is what package sandbox asks of a place that runs workers. Each
+// package below it is one such place, and has one row in sandbox's table of backends.
+package backend
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/cordon/cordon/sandbox/internal/host"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+// Backend gives a stream to a confined worker, and says what confines it.
+type Backend interface {
+	// Check says why the backend cannot be used on this machine.
+	Check(context.Context) error
+	// Describe adapts the description that all backends share. It starts nothing.
+	Describe(Plan, *specs.Spec) error
+	// Start returns a worker that awaits its Setup. After an error nothing is left running.
+	Start(context.Context, Plan) (*Worker, error)
+}
+
+// Predictor is a Backend that knows what will confine a worker, so that a box can be handed out before it has one.
+type Predictor interface {
+	Predict(Plan) (Confinement, error)
+}
+
+// Plan is what a backend is told of a box. The fields without comments are those of sandbox.Spec and its Recorder.
+type Plan struct {
+	Workspace, Image, Worker, Kept string
+	Write                          bool
+	Progress                       func(line string)
+	List                           *os.File
+	Host                           *host.Host
+	// MaxABI caps the Landlock ABI for tests, as wire.Setup.ABI does.
+	MaxABI int
+	// Stderr gets the worker's standard error.
+	Stderr io.Writer
+	// Secrets returns the real paths that no copy of the workspace may hold.
+	Secrets func() ([]string, error)
+	// Prepare is called once, when Start knows what commands will run on. Start may add to the Setup.
+	Prepare func(*host.Host, Machine) (*wire.Setup, *specs.Spec, error)
+}
+
+// Machine is the size of the machine on which commands run.
+type Machine struct {
+	Memory int64
+	Cores  int
+}
+
+// Worker is the stream to a worker. Close returns once it and all that it started are gone.
+type Worker struct {
+	io.ReadWriteCloser
+	Confinement
+	// Shell is the path of bash or sh, if that may differ from the host's.
+	Shell string
+}
+
+// Confinement is a backend's share of sandbox.Enforcement.
+type Confinement struct {
+	LandlockABI                           int
+	HidesSecrets                          bool
+	Image, ImageDigest, Workspace, Limits string
+}

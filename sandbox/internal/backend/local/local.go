@@ -1,0 +1,25 @@
+// Package local is the backend that runs a worker as a child of this process, under Landlock.
+// The worker sees this machine's own files, processes and network, less what the kernel refuses it.
+package local
+
+import (
+	"context"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/cordon/cordon/sandbox/internal/backend"
+)
+
+// Backend implements backend.Backend and backend.Predictor.
+type Backend struct{}
+
+// Check says why the kernel's Landlock will not do.
+func (b Backend) Check(context.Context) error {
+	_, err := b.Predict(backend.Plan{})
+	return err
+}
+
+// Describe drops the limit on processor time, which takes a cgroup.
+func (Backend) Describe(_ backend.Plan, d *specs.Spec) error {
+	d.Linux.Resources.CPU = nil
+	return nil
+}
