@@ -98,8 +98,8 @@ func (w *writers) take(watch int32, event uint32, now time.Time) {
 		delete(w.files, file.id)
 	case event&unix.IN_OPEN != 0:
 		file.unsure = true
-	case file.open == 0:
-		file.shared = true
+	case file.open == 0: // It may be the run's, and the one before somebody else's.
+		file.shared, file.closed = true, now
 	default:
 		file.open, file.closed = file.open-1, now
 	}

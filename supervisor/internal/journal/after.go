@@ -82,6 +82,8 @@ func (w *Writer) end(released []sandbox.Release) error {
 		late := s.After != s.Before && r.Known && r.Mode.IsRegular() && (s.After.Exists != r.Exists || s.After.Size != r.Size || s.After.Modified != r.Modified)
 		if s.Open, s.Doubtful, s.End = false, r.Shared || late && s.After.Unstored == "", time.Now(); !s.Doubtful && r.Time.After(s.Start) {
 			s.End = r.Time
+		} else if !r.Time.IsZero() {
+			s.Lag = s.End.Sub(r.Time)
 		}
 		w.git.annotate(s.Path, &s.After)
 		records[i] = s.afterRecord()

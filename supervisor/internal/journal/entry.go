@@ -74,6 +74,9 @@ type Step struct {
 	Path          string
 	Start, End    time.Time
 	Before, After State
+	// Lag is how long before End the run last used the path. A doubtful step lasts until After
+	// has been read, and After may lack what others did in that time.
+	Lag time.Duration
 	// Open means that End and After are unknown: the run is still going, or its end could not be written.
 	Open bool
 	// Interrupted means that the run was killed, and After is what a later process found.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cordon/cordon/sandbox"
 )
@@ -58,6 +59,8 @@ type record struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	Doubtful    bool `json:"doubtful,omitempty"`
 
+	Lag time.Duration `json:"lag,omitempty"`
+
 	Kind string `json:"kind,omitempty"`
 	Text name   `json:"text,omitempty"`
 }
@@ -85,7 +88,7 @@ func (s Step) beforeRecord() record {
 func (s Step) afterRecord() record {
 	return record{
 		Type: typeAfter, Time: s.End.UnixNano(), Path: name(s.Path), Ignored: s.Ignored, Command: s.Command, Built: s.Built,
-		Interrupted: s.Interrupted, Doubtful: s.Doubtful,
+		Interrupted: s.Interrupted, Doubtful: s.Doubtful, Lag: s.Lag,
 	}.with(s.After)
 }
 

@@ -126,6 +126,7 @@ func (j *Journal) add(r record, open map[name]int) error {
 		delete(open, r.Path)
 		s := &j.Steps[i]
 		s.End, s.After, s.Open, s.Interrupted, s.Doubtful = at, r.state(), false, r.Interrupted, r.Doubtful
+		s.Lag = r.Lag
 		s.Kind = Kind{Ignored: r.Ignored, Command: r.Command, Built: r.Built}
 	case r.Type == typeTaken:
 		j.taken = r.Size

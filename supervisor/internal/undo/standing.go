@@ -95,7 +95,7 @@ func inverse(steps []step, at time.Time) (reversed []step) {
 		if s.rank = -s.rank; s.rank == 0 {
 			s.rank = -s.Start.UnixNano()
 		}
-		s.Before, s.After, s.Start, s.End, s.Doubtful = s.After, s.Before, at, at, false
+		s.Before, s.After, s.Start, s.End, s.Lag, s.Doubtful = s.After, s.Before, at, at, 0, false
 		reversed = append(reversed, s)
 	}
 	return reversed
@@ -128,9 +128,15 @@ func united(steps []step) (whole []step) {
 			continue
 		}
 		w := &whole[n]
-		if w.Open = w.Open || s.Open; s.End.After(w.End) {
-			w.After, w.End = s.After, s.End
+		// Whoever used the path last has seen all the others' changes.
+		used := w.End.Add(-w.Lag)
+		if last := s.End.Add(-s.Lag); last.After(used) {
+			w.After, used = s.After, last
 		}
+		if w.Open = w.Open || s.Open; s.End.After(w.End) {
+			w.End = s.End
+		}
+		w.Lag = w.End.Sub(used)
 		w.Interrupted, w.Doubtful = w.Interrupted || s.Interrupted, w.Interrupted && w.Doubtful || s.Interrupted && s.Doubtful
 	}
 	return whole
