@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/agents/trust"
 )
 
 // Places says where definitions and approvals are kept.
@@ -38,7 +40,7 @@ func Load(places Places) (Roster, error) {
 		project = append(project, filepath.Join(places.Project, name))
 	}
 	roster := Roster(slices.Concat(layer(root, SourceProject, project), layer(root, SourceUser, user), builtinEntries()))
-	approved, err := places.readTrust()
+	approved, err := trust.Agents(places.Records).Read()
 	roster.settle(approved)
 	slices.SortStableFunc(roster, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return roster, err
@@ -74,7 +76,7 @@ func layer(root *os.Root, source string, parents []string) []Entry {
 
 // settle gives each name to its strongest claim. A rejected file claims nothing,
 // and an untrusted one only within its layer, so neither can take a built-in away.
-func (r Roster) settle(approved map[string]approval) {
+func (r Roster) settle(approved map[string]trust.Approval) {
 	taken, inLayer := map[string]bool{}, map[[2]string]bool{}
 	for i := range r {
 		e := &r[i]
@@ -119,4 +121,9 @@ func (p Places) Describe(e Entry, problem Problem) string {
 		cause = problem.Key + ": " + cause
 	}
 	return fmt.Sprintf("%s:%d: %s: %s", strings.TrimPrefix(e.Path, p.Project+"/"), problem.Line, level, cause)
+}
+
+// Trust records the approval of an entry as it was read, whatever its file holds by now.
+func (p Places) Trust(e Entry) error {
+	return trust.Agents(p.Records).Add(e.Name, trust.Approval{SHA256: e.SHA256, Text: e.Text})
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/cordon/cordon/agents/trust"
 )
 
 func must(t *testing.T, err error) {
@@ -100,7 +102,7 @@ func TestConcurrentTrust(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	if all, err := p.readTrust(); len(all) != 16 {
+	if all, err := trust.Agents(p.Records).Read(); len(all) != 16 {
 		t.Errorf("%d entries, %v", len(all), err)
 	}
 }
@@ -110,10 +112,10 @@ func TestTrustFormat(t *testing.T) {
 	sample, err := os.ReadFile("testdata/agent_trust.toml")
 	must(t, err)
 	write(t, p.Project+"/.cordon/agents/a.md", "You work.\n")
-	write(t, p.trustPath(), string(sample))
+	write(t, p.Records+"/agent_trust.toml", string(sample))
 	e := expect(t, p, "a", "project:ready")
 	for cause, file := range map[string]string{"version 2": strings.Replace(string(sample), "= 1", "= 2", 1), "damaged": string(sample) + "["} {
-		write(t, p.trustPath(), file)
+		write(t, p.Records+"/agent_trust.toml", file)
 		roster, err := Load(p)
 		if err == nil || !strings.Contains(err.Error(), cause) || len(roster.Named("a").Ready()) > 0 || p.Trust(e) == nil {
 			t.Errorf("%s: got %v", cause, err)

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/cordon/cordon/traces"
 )
 
@@ -80,11 +82,9 @@ func ownKey(path string) (ed25519.PrivateKey, error) {
 	return key, nil
 }
 
+// replaceFile keeps its draft in the same folder, since a sandbox may be able to read the temporary one.
 func replaceFile(path string, data []byte) error {
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }
 
 func lockFolder(path string, how int) (unlock func(), err error) {

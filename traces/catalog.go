@@ -13,7 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/buger/jsonparser"
+	"github.com/tidwall/gjson"
 	"golang.org/x/sys/unix"
 )
 
@@ -140,11 +140,11 @@ func dispatched(trace string) (children []string, whole bool) {
 	defer file.Close()
 	prev, kind := "", ""
 	for line, err := range lines(file) {
-		if claimed, _ := jsonparser.GetString(line, "prev"); err != nil || claimed != prev {
+		if claimed := gjson.GetBytes(line, "prev").Str; err != nil || claimed != prev {
 			return nil, false
 		}
-		if kind, _ = jsonparser.GetString(line, "type"); kind == (Dispatch{}).eventType() {
-			child, _ := jsonparser.GetString(line, "child")
+		if kind = gjson.GetBytes(line, "type").Str; kind == (Dispatch{}).eventType() {
+			child := gjson.GetBytes(line, "child").Str
 			children = append(children, filepath.Base(child))
 		}
 		prev = hashLine(bytes.TrimSuffix(line, []byte("\n")))
@@ -162,7 +162,7 @@ func (c Catalog) openedIn(id string) (session string) {
 	field := []byte(`"trace":"` + id + `"`)
 	for line, err := range lines(file) {
 		if err == nil && bytes.Contains(line, field) {
-			session, _ = jsonparser.GetString(line, "session")
+			session = gjson.GetBytes(line, "session").Str
 			return filepath.Base(session)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/buger/jsonparser"
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -106,12 +106,12 @@ func (e *Event) UnmarshalJSON(line []byte) error {
 
 // quoteArguments makes a string of a call's arguments, which stored traces can hold at a depth that encoding/json refuses.
 func quoteArguments(line []byte) []byte {
-	arguments, kind, end, err := jsonparser.Get(line, "arguments")
-	if err != nil || kind != jsonparser.Object && kind != jsonparser.Array {
+	arguments := gjson.GetBytes(line, "arguments")
+	if arguments.Type != gjson.JSON {
 		return line
 	}
-	quoted, _ := json.Marshal(string(arguments)) // A string always marshals.
-	return slices.Concat(line[:end-len(arguments)], quoted, line[end:])
+	quoted, _ := json.Marshal(arguments.Raw) // A string always marshals.
+	return slices.Concat(line[:arguments.Index], quoted, line[arguments.Index+len(arguments.Raw):])
 }
 
 var decoders = map[string]func([]byte) (Body, error){

@@ -1,12 +1,11 @@
 package traces
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/pem"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/cordon/cordon/policy/text"
@@ -15,20 +14,17 @@ import (
 // PublicKeysName is the file of public keys, in Cordon's home and in a bundle.
 const PublicKeysName = "seal.pub"
 
-// pemBlock is laxer than encoding/pem, since CI settings and mail lose line breaks or add to them.
-var pemBlock = regexp.MustCompile(`-----BEGIN [A-Z ]+-----([^-]*)-----END`)
-
-// keyBlocks decodes each PEM block of a file or, if it has none, the whole as base64.
+// keyBlocks decodes each PEM block of a file or, if it has none, the whole as a block's body.
+// CI settings and mail lose line breaks or add to them, so the markers get their own lines back first.
 func keyBlocks(file []byte) (blocks [][]byte) {
-	decoded := text.Decode(file)
-	found := pemBlock.FindAllStringSubmatch(decoded, -1)
-	if found == nil {
-		found = [][]string{{"", decoded}}
+	flat := strings.Join(strings.Fields(strings.ReplaceAll(text.Decode(file), `\n`, " ")), " ")
+	if !strings.Contains(flat, "-----BEGIN") {
+		flat = "-----BEGIN KEY-----" + flat + "-----END KEY-----"
 	}
-	for _, match := range found {
-		fields := strings.Fields(strings.ReplaceAll(match[1], `\n`, " "))
-		der, _ := base64.StdEncoding.DecodeString(strings.Join(fields, "")) // The key's parser refuses what is left.
-		blocks = append(blocks, der)
+	for _, part := range strings.Split(flat, "-----BEGIN")[1:] {
+		lines := strings.NewReplacer("KEY-----", "KEY-----\n", "-----END", "\n-----END").Replace("-----BEGIN" + part)
+		block, _ := pem.Decode([]byte(lines))
+		blocks = append(blocks, cmp.Or(block, &pem.Block{}).Bytes) // The key's parser refuses an empty one.
 	}
 	return blocks
 }

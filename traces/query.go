@@ -89,7 +89,7 @@ func (e *fields) skim(line []byte, whole bool) error {
 		return ErrTorn
 	}
 	if bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) < maxNesting && gjson.ValidBytes(line) {
-		if e.read(line); e.v.Raw == "1" && e.kind != "" {
+		if e.read(line); e.get("v").Raw == "1" && e.kind != "" {
 			return nil
 		}
 	}
@@ -104,8 +104,8 @@ func (e *fields) skim(line []byte, whole bool) error {
 
 func (f Filter) passes(e *fields, workspace string) (paths []string, ok bool) {
 	_, known := decoders[e.kind]
-	if !known || !among(f.Types, e.kind) || !among(f.Tools, e.of.tool) || !among(f.Decisions, e.verdict()) ||
-		!f.Question.asks(e) || !f.during(e.time.Str) || len(f.Hosts) > 0 && !matchHosts(f.Hosts, e.hosts()) {
+	if !known || !among(f.Types, e.kind) || !among(f.Tools, e.of.tool) || len(f.Decisions) > 0 && !among(f.Decisions, e.verdict()) ||
+		!f.Question.asks(e) || !f.during(e) || len(f.Hosts) > 0 && !matchHosts(f.Hosts, e.hosts()) {
 		return nil, false
 	}
 	paths = e.paths(f.Question)
@@ -120,10 +120,10 @@ func among(wanted []string, value string) bool {
 	return len(wanted) == 0 || slices.Contains(wanted, value)
 }
 
-func (f Filter) during(stamp string) bool {
+func (f Filter) during(e *fields) bool {
 	if f.Since.IsZero() && f.Until.IsZero() {
 		return true
 	}
-	at, err := time.Parse(time.RFC3339Nano, stamp)
+	at, err := time.Parse(time.RFC3339Nano, e.get("time").Str)
 	return err == nil && !at.Before(f.Since) && (f.Until.IsZero() || at.Before(f.Until))
 }

@@ -24,29 +24,31 @@ type runState struct {
 
 // join tells an event of its call.
 func (r *runState) join(e *fields) {
+	id := e.get("call").Str
 	switch e.kind {
 	case RunStart{}.eventType():
-		r.workspace = e.workspace.Str
+		r.workspace = e.get("workspace").Str
 	case ToolCall{}.eventType():
-		path := e.arguments.Get("path").Str
-		subject := cmp.Or(e.arguments.Get("command").Str, path, e.arguments.Raw)
+		arguments, tool := e.get("arguments"), e.get("tool").Str
+		path := arguments.Get("path").Str
+		subject := cmp.Or(arguments.Get("command").Str, path, arguments.Raw)
 		if len(subject) > maxSubject {
 			subject = strings.ToValidUTF8(subject[:maxSubject], "") + "…"
 		}
 		// Cloned, so that long arguments can be freed.
-		r.calls[e.call.Str] = &callState{
-			tool: e.tool.Str, subject: strings.Clone(subject), path: strings.Clone(path),
-			background: e.tool.Str == "shell" && e.arguments.Get("background").Bool(),
+		r.calls[id] = &callState{
+			tool: tool, subject: strings.Clone(subject), path: strings.Clone(path),
+			background: tool == "shell" && arguments.Get("background").Bool(),
 		}
 	}
-	call, open := r.calls[e.call.Str]
+	call, open := r.calls[id]
 	if !open {
-		e.of.tool = e.tool.Str
+		e.of.tool = e.get("tool").Str
 		return
 	}
 	call.listed = call.listed || e.kind == Changes{}.eventType()
 	e.of = *call
 	if e.kind == (JobEnd{}).eventType() || e.kind == (ToolResult{}).eventType() && !call.background {
-		delete(r.calls, e.call.Str)
+		delete(r.calls, id)
 	}
 }

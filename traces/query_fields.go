@@ -1,6 +1,7 @@
 package traces
 
 import (
+	"bytes"
 	"cmp"
 	"net"
 	"path"
@@ -8,80 +9,40 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/buger/jsonparser"
 	"github.com/tidwall/gjson"
 )
 
 // fields is what a filter can see of a line. It goes by names, so a new event type that uses them is found.
 type fields struct {
-	kind                                                     string
-	v, time, call, tool, arguments, decision, allowed, model gjson.Result
-	host, port, path, pathList, changed, files, refused      gjson.Result
-	workspace                                                gjson.Result
+	line []byte
+	kind string
+	// escaped says that a name may be spelt with an escape, and so not appear as it is.
+	escaped bool
 	// of is the call that the event belongs to.
 	of callState
 }
 
-// read takes a line of valid JSON. It steps over long texts, which gjson's own walk would copy and unescape.
+// read takes a line of valid JSON.
 func (e *fields) read(line []byte) {
-	*e = fields{}
-	_ = jsonparser.ObjectEach(line, func(key, value []byte, kind jsonparser.ValueType, end int) error {
-		switch field := e.named(string(key)); {
-		case string(key) == "type" && kind == jsonparser.String:
-			e.kind = string(value)
-		case field == nil, kind == jsonparser.Null, kind == jsonparser.Array && len(value) == len("[]"):
-		case kind == jsonparser.String:
-			*field = gjson.ParseBytes(line[end-len(value)-len(`""`) : end])
-		default:
-			*field = gjson.ParseBytes(value)
-		}
-		return nil
-	}) // What is no object has no type, and is refused for that.
+	*e = fields{line: line, kind: gjson.GetBytes(line, "type").Str, escaped: bytes.Contains(line, []byte(`\u00`))}
 }
 
-func (e *fields) named(name string) *gjson.Result {
-	switch name {
-	case "v":
-		return &e.v
-	case "time":
-		return &e.time
-	case "call":
-		return &e.call
-	case "tool":
-		return &e.tool
-	case "arguments":
-		return &e.arguments
-	case "decision":
-		return &e.decision
-	case "allowed":
-		return &e.allowed
-	case "model":
-		return &e.model
-	case "host":
-		return &e.host
-	case "port":
-		return &e.port
-	case "path":
-		return &e.path
-	case "paths":
-		return &e.pathList
-	case "changed":
-		return &e.changed
-	case "files":
-		return &e.files
-	case "refused":
-		return &e.refused
-	case "workspace":
-		return &e.workspace
+// get takes null and an empty list for absent. Most names are in few lines, and a search
+// for the name is much faster than stepping over a tool's long output.
+func (e *fields) get(name string) gjson.Result {
+	if e.escaped || bytes.Contains(e.line, []byte(name+`"`)) {
+		if value := gjson.GetBytes(e.line, name); value.Type != gjson.Null && value.Raw != "[]" {
+			return value
+		}
 	}
-	return nil
+	return gjson.Result{}
 }
 
 func (e *fields) verdict() string {
 	switch {
-	case !e.allowed.Exists():
-		return e.decision.Str
-	case e.allowed.Bool():
+	case !e.get("allowed").Exists():
+		return e.get("decision").Str
+	case e.get("allowed").Bool():
 		return "allow"
 	}
 	return "deny"
@@ -94,13 +55,13 @@ func (e *fields) paths(q Question) (paths []string) {
 		}
 	}
 	if q != Refused {
-		add(e.changed)
-		add(e.files.Get("#.path"))
+		add(e.get("changed"))
+		add(e.get("files").Get("#.path"))
 	}
 	if q != Changed {
-		add(e.path)
-		add(e.pathList)
-		add(e.refused.Get("#.target"))
+		add(e.get("path"))
+		add(e.get("paths"))
+		add(e.get("refused").Get("#.target"))
 		if e.of.path != "" && !slices.Contains(paths, e.of.path) {
 			paths = append(paths, e.of.path)
 		}
@@ -109,12 +70,12 @@ func (e *fields) paths(q Question) (paths []string) {
 }
 
 func (e *fields) hosts() (hosts []string) {
-	if e.port.Exists() {
-		hosts = append(hosts, net.JoinHostPort(e.host.Str, e.port.Raw))
-	} else if e.host.Str != "" {
-		hosts = append(hosts, e.host.Str)
+	if e.get("port").Exists() {
+		hosts = append(hosts, net.JoinHostPort(e.get("host").Str, e.get("port").Raw))
+	} else if e.get("host").Str != "" {
+		hosts = append(hosts, e.get("host").Str)
 	}
-	for _, target := range e.refused.Get(`#(kind=="network")#.target`).Array() {
+	for _, target := range e.get("refused").Get(`#(kind=="network")#.target`).Array() {
 		hosts = append(hosts, target.Str)
 	}
 	return hosts

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/buger/jsonparser"
+	"github.com/tidwall/gjson"
 )
 
 // RunHit is a Hit and the run whose trace holds it.
@@ -66,7 +66,7 @@ func (c *cursor) advance() (more bool) {
 		*c = cursor{} // frees the trace's buffers
 		return false
 	}
-	stamp, _ := jsonparser.GetString(c.found.Line, "time")
+	stamp := gjson.GetBytes(c.found.Line, "time").Str
 	if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
 		c.at = at
 	}

@@ -17,9 +17,9 @@ const (
 // egress lists the event types that record something leaving the machine, and when they do.
 // A new kind of traffic needs a row here; with a "host" field, Filter.Hosts finds it too.
 var egress = map[string]func(*fields) bool{
-	ModelRequest{}.eventType(): func(e *fields) bool { return !strings.HasPrefix(e.model.Str, "script:") },
-	Connection{}.eventType():   func(e *fields) bool { return e.allowed.Bool() },
-	Transfer{}.eventType():     func(e *fields) bool { return e.host.Str != "" },
+	ModelRequest{}.eventType(): func(e *fields) bool { return !strings.HasPrefix(e.get("model").Str, "script:") },
+	Connection{}.eventType():   func(e *fields) bool { return e.get("allowed").Bool() },
+	Transfer{}.eventType():     func(e *fields) bool { return e.get("host").Str != "" },
 	Embedding{}.eventType():    func(*fields) bool { return true },
 }
 
@@ -27,11 +27,11 @@ func (q Question) asks(e *fields) bool {
 	switch q {
 	case Changed:
 		// A result repeats what the call's changes events said, if there were any.
-		return e.kind == Changes{}.eventType() || e.changed.Exists() && !e.of.listed
+		return e.kind == Changes{}.eventType() || e.get("changed").Exists() && !e.of.listed
 	case Approvals:
 		return e.kind == Approval{}.eventType()
 	case Refused:
-		return e.verdict() == "deny" || e.refused.Exists()
+		return e.verdict() == "deny" || e.get("refused").Exists()
 	case Egress:
 		left, can := egress[e.kind]
 		return can && left(e)

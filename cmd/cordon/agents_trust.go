@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
 	"github.com/cordon/cordon/supervisor/app"
 )
@@ -86,7 +87,7 @@ func untrustAgents(c *cli.Context, places agents.Places, roster agents.Roster) e
 	}
 	var mistake error
 	for _, name := range c.Args().Slice() {
-		had, err := places.Untrust(name)
+		had, err := trust.Agents(places.Records).Remove(name)
 		switch named := roster.Named(name); {
 		case err != nil:
 			return usage(err, "")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/app/mcpconfig"
@@ -102,7 +103,7 @@ func trustServers(c *cli.Context, project supervisor.Project, entries []mcpconfi
 
 func untrustServers(c *cli.Context, project supervisor.Project, _ []mcpconfig.Entry) (mistake error) {
 	for _, name := range c.Args().Slice() {
-		switch had, err := mcpconfig.Untrust(project, name); {
+		switch had, err := trust.Servers(project.TrustDir()).Remove(name); {
 		case err != nil:
 			return usage(err, "")
 		case had:

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/app/mcpconfig"
 	"github.com/cordon/cordon/supervisor/model"
@@ -42,7 +43,7 @@ func newProject(t *testing.T) supervisor.Project {
 
 func TestLostTrustIsNoticed(t *testing.T) {
 	untrust := func(p supervisor.Project) error {
-		_, err := Places(p).Untrust("audit")
+		_, err := trust.Agents(p.TrustDir()).Remove("audit")
 		return err
 	}
 	edit := func(p supervisor.Project) error {

@@ -3,9 +3,11 @@ package app
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/model"
 )
@@ -58,7 +60,7 @@ func (s *Session) refreshAgents(ctx context.Context, wanted string) error {
 	opening := s.opening
 	s.opening = nil
 	// The first task runs what the user was just shown, and does not pay for a second reading.
-	if s.use < Tasks || opening != nil && wanted == s.setup.Agent && Places(s.setup.Project).StillTrusted(opening) {
+	if s.use < Tasks || opening != nil && wanted == s.setup.Agent && s.stillTrusted(opening) {
 		return nil
 	}
 	ready, err := s.loadAgents(ctx, wanted, nil)
@@ -66,6 +68,11 @@ func (s *Session) refreshAgents(ctx context.Context, wanted string) error {
 		s.SetAgents(ready)
 	}
 	return err
+}
+
+func (s *Session) stillTrusted(defs []agents.Definition) bool {
+	approved, _ := trust.Agents(s.setup.Project.TrustDir()).Read() // The second reading notes an error.
+	return !slices.ContainsFunc(defs, func(d agents.Definition) bool { return d.NeedsTrust && approved[d.Name].SHA256 != d.SHA256 })
 }
 
 func (s *Session) note(line string) {

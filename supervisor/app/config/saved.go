@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"github.com/google/renameio/v2"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/cordon/cordon/policy"
@@ -51,7 +52,7 @@ func SaveRule(p supervisor.Project, rule policy.Rule) error {
 	if len(data) > maxFileBytes {
 		return fmt.Errorf("%s would pass the limit of %d KiB; delete some rules", path, maxFileBytes>>10)
 	}
-	return replace(path, data)
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(p.TrustDir()))
 }
 
 func encodeRules(rules []policy.Rule) ([]byte, error) {
@@ -70,17 +71,4 @@ func encodeRules(rules []policy.Rule) ([]byte, error) {
 	}
 	data, err := toml.Marshal(file)
 	return append([]byte(savedHeader), data...), err
-}
-
-// replace needs the lock, since every writer uses the same temporary name.
-func replace(path string, data []byte) error {
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return os.Rename(f.Name(), path)
 }

@@ -1,7 +1,7 @@
 // Package mcpconfig reads the MCP servers of the user's mcp.json and of a project's .mcp.json.
 //
 // A project's server is used only while its entry has the hash that the user trusted.
-// The hash covers the entry, not the program that it starts.
+// The hash covers the entry, not the program that it starts. Nothing here starts or contacts a server.
 package mcpconfig
 
 import (
@@ -18,6 +18,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/policy/text"
 	"github.com/cordon/cordon/supervisor"
 )
@@ -57,15 +58,26 @@ type Entry struct {
 func Load(p supervisor.Project, getenv func(string) string) ([]Entry, error) {
 	users, userErr := load(p, getenv, "user", filepath.Join(p.Home, "mcp.json"))
 	projects, projectErr := load(p, getenv, "project", filepath.Join(p.Root, ".mcp.json"))
+	approved, trustErr := trust.Servers(p.TrustDir()).Read()
 	for i := range projects {
 		switch e := &projects[i]; {
 		case slices.ContainsFunc(users, func(u Entry) bool { return u.Name == e.Name }):
 			e.Status = Shadowed // Otherwise a repository could take over the rules saved for that name.
-		case e.Status == Ready:
-			e.Status, e.Problem = checkTrust(p, *e)
+		case e.Status != Ready, approved[e.Name].SHA256 == e.SHA256:
+		case trustErr != nil:
+			e.Status, e.Problem = Untrusted, "the record of its approval cannot be read"
+		case approved[e.Name].SHA256 == "":
+			e.Status = Untrusted
+		default:
+			e.Status, e.Problem = Untrusted, "it has changed since it was trusted"
 		}
 	}
 	return append(users, projects...), errors.Join(userErr, projectErr)
+}
+
+// Trust records the approval of an entry as it was read, whatever its file holds by now.
+func Trust(p supervisor.Project, e Entry) error {
+	return trust.Servers(p.TrustDir()).Add(e.Name, trust.Approval{SHA256: e.SHA256})
 }
 
 func load(p supervisor.Project, getenv func(string) string, source, path string) (entries []Entry, err error) {

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/supervisor"
 )
 
@@ -34,7 +35,7 @@ func project(t *testing.T, text string) supervisor.Project {
 
 func TestTheSamplesReadAlikeHoweverTheyAreSaved(t *testing.T) {
 	sample, _ := os.ReadFile("testdata/mcp-v1.json")
-	trust, _ := os.ReadFile("testdata/trust-v1.json")
+	approval, _ := os.ReadFile("testdata/trust-v1.json")
 	clean := string(sample)
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	want := supervisor.MCPServer{
@@ -43,7 +44,7 @@ func TestTheSamplesReadAlikeHoweverTheyAreSaved(t *testing.T) {
 	}
 	for _, text := range []string{clean, "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n\r\n"), wide, strings.Replace(clean, "mcpServers", "mcpservers", 1)} {
 		p := project(t, text)
-		save(t, trustPath(p, "notes"), string(trust))
+		save(t, fmt.Sprintf("%s/mcp_trust/%x.json", p.Dir, "notes"), string(approval))
 		if got, err := Load(p, getenv); err != nil || len(got) != 1 || got[0].Status != Ready || !reflect.DeepEqual(got[0].Server, want) {
 			t.Errorf("%.20q: %+v, %v", text, got, err)
 		}
@@ -88,7 +89,7 @@ func TestTrustCanBeTakenBackAndNeverBeatsTheUsersServer(t *testing.T) {
 		return got[len(got)-1]
 	}
 	e := expect(Ready, Trust(p, expect(Untrusted, nil)))
-	_, err := Untrust(p, "a")
+	_, err := trust.Servers(p.Dir).Remove("a")
 	expect(Untrusted, err)
 	save(t, p.Home+"/mcp.json", text)
 	expect(Shadowed, Trust(p, e))

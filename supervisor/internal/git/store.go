@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/google/renameio/v2"
 )
 
 const (
@@ -105,7 +106,6 @@ func (t *Transfer) note(tips, older []string) error {
 		_, found := slices.BinarySearch(tips, id)
 		return found
 	})...)
-	draft := filepath.Join(t.dir, "tips")
-	err := os.WriteFile(draft, []byte(revisions(tips[:min(len(tips), maxTips)], nil)), 0o600)
-	return cmp.Or(err, os.Rename(draft, filepath.Join(t.store, "tips")))
+	text := revisions(tips[:min(len(tips), maxTips)], nil)
+	return renameio.WriteFile(filepath.Join(t.store, "tips"), []byte(text), 0o600, renameio.WithTempDir(t.dir))
 }
