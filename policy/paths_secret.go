@@ -31,8 +31,8 @@ const (
 	SecretIfKey
 	// SecretIfCredential files are tools' settings, which are secret if they hold a credential.
 	SecretIfCredential
-	// Masked files are edited like source and needed by builds, so they stay open, and the credentials in them are masked.
-	Masked
+	// masked files are edited like source and needed by builds, so they stay open, and the credentials in them are masked.
+	masked
 )
 
 // byContent is documented in docs/sandbox.md.
@@ -42,7 +42,7 @@ var byContent = [...][]string{
 		".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".bunfig.toml", "pip.conf", ".condarc", ".gemrc",
 		".terraformrc", "terraform.rc", ".my.cnf", ".boto", ".sentryclirc", ".flaskenv", ".secrets", ".streamlit/secrets.toml",
 	},
-	Masked: {"*.tfvars", "*.tfvars.json", "*.pkrvars.hcl", "gradle.properties", "secrets.yml", "secrets.yaml", "secrets.toml"},
+	masked: {"*.tfvars", "*.tfvars.json", "*.pkrvars.hcl", "gradle.properties", "secrets.yml", "secrets.yaml", "secrets.toml"},
 }
 
 // fixtureFolders hold keys that exist to be read by tests.
@@ -100,23 +100,23 @@ func (s *Secrets) Match(file string) bool {
 		return secret
 	}
 	secret, _ := lastMatch(s.builtin, file)
-	return secret && !s.Exempt(file)
+	return secret && !s.exempted(file)
 }
 
 // ByContent says how to treat a file that Match does not call secret.
 func (s *Secrets) ByContent(file string) Content {
 	file = strings.ToLower(file)
 	for content, rules := range s.byContent {
-		if _, found := lastMatch(rules, file); found && !s.Exempt(file) {
+		if _, found := lastMatch(rules, file); found && !s.exempted(file) {
 			return Content(content)
 		}
 	}
 	return Plain
 }
 
-// Exempt reports whether a file is no secret even if it holds a key: it is a
+// exempted reports whether a file is no secret even if it holds a key: it is a
 // test fixture, belongs to a dependency or to git, or the user said so.
-func (s *Secrets) Exempt(file string) bool {
+func (s *Secrets) exempted(file string) bool {
 	file = strings.ToLower(file)
 	if secret, found := lastMatch(s.user, file); found {
 		return !secret

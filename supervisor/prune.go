@@ -49,7 +49,7 @@ func (p Project) Prune(opts PruneOptions) (PruneReport, error) {
 		return report, err
 	}
 	defer unlock()
-	runs, _ := traces.List(p.SessionsDir()) // A damaged trace is listed too, with its file's time.
+	runs, _ := traces.Catalog{Dir: p.SessionsDir()}.List() // A damaged trace is listed too, with its file's time.
 	for _, session := range bySession(runs) {
 		if !opts.chooses(session) {
 			continue

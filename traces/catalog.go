@@ -29,6 +29,7 @@ type Catalog struct {
 }
 
 // List returns every run, and names the damaged traces among the problems.
+// Of a finished trace it reads the first line and the last.
 func (c Catalog) List() (runs []Run, problems []error) {
 	view, problems := c.look()
 	defer view.close()

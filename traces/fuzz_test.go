@@ -55,7 +55,7 @@ func FuzzTrace(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		noError(t, os.WriteFile(path, data, 0o600))
 		for _, filter := range []Filter{{Question: Changed, Paths: []string{"**/a*"}}, {Question: Egress, Hosts: []string{"*.com"}}, {Question: Refused}} {
-			for _, err := range Query(path, filter) {
+			for _, err := range queryTrace(path, filter) {
 				if err != nil && bytes.Equal(data, sealed) {
 					t.Error(err)
 				}

@@ -28,11 +28,6 @@ type Run struct {
 	Trace        string    `json:"trace"`
 }
 
-// List returns the runs traced at dir/SESSION/RUN.jsonl, oldest first. Of a
-// finished trace it reads the first line and the last. A damaged trace hides no
-// other: it is listed as Failed, and named among the problems.
-func List(dir string) (runs []Run, problems []error) { return Catalog{Dir: dir}.List() }
-
 func oldestFirst(a, b Run) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) }
 
 // summarise marks a run whose trace is damaged as Failed.

@@ -9,7 +9,7 @@ import (
 
 func listOne(t *testing.T, dir string) Run {
 	t.Helper()
-	runs, problems := List(dir)
+	runs, problems := (Catalog{Dir: dir}).List()
 	if len(runs) != 1 || len(problems) != 0 {
 		t.Fatalf("got %+v, %v", runs, problems)
 	}
@@ -58,7 +58,7 @@ func TestDamageHidesNoOtherRun(t *testing.T) {
 	end := must(create(t, headless).Append(RunEnd{Status: Done}))
 	later := end.Time.AddDate(0, 0, 1)
 	must(0, os.Chtimes(headless, later, later))
-	runs, problems := List(dir)
+	runs, problems := (Catalog{Dir: dir}).List()
 	var got []string
 	for _, r := range runs {
 		got = append(got, r.ID+" "+string(r.Status))

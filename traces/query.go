@@ -42,9 +42,9 @@ type Hit struct {
 	Paths []string
 }
 
-// Query yields a trace's events that pass f, in order, and decodes no more than it must.
+// queryTrace yields a trace's events that pass f, in order, and decodes no more than it must.
 // Errors are as in Read. It does not check the chain.
-func Query(path string, f Filter) iter.Seq2[Hit, error] {
+func queryTrace(path string, f Filter) iter.Seq2[Hit, error] {
 	return func(yield func(Hit, error) bool) {
 		file, err := os.Open(path)
 		if err != nil {

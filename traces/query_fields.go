@@ -27,10 +27,12 @@ func (e *fields) read(line []byte) {
 	*e = fields{line: line, kind: gjson.GetBytes(line, "type").Str, escaped: bytes.Contains(line, []byte(`\u00`))}
 }
 
-// get takes null and an empty list for absent. Most names are in few lines, and a search
-// for the name is much faster than stepping over a tool's long output.
+// mayHave is much faster than stepping over a tool's long output, and most names are in few lines.
+func (e *fields) mayHave(text string) bool { return e.escaped || bytes.Contains(e.line, []byte(text)) }
+
+// get takes null and an empty list for absent.
 func (e *fields) get(name string) gjson.Result {
-	if e.escaped || bytes.Contains(e.line, []byte(name+`"`)) {
+	if e.mayHave(name + `"`) {
 		if value := gjson.GetBytes(e.line, name); value.Type != gjson.Null && value.Raw != "[]" {
 			return value
 		}
@@ -54,13 +56,18 @@ func (e *fields) paths(q Question) (paths []string) {
 			paths = append(paths, p.Str)
 		}
 	}
+	named := e.mayHave(`"path`) // One search serves three fields.
 	if q != Refused {
 		add(e.get("changed"))
-		add(e.get("files").Get("#.path"))
+		if named {
+			add(e.get("files").Get("#.path"))
+		}
 	}
 	if q != Changed {
-		add(e.get("path"))
-		add(e.get("paths"))
+		if named {
+			add(e.get("path"))
+			add(e.get("paths"))
+		}
 		add(e.get("refused").Get("#.target"))
 		if e.of.path != "" && !slices.Contains(paths, e.of.path) {
 			paths = append(paths, e.of.path)

@@ -15,7 +15,7 @@ type RunHit struct {
 	Run Run
 }
 
-// QueryRuns is Query over many traces, in order of time. A run's own events keep their order even if the
+// QueryRuns yields the events that pass f, in order of time, and checks no chain. A run's own events keep their order even if the
 // clock was set back. Only the traces of runs that overlap are open at once, each at one line.
 // An error ends one trace, and the sequence goes on.
 func QueryRuns(runs []Run, f Filter) iter.Seq2[RunHit, error] {
@@ -36,7 +36,7 @@ func QueryRuns(runs []Run, f Filter) iter.Seq2[RunHit, error] {
 		for len(queue) > 0 {
 			c := queue[len(queue)-1]
 			if c.next == nil {
-				c.next, c.stop = iter.Pull2(Query(c.found.Run.Trace, f))
+				c.next, c.stop = iter.Pull2(queryTrace(c.found.Run.Trace, f))
 			} else if !yield(c.found, c.err) {
 				return
 			}

@@ -45,7 +45,7 @@ func TestQuery(t *testing.T) {
 		{Filter{Until: time.Unix(1, 0)}, nil},
 	} {
 		var got []int64
-		for hit, err := range Query(path, c.filter) {
+		for hit, err := range queryTrace(path, c.filter) {
 			noError(t, err)
 			got = append(got, gjson.GetBytes(hit.Line, "seq").Int())
 		}
@@ -65,7 +65,7 @@ func TestQueryNamesDamageInLinesItWouldSkip(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "r.jsonl")
 		noError(t, os.WriteFile(path, []byte("\uFEFF"+`{"v":1,"type":"hologram"}`+"\r\n\r\n"+line+"\n"), 0o600))
 		var last error
-		for _, last = range Query(path, Filter{Question: Egress}) {
+		for _, last = range queryTrace(path, Filter{Question: Egress}) {
 			if last == nil {
 				t.Error("a line matched")
 			}

@@ -41,7 +41,7 @@ func pruneOptions(c *cli.Context, project supervisor.Project) (opts supervisor.P
 	if c.NArg() == 0 {
 		return opts, nil
 	}
-	runs, _ := traces.List(project.SessionsDir()) // A damaged session can be pruned too.
+	runs, _ := traces.Catalog{Dir: project.SessionsDir()}.List() // A damaged session can be pruned too.
 	prefix := c.Args().First()
 	if runs, err = selectRuns(slices.DeleteFunc(runs, func(r traces.Run) bool { return !strings.HasPrefix(r.Session, prefix) }), prefix); err != nil {
 		return opts, usage(fmt.Errorf("%q is not the id of one session of this project", prefix), "`cordon sessions` lists them")
