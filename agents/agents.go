@@ -1,6 +1,7 @@
 // Package agents holds the definitions of the agents that a task can be given
-// to: it reads their files, layers them into a roster, and remembers which of a
-// project's the user has approved.
+// to: it reads their files, layers them into a roster, and marks which of a
+// project's the user has approved. It hides the formats of other agents' files.
+// It reads the agents folders, and writes only approvals.
 //
 // A definition asks for tools and grants none: a run gets only those that its
 // caller has too. Nothing in a definition is executed or expanded.

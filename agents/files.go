@@ -91,7 +91,7 @@ func (w *finder) visit(path string, depth int) {
 		w.folder(path, depth)
 	case isMarkdown(path):
 		entry := w.file(path)
-		if !among("readme agents claude gemini license changelog contributing", strings.ToLower(stem(path))) ||
+		if !inList("readme agents claude gemini license changelog contributing", strings.ToLower(stem(path))) ||
 			strings.HasPrefix(strings.TrimSpace(entry.Text), "---") {
 			w.entries = append(w.entries, entry)
 		}

@@ -13,8 +13,8 @@ type field struct {
 	key  string // folded
 	line int
 	raw  string // what follows the colon
-	// doubtful marks a line that may be a key or may be prose. It can narrow an agent, and never grants.
-	doubtful bool
+	// ambiguous marks a line that may be a key or may be prose. It can narrow an agent, and never grants.
+	ambiguous bool
 }
 
 var (
@@ -33,7 +33,7 @@ var (
 )
 
 // split returns the fields and the body of a file.
-func (p *reading) split(text string) (fields []field, body string) {
+func (p *fileParser) split(text string) (fields []field, body string) {
 	lines := strings.Split(text, "\n")
 	open := 0
 	for open < len(lines)-1 && strings.TrimSpace(lines[open]) == "" {
@@ -43,7 +43,7 @@ func (p *reading) split(text string) (fields []field, body string) {
 		p.warn(field{line: 1}, "begin the file with ---, a description, its tools, and ---",
 			"no frontmatter: the whole file is the prompt, and the agent is read-only")
 		head := strings.Split(text[:min(len(text), maxFrontBytes)], "\n")
-		return doubtfulFields(head[:min(len(head), maxFrontLines)], 1), text
+		return ambiguousFields(head[:min(len(head), maxFrontLines)], 1), text
 	}
 	size := 0
 	for end := open + 1; end < len(lines); end++ {
@@ -60,7 +60,7 @@ func (p *reading) split(text string) (fields []field, body string) {
 	return nil, ""
 }
 
-func (p *reading) fields(lines []string, first int) []field {
+func (p *fileParser) fields(lines []string, first int) []field {
 	var fields []field
 	begun := false
 	for at := 0; at < len(lines); {
@@ -86,13 +86,13 @@ func (p *reading) fields(lines []string, first int) []field {
 		_, valid := parseValue(f.raw)
 		prose := !valid && !isRestriction(f.key) || closeQuote[firstChar(f.raw)] != nil
 		// Stray text below a finished list of tools must not add to it.
-		if list, _, more := strings.Cut(f.raw, "\n"); more && !valid && among(grantKeys, f.key) && finished().MatchString(list) {
+		if list, _, more := strings.Cut(f.raw, "\n"); more && !valid && inList(grantKeys, f.key) && finished().MatchString(list) {
 			p.warn(f, "remove the lines below it, or put them under a key", "only this line is read as the list")
 			f.raw, prose = list, true
 		}
 		fields = append(fields, f)
 		if prose {
-			fields = append(fields, doubtfulFields(lines[at+1:end], f.line+1)...)
+			fields = append(fields, ambiguousFields(lines[at+1:end], f.line+1)...)
 		}
 		at = end
 	}
@@ -139,7 +139,7 @@ func fieldEnd(f field, lines []string, at int) int {
 		case obscureKey.MatchString(line):
 			return end
 		case !isKey, line[0] == ' ', line[0] == '\t', inExample && end <= lastExample:
-		case f.key == "description" && among("context user assistant example examples commentary note http https", next.key) &&
+		case f.key == "description" && inList("context user assistant example examples commentary note http https", next.key) &&
 			strings.TrimSpace(next.raw) != "":
 		default:
 			return end
@@ -148,12 +148,12 @@ func fieldEnd(f field, lines []string, at int) int {
 	return end
 }
 
-// doubtfulFields finds the lines in prose that read like a restriction of tools.
-func doubtfulFields(lines []string, first int) []field {
+// ambiguousFields finds the lines in prose that read like a restriction of tools.
+func ambiguousFields(lines []string, first int) []field {
 	var fields []field
 	for at, line := range lines {
 		f, ok := newField(line, first+at)
-		if !ok || !among(grantKeys+" disallowedtools permission permissions permissionmode", f.key) {
+		if !ok || !inList(grantKeys+" disallowedtools permission permissions permissionmode", f.key) {
 			continue
 		}
 		for _, next := range lines[at+1:] {
@@ -162,7 +162,7 @@ func doubtfulFields(lines []string, first int) []field {
 			}
 			f.raw += "\n" + next
 		}
-		f.doubtful = true
+		f.ambiguous = true
 		if fields = append(fields, f); len(fields) == maxProblems {
 			break
 		}

@@ -35,7 +35,7 @@ var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 // fold makes ReadFile, read_file and read-file one name.
 func fold(name string) string { return separators.Replace(strings.ToLower(name)) }
 
-func among(words, word string) bool {
+func inList(words, word string) bool {
 	return word != "" && !strings.Contains(word, " ") && strings.Contains(" "+words+" ", " "+word+" ")
 }
 
@@ -67,7 +67,7 @@ func tierNamed(name string) (policy.Tools, bool) {
 	switch name = fold(name); {
 	case name == "readonly":
 		return policy.TierTools(policy.ReadOnly), true
-	case among("full * all alltools", name):
+	case inList("full * all alltools", name):
 		return policy.TierTools(policy.Full), true
 	}
 	return nil, name == "none"
@@ -78,7 +78,7 @@ func toolsLike(name string) policy.Tools {
 	var tools policy.Tools
 	name = fold(name)
 	for spelling, tool := range toolNames {
-		if oneSlip(name, spelling) {
+		if withinOneEdit(name, spelling) {
 			tools = append(tools, tool)
 		}
 	}
@@ -86,8 +86,8 @@ func toolsLike(name string) policy.Tools {
 	return tools
 }
 
-// oneSlip reports whether a and b differ by at most one letter added, dropped, changed or swapped.
-func oneSlip(a, b string) bool {
+// withinOneEdit reports whether a and b differ by at most one letter added, dropped, changed or swapped.
+func withinOneEdit(a, b string) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}

@@ -38,18 +38,18 @@ var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
-// reading is one file on its way to an Entry.
-type reading struct {
+// fileParser holds the state of parsing one file into an Entry.
+type fileParser struct {
 	Entry
-	// ceiling only shrinks. fallback bounds it too, unless a tools key was read.
-	ceiling, fallback policy.Tools
-	denied            map[string]bool
-	granted           bool
+	// maxTools only shrinks. fallback bounds it too, unless a tools key was read.
+	maxTools, fallback policy.Tools
+	denied             map[string]bool
+	granted            bool
 }
 
 // parse reads Markdown with frontmatter. needsTrust says that a repository wrote it.
 func parse(path string, file []byte, needsTrust bool) Entry {
-	p := reading{ceiling: policy.TierTools(policy.Full), fallback: policy.TierTools(policy.ReadOnly), denied: map[string]bool{}}
+	p := fileParser{maxTools: policy.TierTools(policy.Full), fallback: policy.TierTools(policy.ReadOnly), denied: map[string]bool{}}
 	p.Path, p.Status, p.NeedsTrust, p.SHA256 = path, Ready, needsTrust, fmt.Sprintf("%x", sha256.Sum256(file))
 	decoded := text.Decode(file)
 	if strings.ContainsRune(decoded, 0) {
@@ -65,12 +65,12 @@ func parse(path string, file []byte, needsTrust bool) Entry {
 	return p.Entry
 }
 
-func (p *reading) take(f field) {
+func (p *fileParser) take(f field) {
 	v, valid := parseValue(f.raw)
-	if !valid && !f.doubtful && strings.TrimSpace(comment.ReplaceAllString(f.raw, "")) != "*" {
+	if !valid && !f.ambiguous && strings.TrimSpace(comment.ReplaceAllString(f.raw, "")) != "*" {
 		p.warn(f, "put the value in quotes, or write it indented below "+f.name+": |", "not plain YAML, so it is read as text")
 	}
-	if !valid && among(grantKeys, f.key) && !f.doubtful && strings.Contains(f.raw, "<<") {
+	if !valid && inList(grantKeys, f.key) && !f.ambiguous && strings.Contains(f.raw, "<<") {
 		p.narrow(f, toolsFix, "Cordon does not follow YAML merges")
 	}
 	switch {
@@ -84,16 +84,16 @@ func (p *reading) take(f field) {
 		p.Description = cmp.Or(p.Description, strings.Join(strings.Fields(v.text), " "))
 	case f.key == "model":
 		p.takeModel(f, v)
-	case among("maxturns maxsteps steps", f.key) && v.items == nil:
+	case inList("maxturns maxsteps steps", f.key) && v.items == nil:
 		turns, err := strconv.Atoi(v.text)
 		if err != nil || turns < 1 {
 			p.warn(f, "use a whole number above zero", "%.40q is no limit, so the session's applies", v.text)
 		} else {
 			p.MaxTurns = min(turns, cmp.Or(p.MaxTurns, turns))
 		}
-	case among("prompt system systemprompt", f.key) && p.Prompt == "":
+	case inList("prompt system systemprompt", f.key) && p.Prompt == "":
 		p.Prompt = v.text
-	case among("disable disabled", f.key) && v.is(yes), f.key == "enabled" && v.is(no):
+	case inList("disable disabled", f.key) && v.is(yes), f.key == "enabled" && v.is(no):
 		p.reject(f, "remove this line to use the agent", "its author switched it off")
 	case f.key == "kind" && v.is("remote"):
 		p.reject(f, "write a local agent", "Cordon does not call remote agents")
@@ -103,7 +103,7 @@ func (p *reading) take(f field) {
 	}
 }
 
-func (p *reading) takeModel(f field, v value) {
+func (p *fileParser) takeModel(f field, v value) {
 	const fix = "write PROVIDER:MODEL, such as openai:gpt-6.1-sol, or leave the key out"
 	script := strings.HasPrefix(v.text, "script:")
 	switch {
@@ -120,7 +120,7 @@ func (p *reading) takeModel(f field, v value) {
 }
 
 // cleanName turns a display name such as "Code Reviewer" into code-reviewer.
-func (p *reading) cleanName(f field, name string) string {
+func (p *fileParser) cleanName(f field, name string) string {
 	if name == "" || ValidName(name) {
 		return name
 	}
@@ -137,7 +137,7 @@ func (p *reading) cleanName(f field, name string) string {
 	return slug
 }
 
-func (p *reading) finish() {
+func (p *fileParser) finish() {
 	top := field{line: 1}
 	if p.Name == "" {
 		p.Name = p.cleanName(top, stem(p.Path))
@@ -165,13 +165,13 @@ func (p *reading) finish() {
 	slices.SortStableFunc(p.Problems, func(a, b Problem) int { return a.Line - b.Line })
 }
 
-func (p *reading) warn(f field, fix, format string, args ...any) {
+func (p *fileParser) warn(f field, fix, format string, args ...any) {
 	if len(p.Problems) < maxProblems {
 		p.Problems = append(p.Problems, Problem{Line: f.line, Key: f.name, Cause: fmt.Sprintf(format, args...), Fix: fix})
 	}
 }
 
-func (p *reading) reject(f field, fix, format string, args ...any) {
+func (p *fileParser) reject(f field, fix, format string, args ...any) {
 	if p.Status != Rejected {
 		p.Status = Rejected
 		p.Problems = append(p.Problems, Problem{Line: f.line, Key: f.name, Cause: fmt.Sprintf(format, args...), Fix: fix, Fatal: true})

@@ -21,32 +21,32 @@ const (
 )
 
 func isRestriction(key string) bool {
-	return strings.Contains(key, "tool") || oneSlip(key, "tools") || key == "hooks" || limitKey.MatchString(key)
+	return strings.Contains(key, "tool") || withinOneEdit(key, "tools") || key == "hooks" || limitKey.MatchString(key)
 }
 
 // restrict applies a field that bears on tools, and reports whether it was one.
-func (p *reading) restrict(f field, v value, valid bool) bool {
+func (p *fileParser) restrict(f field, v value, valid bool) bool {
 	switch key := f.key; {
-	case among(grantKeys, key) && !f.doubtful:
+	case inList(grantKeys, key) && !f.ambiguous:
 		if !v.empty() && !v.is("inherit default") {
 			p.keep(p.listed(f, v)) // a repeated key leaves what both list
 			p.granted = true
 		}
-	case among(grantKeys, key):
+	case inList(grantKeys, key):
 		p.warn(f, "move it to the start of a line in the frontmatter", "not at the top level of the frontmatter, so it can only narrow the default")
 		p.fallback = p.fallback.Intersect(p.listed(f, v))
-	case denyKey.MatchString(key) || oneSlip(key, "disallowedtools"):
-		for _, m := range mentions(v) {
+	case denyKey.MatchString(key) || withinOneEdit(key, "disallowedtools"):
+		for _, m := range toolItems(v) {
 			p.deny(f, m.name)
 		}
-	case oneSlip(key, "tools") || strings.Contains(key, "tool") && slices.ContainsFunc(mentions(v), isTool):
+	case withinOneEdit(key, "tools") || strings.Contains(key, "tool") && slices.ContainsFunc(toolItems(v), isTool):
 		p.warn(f, "did you mean tools?", "unknown key, which can only narrow the agent")
 		p.keep(p.listed(f, v))
-	case oneSlip(key, "permission") || oneSlip(key, "permissions"):
+	case withinOneEdit(key, "permission") || withinOneEdit(key, "permissions"):
 		p.permissions(f, v, valid)
 	case toolNames[key] != "" && v.is(no+" ask"): // a block that has lost its indentation
 		p.deny(f, f.name)
-	case key == "readonly" && !v.is(no), among("mode permissionmode sandboxmode permissionsmode", key) && v.is("plan readonly read-only read_only"):
+	case key == "readonly" && !v.is(no), inList("mode permissionmode sandboxmode permissionsmode", key) && v.is("plan readonly read-only read_only"):
 		p.keep(policy.TierTools(policy.ReadOnly))
 	case key == "permissionmode" && v.is("default acceptedits dontask bypasspermissions auto delegate manual"):
 		p.warn(f, "choose a mode with --mode", "ignored: a definition cannot change what needs approval")
@@ -66,18 +66,18 @@ func (p *reading) restrict(f field, v value, valid bool) bool {
 }
 
 // nested narrows by the lists of tools below an unknown key, and reports whether there were any.
-func (p *reading) nested(f field, v value) (found bool) {
+func (p *fileParser) nested(f field, v value) (found bool) {
 	for _, item := range v.items {
 		list := value{text: item.text, items: item.items}
-		if key := fold(item.key); strings.Contains(key, "tool") && slices.ContainsFunc(mentions(list), isTool) {
-			p.restrict(field{name: f.name + "." + item.key, key: key, line: f.line, doubtful: true}, list, true)
+		if key := fold(item.key); strings.Contains(key, "tool") && slices.ContainsFunc(toolItems(list), isTool) {
+			p.restrict(field{name: f.name + "." + item.key, key: key, line: f.line, ambiguous: true}, list, true)
 			found = true
 		}
 	}
 	return found
 }
 
-func isTool(m mention) bool {
+func isTool(m toolItem) bool {
 	name, _ := scoped(m.name)
 	_, isTier := tierNamed(name)
 	return isTier || toolNames[fold(name)] != ""
@@ -85,7 +85,7 @@ func isTool(m mention) bool {
 
 // permissions reads opencode's block, as a map or a list of rules, and Claude Code's allow and deny lists.
 // Cordon cannot make a single agent ask, so a tool that is not plainly allowed is left out.
-func (p *reading) permissions(f field, v value, valid bool) {
+func (p *fileParser) permissions(f field, v value, valid bool) {
 	if !valid || v.text != "" && !v.is("allow ask deny") {
 		p.narrow(f, listFix, "Cordon cannot read these permissions")
 		return
@@ -102,7 +102,7 @@ func (p *reading) permissions(f field, v value, valid bool) {
 		case key == "allow":
 			closed, allowed = true, append(allowed, p.listed(f, value{text: rule.text, items: rule.items})...)
 		case key == "deny" || key == "ask":
-			for _, m := range mentions(value{text: rule.text, items: rule.items}) {
+			for _, m := range toolItems(value{text: rule.text, items: rule.items}) {
 				p.deny(f, m.name)
 			}
 		case key == "*":
@@ -127,6 +127,6 @@ func (p *reading) permissions(f field, v value, valid bool) {
 
 // allows reports whether a rule allows a tool outright, or allows every pattern and refuses nothing.
 func allows(rule value) bool {
-	everywhere := slices.ContainsFunc(rule.items, func(v value) bool { return among(anything, v.key) })
+	everywhere := slices.ContainsFunc(rule.items, func(v value) bool { return inList(anything, v.key) })
 	return rule.is(yes) || everywhere && !slices.ContainsFunc(rule.items, func(v value) bool { return !v.is(yes) })
 }

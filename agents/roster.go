@@ -20,7 +20,7 @@ type Places struct {
 	Records string
 }
 
-// Roster is every definition that was found, by name, and within a name the strongest claim first.
+// Roster is every definition that was found, by name, and within a name in order of precedence.
 type Roster []Entry
 
 // Load reads the three layers. A bad file becomes a rejected entry. With an
@@ -41,7 +41,7 @@ func Load(places Places) (Roster, error) {
 	}
 	roster := Roster(slices.Concat(layer(root, SourceProject, project), layer(root, SourceUser, user), builtinEntries()))
 	approved, err := trust.Agents(places.Records).Read()
-	roster.settle(approved)
+	roster.resolveNames(approved)
 	slices.SortStableFunc(roster, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return roster, err
 }
@@ -74,9 +74,9 @@ func layer(root *os.Root, source string, parents []string) []Entry {
 	return w.entries
 }
 
-// settle gives each name to its strongest claim. A rejected file claims nothing,
+// resolveNames gives each name to the first definition that may have it. A rejected file shadows nothing,
 // and an untrusted one only within its layer, so neither can take a built-in away.
-func (r Roster) settle(approved map[string]trust.Approval) {
+func (r Roster) resolveNames(approved map[string]trust.Approval) {
 	taken, inLayer := map[string]bool{}, map[[2]string]bool{}
 	for i := range r {
 		e := &r[i]

@@ -20,32 +20,32 @@ var (
 	switched  = regexp.MustCompile(`^([^\s(:]+?)["']?\s*:\s+(.*)$`)
 )
 
-// mention is a name in a list or a map of tools, and whether it is switched off there.
-type mention struct {
+// toolItem is a name in a list or a map of tools, and whether it is switched off there.
+type toolItem struct {
 	name string
 	off  bool
 }
 
-func mentions(v value) []mention {
+func toolItems(v value) []toolItem {
 	switch {
-	case fold(v.key) == "name" || among("allow allowed include", fold(v.key)):
-	case among("deny denied disallow disallowed exclude", fold(v.key)):
-		found := mentions(value{text: v.text, items: v.items})
+	case fold(v.key) == "name" || inList("allow allowed include", fold(v.key)):
+	case inList("deny denied disallow disallowed exclude", fold(v.key)):
+		found := toolItems(value{text: v.text, items: v.items})
 		for i := range found {
 			found[i].off = true
 		}
 		return found
 	case v.key != "":
-		return []mention{{v.key, !v.is(yes)}}
+		return []toolItem{{v.key, !v.is(yes)}}
 	}
-	var found []mention
+	var found []toolItem
 	for _, item := range v.items {
-		found = append(found, mentions(item)...)
+		found = append(found, toolItems(item)...)
 	}
 	off := false // "all except Write, Edit" denies to the end of the list
 	for _, item := range splitList(v.text) {
 		if pair := switched.FindStringSubmatch(item); pair != nil {
-			found = append(found, mention{pair[1], !value{text: pair[2]}.is(yes)})
+			found = append(found, toolItem{pair[1], !value{text: pair[2]}.is(yes)})
 			continue
 		}
 		if at := negation.FindStringIndex(item); at != nil {
@@ -58,34 +58,34 @@ func mentions(v value) []mention {
 }
 
 // words splits "Read Grep" in two, and leaves a phrase such as "Write tests" whole.
-func words(item string, off bool) []mention {
-	var found []mention
+func words(item string, off bool) []toolItem {
+	var found []toolItem
 	for _, word := range spacedOut.FindAllString(item, -1) {
 		if name, _, _ := strings.Cut(word, "("); toolNames[fold(name)] == "" && !isForeign(name) || strings.Contains(item, " (") {
-			return []mention{{strings.TrimSpace(item), off}}
+			return []toolItem{{strings.TrimSpace(item), off}}
 		}
-		found = append(found, mention{word, off})
+		found = append(found, toolItem{word, off})
 	}
 	return found
 }
 
 func isForeign(name string) bool {
-	return among(foreignTools, fold(name)) || strings.HasPrefix(fold(name), "mcp") || strings.Contains(name, "__")
+	return inList(foreignTools, fold(name)) || strings.HasPrefix(fold(name), "mcp") || strings.Contains(name, "__")
 }
 
 // scoped splits Bash(git diff:*) into its name and whether anything limits it.
 func scoped(item string) (name string, limited bool) {
 	name, scope, limited := strings.Cut(item, "(")
-	return strings.TrimSpace(name), limited && !among("*) **) *:*)", scope)
+	return strings.TrimSpace(name), limited && !inList("*) **) *:*)", scope)
 }
 
 // listed returns the tools that a field names, and applies the denials in it.
-func (p *reading) listed(f field, v value) policy.Tools {
+func (p *fileParser) listed(f field, v value) policy.Tools {
 	var tools policy.Tools
 	var absent []string
-	all := mentions(v)
-	onlyDenials := len(all) > 0 && !slices.ContainsFunc(all, func(m mention) bool { return !m.off || m.name == "*" })
-	byName := !onlyDenials && !slices.ContainsFunc(all, func(m mention) bool { _, isTier := tierNamed(m.name); return isTier && !m.off })
+	all := toolItems(v)
+	onlyDenials := len(all) > 0 && !slices.ContainsFunc(all, func(m toolItem) bool { return !m.off || m.name == "*" })
+	byName := !onlyDenials && !slices.ContainsFunc(all, func(m toolItem) bool { _, isTier := tierNamed(m.name); return isTier && !m.off })
 	for _, m := range all {
 		name, limited := scoped(m.name)
 		tier, isTier := tierNamed(name)
@@ -101,7 +101,7 @@ func (p *reading) listed(f field, v value) policy.Tools {
 			tools = append(tools, tool)
 		case mcpTool(m.name) != "":
 			tools = append(tools, mcpTool(m.name))
-		case len(all) == 1 && !f.doubtful && (oneSlip(fold(name), "readonly") || oneSlip(fold(name), "full")):
+		case len(all) == 1 && !f.ambiguous && (withinOneEdit(fold(name), "readonly") || withinOneEdit(fold(name), "full")):
 			p.reject(f, toolsFix, "unknown tier %q", name)
 		case tool == "" && !isForeign(name) && len(toolsLike(name)) > 0:
 			p.warn(f, "did you mean "+toolsLike(name)[0]+"?", "unknown tool %q is left out", name)
@@ -119,7 +119,7 @@ func (p *reading) listed(f field, v value) policy.Tools {
 }
 
 // deny takes away a tool, and the tools that would get round the loss.
-func (p *reading) deny(f field, item string) {
+func (p *fileParser) deny(f field, item string) {
 	name, limited := scoped(item)
 	if strings.HasPrefix(fold(name), "mcp") || strings.Contains(name, "__") || name == "*" {
 		p.denied[cmp.Or(mcpTool(name), "mcp__*")] = true
@@ -158,17 +158,17 @@ func (p *reading) deny(f field, item string) {
 }
 
 // keep takes away every tool but these.
-func (p *reading) keep(tools policy.Tools) { p.ceiling = p.ceiling.Intersect(tools) }
+func (p *fileParser) keep(tools policy.Tools) { p.maxTools = p.maxTools.Intersect(tools) }
 
-// narrow answers a restriction that Cordon cannot interpret.
-func (p *reading) narrow(f field, fix, format string, args ...any) {
+// narrow fails closed on a restriction that Cordon cannot interpret.
+func (p *fileParser) narrow(f field, fix, format string, args ...any) {
 	p.keep(policy.TierTools(policy.ReadOnly))
 	p.denied["shell"] = true
 	p.warn(f, fix, format+", so the agent is read-only and has no shell", args...)
 }
 
 // tools returns what is left of the author's list once every restriction has applied.
-func (p *reading) tools() policy.Tools {
+func (p *fileParser) tools() policy.Tools {
 	if !p.granted {
 		p.keep(p.fallback)
 	}
@@ -176,12 +176,12 @@ func (p *reading) tools() policy.Tools {
 	if p.denied["write_file"] && p.denied["edit_file"] {
 		p.keep(policy.TierTools(policy.ReadOnly))
 	}
-	tools := slices.DeleteFunc(p.ceiling, p.denies)
+	tools := slices.DeleteFunc(p.maxTools, p.denies)
 	return tools.Intersect(append(policy.TierTools(tools.Tier()), policy.IngestDocs, policy.Embedding))
 }
 
 // denies reports whether a denial touches a tool. An entry for many MCP tools goes whole if one of them is denied.
-func (p *reading) denies(tool string) bool {
+func (p *fileParser) denies(tool string) bool {
 	for name := range p.denied {
 		if (policy.Tools{name}).Has(tool) || (policy.Tools{tool}).Has(name) {
 			return true

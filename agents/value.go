@@ -87,7 +87,7 @@ func (v value) get(key string) value {
 	return value{}
 }
 
-func (v value) is(words string) bool { return among(words, strings.ToLower(v.text)) }
+func (v value) is(words string) bool { return inList(words, strings.ToLower(v.text)) }
 
 const yes, no = "true yes on 1 allow", "false no off 0 deny"
 

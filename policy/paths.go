@@ -70,7 +70,7 @@ func controlsGit(names []string) bool {
 	return false
 }
 
-// isRef spares branches and tags that are called "config" or "hooks".
+// isRef keeps from protection the branches and tags that are called "config" or "hooks".
 func isRef(names []string) bool {
 	return len(names) > 1 && names[0] == "refs" && slices.Contains([]string{"heads", "tags", "remotes"}, names[1])
 }

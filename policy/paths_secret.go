@@ -21,7 +21,7 @@ var defaultSecrets = []string{
 	"!*public*key.pem", "!*pubkey.pem",
 }
 
-// Content says what becomes of a file whose name leaves open whether it is secret.
+// Content says how to treat a file whose name alone does not tell whether it is secret.
 type Content int
 
 const (

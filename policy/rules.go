@@ -35,8 +35,8 @@ func ParseRule(v Verdict, text string) (Rule, error) {
 		err = errors.New("start it with command:, path: or host: and then a pattern")
 	case r.Pattern == "" || len(r.Pattern) > maxRule || strings.ContainsFunc(r.Pattern, unicode.IsControl):
 		err = fmt.Errorf("the pattern must be one line of 1 to %d bytes", maxRule)
-	case r.Kind == CommandRule && strings.HasPrefix(r.Pattern, exactly):
-		if v != Allow || r.Pattern == exactly {
+	case r.Kind == CommandRule && strings.HasPrefix(r.Pattern, exactPrefix):
+		if v != Allow || r.Pattern == exactPrefix {
 			err = errors.New("= and a command's whole text is for allow rules only")
 		}
 	case r.Kind == CommandRule:
@@ -83,14 +83,14 @@ func (c Call) allowedBy(rules []Rule) bool {
 // exactRule allows this call and no other.
 func (c Call) exactRule() Rule {
 	if c.Command != "" {
-		return Rule{Allow, CommandRule, exactly + strings.Trim(c.Command, " \t\n")}
+		return Rule{Allow, CommandRule, exactPrefix + strings.Trim(c.Command, " \t\n")}
 	}
 	return Rule{Allow, PathRule, literalPath(relative(c.Workspace, c.Path))}
 }
 
 // suggestion is the rule to offer. Only for routine work is it wider than the call.
 func (c Call) suggestion() Rule {
-	if start := routine(c.Command); start != "" {
+	if start := routinePrefix(c.Command); start != "" {
 		return Rule{Allow, CommandRule, start}
 	}
 	return c.exactRule()

@@ -14,7 +14,7 @@ func allowCommand(rules []Rule, command string) bool {
 	}
 	var starts []words
 	for _, r := range rules {
-		if r.Verdict == Allow && r.Kind == CommandRule && !strings.HasPrefix(r.Pattern, exactly) {
+		if r.Verdict == Allow && r.Kind == CommandRule && !strings.HasPrefix(r.Pattern, exactPrefix) {
 			if start, err := ruleWords(r.Pattern); err == nil {
 				starts = append(starts, start)
 			}
@@ -78,8 +78,8 @@ func writesNoFile(r *syntax.Redirect) bool {
 
 func digits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
 
-// routine returns the first two words of a lone build, test or commit command, or "".
-func routine(command string) string {
+// routinePrefix returns the first two words of a lone build, test or commit command, or "".
+func routinePrefix(command string) string {
 	parts := plainParts(command)
 	if len(parts) != 1 || len(parts[0]) < 2 {
 		return ""

@@ -9,8 +9,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// exactly starts a pattern that is a command's whole text, operators included.
-const exactly = "="
+// exactPrefix starts a pattern that is a command's whole text, operators included.
+const exactPrefix = "="
 
 // ruleWords reads a command rule's pattern as the shell would.
 func ruleWords(pattern string) (ws words, err error) {

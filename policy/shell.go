@@ -24,17 +24,17 @@ func Classify(command string) Class {
 }
 
 type classifier struct {
-	budget  int  // bytes left to parse, nested scripts included
-	wrapped int  // commands around the current one
-	away    bool // a cd may have left the workspace for scratch space
-	// foundAway says that the latest find looked only in scratch space.
-	foundAway bool
+	budget    int  // bytes left to parse, nested scripts included
+	wrapped   int  // commands around the current one
+	inScratch bool // a cd may have left the workspace for scratch space
+	// foundInScratch says that the latest find looked only in scratch space.
+	foundInScratch bool
 	// parts holds every command that was met, wrapped ones too. One that cannot be read is a lone expansion.
 	parts []words
 }
 
-// both is the class of a command that has two parts.
-func both(a, b Class) Class {
+// combine is the class of a command that has two parts.
+func combine(a, b Class) Class {
 	if a == Write || b == Read {
 		return a
 	}
@@ -56,10 +56,10 @@ func (c *classifier) script(text string) Class {
 			depth--
 			return true
 		case depth >= maxNesting:
-			class = both(class, c.unreadable())
+			class = combine(class, c.unreadable())
 			return false
 		}
-		class = both(class, c.node(n))
+		class = combine(class, c.node(n))
 		depth++
 		return true
 	})
@@ -71,7 +71,7 @@ func (c *classifier) unreadable() Class {
 	return Unknown
 }
 
-// tooDeep spares the parser, which recurses at every bracket.
+// tooDeep runs before the parser, which recurses at every bracket.
 func tooDeep(text string) bool {
 	open := 0
 	for _, r := range text {
@@ -137,7 +137,7 @@ func (c *classifier) change(targets ...word) Class {
 		switch {
 		case w.dynamic && w.text == "":
 		case strings.HasPrefix(path.Clean(w.text), "/dev/"):
-		case c.away && !path.IsAbs(w.text):
+		case c.inScratch && !path.IsAbs(w.text):
 		default:
 			return Write
 		}
@@ -145,5 +145,5 @@ func (c *classifier) change(targets ...word) Class {
 	return Unknown
 }
 
-// here classifies changing the working directory's contents.
-func (c *classifier) here() Class { return c.change(word{text: "."}) }
+// changeWorkDir classifies changing the working directory's contents.
+func (c *classifier) changeWorkDir() Class { return c.change(word{text: "."}) }

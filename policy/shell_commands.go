@@ -39,7 +39,7 @@ func (c *classifier) command(ws words) Class {
 	case among(versioned, name) && len(args) == 1 && args.has("--version"):
 		return Read
 	}
-	for _, family := range []func(string, words) (Class, bool){c.wrapper, c.changer, c.filter, c.toolchain} {
+	for _, family := range []func(string, words) (Class, bool){c.wrapper, c.fileCommand, c.filter, c.toolchain} {
 		if class, ok := family(name, args); ok {
 			return class
 		}
@@ -47,8 +47,8 @@ func (c *classifier) command(ws words) Class {
 	return Unknown
 }
 
-// changer classifies the commands whose job is to change files.
-func (c *classifier) changer(name string, args words) (Class, bool) {
+// fileCommand classifies the commands whose job is to change files.
+func (c *classifier) fileCommand(name string, args words) (Class, bool) {
 	switch name {
 	case "rm", "rmdir", "unlink", "shred":
 		return c.change(parse(args, "").operands...), true
@@ -61,7 +61,7 @@ func (c *classifier) changer(name string, args words) (Class, bool) {
 		return c.copy(name, args), true
 	case "chmod", "chown", "chgrp", "chattr", "setfacl", "setfattr":
 		operands := parse(args, "").operands
-		return both(c.change(operands.from(1)...), c.change(operands.last()...)), true
+		return combine(c.change(operands.from(1)...), c.change(operands.last()...)), true
 	case "tee":
 		return c.outputs(parse(args, "").operands), true
 	case "dd":
@@ -85,16 +85,16 @@ func (c *classifier) outputs(files words) Class {
 	class := Read
 	for _, f := range files {
 		if f.text != "-" {
-			class = both(class, c.output(f))
+			class = combine(class, c.output(f))
 		}
 	}
 	return class
 }
 
-// into classifies filling the given folders, or else the working directory.
-func (c *classifier) into(dirs words) Class {
+// writeInto classifies filling the given folders, or else the working directory.
+func (c *classifier) writeInto(dirs words) Class {
 	if len(dirs) == 0 {
-		return c.here()
+		return c.changeWorkDir()
 	}
 	return c.change(dirs...)
 }
@@ -110,7 +110,7 @@ func (c *classifier) copy(name string, args words) Class {
 	if dirs := a.get("-t --target-directory"); len(dirs) > 0 {
 		return c.change(dirs...)
 	}
-	return both(Unknown, c.outputs(a.operands.last()))
+	return combine(Unknown, c.outputs(a.operands.last()))
 }
 
 func (c *classifier) dd(args words) Class {
@@ -130,7 +130,7 @@ func (c *classifier) patch(args words) Class {
 	if len(a.operands) > 0 && !a.has("-o --output -d --directory") {
 		return c.change(a.operands[0])
 	}
-	return c.into(a.get("-o --output -d --directory"))
+	return c.writeInto(a.get("-o --output -d --directory"))
 }
 
 func (c *classifier) tar(args words) Class {
@@ -149,9 +149,9 @@ func (c *classifier) tar(args words) Class {
 	}
 	switch {
 	case a.has("-x --extract --get") && !a.has("-O --to-stdout"):
-		return c.into(a.get("-C --directory"))
+		return c.writeInto(a.get("-C --directory"))
 	case a.has("-c --create -r --append -u --update -A --delete"):
-		return both(class, c.outputs(a.get("-f --file")))
+		return combine(class, c.outputs(a.get("-f --file")))
 	case a.has("-t --list -d --diff --compare -O --to-stdout --version"):
 		return class
 	}
@@ -163,7 +163,7 @@ func (c *classifier) unzip(args words) Class {
 	if a.has("-l -p -t -v -Z -z -c") {
 		return Read
 	}
-	return c.into(a.get("-d"))
+	return c.writeInto(a.get("-d"))
 }
 
 func (c *classifier) compress(args words) Class {

@@ -12,7 +12,7 @@ func (c *classifier) filter(name string, args words) (Class, bool) {
 		class = c.awk(args)
 	case "sort", "shuf", "iconv":
 		a := parse(args, "-o --output -k -t -S -T")
-		class = both(c.outputs(a.get("-o --output")), unless(a.has("--compress-program")))
+		class = combine(c.outputs(a.get("-o --output")), readUnless(a.has("--compress-program")))
 	case "tree":
 		class = c.outputs(parse(args, "-o -L -I -P").get("-o"))
 	case "uniq":
@@ -20,26 +20,26 @@ func (c *classifier) filter(name string, args words) (Class, bool) {
 	case "xxd":
 		class = c.outputs(parse(args, "-c -g -l -o -s -n").operands.from(1))
 	case "rg":
-		class = unless(parse(args, "-e -g -t").has("--pre --hostname-bin"))
+		class = readUnless(parse(args, "-e -g -t").has("--pre --hostname-bin"))
 	case "fd", "fdfind":
-		class = unless(parse(args, "-e -t -E -d").has("-x -X --exec --exec-batch"))
+		class = readUnless(parse(args, "-e -t -E -d").has("-x -X --exec --exec-batch"))
 	case "file":
-		class = unless(parse(args, "").has("-C --compile"))
+		class = readUnless(parse(args, "").has("-C --compile"))
 	case "less", "more":
-		class = unless(parse(args, "").has("-o -O --log-file --LOG-FILE"))
+		class = readUnless(parse(args, "").has("-o -O --log-file --LOG-FILE"))
 	case "yq":
 		a := parse(args, "-o -p -I")
-		if class = unless(a.has("-s --split-exp")); a.has("-i --inplace --in-place") {
+		if class = readUnless(a.has("-s --split-exp")); a.has("-i --inplace --in-place") {
 			class = c.change(a.operands.from(1)...)
 		}
 	default:
 		return Unknown, false
 	}
-	return both(class, args.known()), true
+	return combine(class, args.known()), true
 }
 
-// unless is Read, unless there is a doubt.
-func unless(doubt bool) Class {
+// readUnless returns Read, or Unknown if there is a doubt.
+func readUnless(doubt bool) Class {
 	if doubt {
 		return Unknown
 	}
@@ -55,9 +55,9 @@ func (c *classifier) sed(args words) Class {
 	if a.has("-i --in-place") {
 		return c.change(files...)
 	}
-	class := unless(a.has("-f --file"))
+	class := readUnless(a.has("-f --file"))
 	for _, s := range scripts {
-		class = both(class, both(unless(s.dynamic), c.sedScript(s.text)))
+		class = combine(class, combine(readUnless(s.dynamic), c.sedScript(s.text)))
 	}
 	return class
 }
@@ -79,13 +79,13 @@ func (c *classifier) sedScript(s string) Class {
 			var file string
 			file, s, _ = strings.Cut(s, "\n")
 			file = strings.TrimSpace(file)
-			class = both(class, c.output(word{file, file == ""}))
+			class = combine(class, c.output(word{file, file == ""}))
 		case strings.IndexByte("aicrR#", op) >= 0:
 			_, s, _ = strings.Cut(s, "\n")
 		case strings.IndexByte(":btT", op) >= 0:
 			s = strings.TrimLeftFunc(s, func(r rune) bool { return r != ';' && r != '\n' })
 		case strings.IndexByte("0123456789$,~+!{}; \t\nIM=dDgGhHlnNpPqQxzF", op) < 0:
-			return both(class, Unknown)
+			return combine(class, Unknown)
 		}
 	}
 	return class
@@ -122,7 +122,7 @@ func (c *classifier) awk(args words) Class {
 
 // awkProgram looks for system, pipes, and a > that redirects a print statement.
 func (c *classifier) awkProgram(s string) Class {
-	class := unless(strings.Contains(s, "system") || strings.Contains(s, "@"))
+	class := readUnless(strings.Contains(s, "system") || strings.Contains(s, "@"))
 	printing, parens, previous := false, 0, byte('{')
 	for s != "" {
 		printing = printing || strings.HasPrefix(s, "print")
@@ -142,14 +142,14 @@ func (c *classifier) awkProgram(s string) Class {
 		case op == '|' && strings.HasPrefix(s, "|"):
 			s = s[1:]
 		case op == '|':
-			class = both(class, Unknown)
+			class = combine(class, Unknown)
 		case op == '>' && printing && parens == 0:
 			s = strings.TrimLeft(s, "> \t")
 			target := word{dynamic: true}
 			if quoted, ok := strings.CutPrefix(s, `"`); ok {
 				target.text, _, _ = strings.Cut(quoted, `"`)
 			}
-			class = both(class, c.output(target))
+			class = combine(class, c.output(target))
 		}
 		previous = op
 	}

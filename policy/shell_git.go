@@ -11,14 +11,14 @@ const (
 func (c *classifier) git(args words) Class {
 	a := parseLeading(args, "-C -c --git-dir --work-tree --namespace")
 	if len(a.operands) == 0 {
-		return unless(!a.has("--version -v"))
+		return readUnless(!a.has("--version -v"))
 	}
 	if a.operands[0].dynamic {
 		return Unknown
 	}
 	class := c.within(a.get("-C --git-dir"), func() Class { return c.gitCommand(a.operands[0].text, a.operands[1:]) })
 	// Configuration can name programs to run.
-	return both(class, unless(a.has("-c --config-env --exec-path")))
+	return combine(class, readUnless(a.has("-c --config-env --exec-path")))
 }
 
 func (c *classifier) gitCommand(name string, args words) Class {
@@ -28,17 +28,17 @@ func (c *classifier) gitCommand(name string, args words) Class {
 		return Unknown
 	case among(gitReaders, name):
 		runs := a.has("--ext-diff --open-files-in-pager") || name == "grep" && a.has("-O")
-		return both(both(args.known(), unless(runs)), c.outputs(a.get("--output")))
+		return combine(combine(args.known(), readUnless(runs)), c.outputs(a.get("--output")))
 	case a.has("--dry-run"), a.has("-n") && among("add mv rm push prune", name):
 		return Unknown
 	case among(gitWriters, name):
-		return c.here()
+		return c.changeWorkDir()
 	case name == "init":
-		return c.into(parse(args, "-b --initial-branch").operands)
+		return c.writeInto(parse(args, "-b --initial-branch").operands)
 	case name == "clone":
-		return c.into(parse(args, "-b --branch --depth -o -c").operands.from(1))
+		return c.writeInto(parse(args, "-b --branch --depth -o -c").operands.from(1))
 	case name == "archive":
-		return both(args.known(), c.outputs(parse(args, "-o --output").get("-o --output")))
+		return combine(args.known(), c.outputs(parse(args, "-o --output").get("-o --output")))
 	case name == "config":
 		return c.gitConfig(args)
 	}
@@ -48,7 +48,7 @@ func (c *classifier) gitCommand(name string, args words) Class {
 	case reads:
 		return args.known()
 	}
-	return c.here()
+	return c.changeWorkDir()
 }
 
 // gitForm tells the reading forms of the subcommands that have both kinds.
@@ -94,5 +94,5 @@ func (c *classifier) gitConfig(args words) Class {
 	case a.has("--global"): // in $HOME, which is scratch space
 		return Unknown
 	}
-	return c.into(a.get("-f --file"))
+	return c.writeInto(a.get("-f --file"))
 }

@@ -25,14 +25,14 @@ func (c *classifier) toolchain(name string, args words) (Class, bool) {
 			return c.change(a.operands...), true
 		}
 	case "curl":
-		return both(Unknown, c.outputs(parse(args, "-o --output -H -d -X -u -A -w").get("-o --output"))), true
+		return combine(Unknown, c.outputs(parse(args, "-o --output -H -d -X -u -A -w").get("-o --output"))), true
 	}
 	return Unknown, false
 }
 
 func (c *classifier) writesIf(writes bool) Class {
 	if writes {
-		return c.here()
+		return c.changeWorkDir()
 	}
 	return Unknown
 }
@@ -42,7 +42,7 @@ func (c *classifier) goTool(args words) Class {
 	case "version", "doc", "help":
 		return Read
 	case "env":
-		return both(args.known(), unless(args.has("-w -u")))
+		return combine(args.known(), readUnless(args.has("-w -u")))
 	case "fmt", "get", "fix":
 		return c.writesIf(!args.has("-n -diff"))
 	case "mod", "work":

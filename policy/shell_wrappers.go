@@ -10,7 +10,7 @@ func (c *classifier) wrapper(name string, args words) (Class, bool) {
 	switch name {
 	case "cd", "pushd":
 		to := parse(args, "").operands
-		c.away = len(to) == 0 || c.change(to...) != Write
+		c.inScratch = len(to) == 0 || c.change(to...) != Write
 		return Read, true
 	case "command", "builtin", "exec":
 		a := parseLeading(args, "-a")
@@ -21,10 +21,10 @@ func (c *classifier) wrapper(name string, args words) (Class, bool) {
 	case "nice", "stdbuf", "setsid", "busybox":
 		return c.command(parseLeading(args, "-n --adjustment -i -o -e").operands), true
 	case "nohup", "sudo", "doas":
-		return both(Unknown, c.command(parseLeading(args, "-u -g").operands)), true
+		return combine(Unknown, c.command(parseLeading(args, "-u -g").operands)), true
 	case "time":
 		a := parseLeading(args, "-o --output -f --format")
-		return both(c.outputs(a.get("-o --output")), c.command(a.operands)), true
+		return combine(c.outputs(a.get("-o --output")), c.command(a.operands)), true
 	case "timeout":
 		return c.command(parseLeading(args, "-s --signal -k --kill-after").operands.from(1)), true
 	case "env":
@@ -65,9 +65,9 @@ func (c *classifier) eval(args words) Class {
 
 // within classifies a command that was told to work in one of dirs, if any.
 func (c *classifier) within(dirs words, classify func() Class) Class {
-	defer func(away bool) { c.away = away }(c.away)
+	defer func(inScratch bool) { c.inScratch = inScratch }(c.inScratch)
 	if len(dirs) > 0 {
-		c.away = c.change(dirs...) != Write
+		c.inScratch = c.change(dirs...) != Write
 	}
 	return classify()
 }
@@ -83,7 +83,7 @@ func (c *classifier) env(args words) Class {
 			class = Unknown
 		}
 	}
-	return both(class, c.within(a.get("-C --chdir"), func() Class { return c.command(rest) }))
+	return combine(class, c.within(a.get("-C --chdir"), func() Class { return c.command(rest) }))
 }
 
 // xargs takes its input for file names, which are in scratch space if the last find looked there.
@@ -96,7 +96,7 @@ func (c *classifier) xargs(args words) Class {
 	if !a.has("-I -i --replace") {
 		command = append(command, word{text: "{}"})
 	}
-	if c.foundAway {
+	if c.foundInScratch {
 		return c.within(words{{dynamic: true}}, func() Class { return c.command(command) })
 	}
 	return c.command(command)
@@ -111,21 +111,21 @@ func (c *classifier) find(args words) Class {
 		n++
 	}
 	roots, class := args[:n], args.known()
-	c.foundAway = c.into(roots) != Write
+	c.foundInScratch = c.writeInto(roots) != Write
 	for rest := args[n:]; len(rest) > 0; rest = rest.from(1) {
 		switch rest.first() {
 		case "-name", "-iname", "-path", "-ipath", "-regex", "-iregex", "-printf":
 			rest = rest[1:]
 		case "-delete":
-			class = both(class, c.into(roots))
+			class = combine(class, c.writeInto(roots))
 		case "-fprint", "-fprint0", "-fprintf", "-fls":
-			class = both(class, c.outputs(rest[1:min(2, len(rest))]))
+			class = combine(class, c.outputs(rest[1:min(2, len(rest))]))
 		case "-exec", "-execdir", "-ok", "-okdir":
 			end := slices.IndexFunc(rest, func(w word) bool { return w.text == ";" || w.text == "+" })
 			if end < 0 {
-				return both(class, Unknown)
+				return combine(class, Unknown)
 			}
-			class = both(class, c.within(roots, func() Class { return c.command(rest[1:end]) }))
+			class = combine(class, c.within(roots, func() Class { return c.command(rest[1:end]) }))
 			rest = rest[end:]
 		}
 	}

@@ -30,7 +30,7 @@ func DecideFetch(r Rights, authority string, supplied bool) Decision {
 	return Decision{Verdict: Ask, Reason: reason, Grant: Rule{Allow, HostRule, authority}}
 }
 
-// DecideAddress judges an address that the host of an admitted URL has. One that is not public must be allowed itself.
+// DecideAddress judges an address that the host of an allowed URL resolves to. One that is not public must be allowed itself.
 func DecideAddress(rules []Rule, host string, to netip.AddrPort) Decision {
 	addr := to.Addr().Unmap()
 	authority := netip.AddrPortFrom(addr, to.Port()).String()

@@ -31,7 +31,7 @@ type Catalog struct {
 // List returns every run, and names the damaged traces among the problems.
 // Of a finished trace it reads the first line and the last.
 func (c Catalog) List() (runs []Run, problems []error) {
-	view, problems := c.look()
+	view, problems := c.snapshotFolders()
 	defer view.close()
 	var entries []*entry
 	var owners []string
@@ -52,7 +52,7 @@ func (c Catalog) List() (runs []Run, problems []error) {
 
 // Latest returns the session with the most recent event, among those that wanted accepts.
 func (c Catalog) Latest(wanted func(session string) bool) (session string, found bool) {
-	view, _ := c.look()
+	view, _ := c.snapshotFolders()
 	defer view.close()
 	ended := make([]int64, len(view.folders))
 	inParallel(len(view.folders), func(i int) {
@@ -103,7 +103,7 @@ func (c Catalog) Match(prefix string) []Run {
 	if run := c.run(c.openedIn(prefix), prefix); run.Session != "" && isTrace(run.Trace) {
 		return summarised([]Run{run})
 	}
-	view, _ := c.look()
+	view, _ := c.snapshotFolders()
 	defer view.close()
 	var runs []Run
 	for _, f := range view.folders {

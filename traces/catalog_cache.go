@@ -59,8 +59,8 @@ type view struct {
 	lost    atomic.Bool
 }
 
-// look reads only the folders that have changed since they were cached.
-func (c Catalog) look() (v *view, problems []error) {
+// snapshotFolders reads only the folders that have changed since they were cached.
+func (c Catalog) snapshotFolders() (v *view, problems []error) {
 	v = &view{began: time.Now()}
 	cached := make(chan map[string]*folder, 1)
 	go func() { cached <- readCache(c.Cache) }()
@@ -111,7 +111,7 @@ func (v *view) reread(f *folder, path string) error {
 	return err
 }
 
-// stamp must be taken before the reading that it vouches for. It is zero for a change so recent that the
+// stamp must be taken before the file is read. It is zero for a change so recent that the
 // next one could get the same time.
 func (v *view) stamp(name string) stamp {
 	var stat unix.Stat_t

@@ -5,7 +5,7 @@ type Compaction struct {
 	Cause   string `json:"cause"` // near_limit, context_full or requested
 	By      string `json:"by"`    // model or excerpt
 	Summary string `json:"summary"`
-	// Removed and Kept count messages, the first one apart.
+	// Removed and Kept count messages, not counting the first.
 	Removed     int `json:"removed"`
 	Kept        int `json:"kept"`
 	BytesBefore int `json:"bytes_before"`

@@ -4,6 +4,9 @@
 // A line that Append has returned survives the death of the process, though not
 // a loss of power. The last line is sealed with an Ed25519 key, so Verify shows any
 // later edit, except by someone who holds that key.
+//
+// The package hides the encoding, the locks and the cache of listings. It touches only the
+// files and folders that it is given, and does no masking: its caller must.
 package traces
 
 import (

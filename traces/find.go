@@ -47,7 +47,7 @@ func Find(path string) (found Folder, problems []error) {
 	return found, problems
 }
 
-// head leaves damage to whoever reads the trace.
+// head reads a trace's first line. It ignores damage, which a full reading reports.
 func head(path string) Run {
 	run := Run{ID: strings.TrimSuffix(filepath.Base(path), ".jsonl"), Session: filepath.Base(filepath.Dir(path)), Trace: path}
 	for e, err := range Read(path) {

@@ -66,7 +66,7 @@ func queryTrace(path string, f Filter) iter.Seq2[Hit, error] {
 				continue
 			}
 			if err == nil {
-				err = e.skim(line, bytes.HasSuffix(raw, []byte("\n")))
+				err = e.readChecked(line, bytes.HasSuffix(raw, []byte("\n")))
 			}
 			if err != nil {
 				yield(Hit{}, fmt.Errorf("%s:%d: %w", path, number, err))
@@ -83,8 +83,8 @@ func queryTrace(path string, f Filter) iter.Seq2[Hit, error] {
 // maxNesting keeps a hostile line from exhausting the stack of gjson, which has no limit of its own.
 const maxNesting = 5000
 
-// skim leaves whatever is unusual to the full decoder, which names the cause.
-func (e *fields) skim(line []byte, whole bool) error {
+// readChecked is read for a line that may be damaged. The full decoder judges an unusual one, and names the cause.
+func (e *fields) readChecked(line []byte, whole bool) error {
 	if !whole {
 		return ErrTorn
 	}

@@ -1,6 +1,6 @@
 package traces
 
-// Secret says how close a run came to a secret. It never holds a value.
+// Secret says that a run saw a secret, was refused it or could reach it. It never holds a value.
 type Secret struct {
 	State string `json:"state"` // seen, refused or reachable
 	// Source is a file's path, "$" and a variable's name, or "mcp/" and the name of the server that was given it.

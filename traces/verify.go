@@ -57,8 +57,8 @@ type VerifyOptions struct {
 	Progress func(bytes int)
 }
 
-// mention is a line that names another run.
-type mention struct {
+// runLink is a line that names another run.
+type runLink struct {
 	run, call, by, file string
 	line                int
 }
@@ -69,9 +69,9 @@ type verifier struct {
 	present    map[string]Run
 	sealed     map[string]bool
 	signers    map[string]bool
-	dispatches map[string]mention // by child
-	parents    map[string]mention // by child
-	opened     map[string]mention
+	dispatches map[string]runLink // by child
+	parents    map[string]runLink // by child
+	opened     map[string]runLink
 	pruned     map[string]bool
 	// partLedger says that damage, already reported, hid some of a ledger.
 	partLedger bool
@@ -83,7 +83,7 @@ func Verify(folder Folder, opts VerifyOptions) Verification {
 	v := verifier{
 		VerifyOptions: opts, Verification: Verification{Keys: []string{}, Problems: []Problem{}, Pruned: []Pruning{}, Notes: []string{}},
 		present: map[string]Run{}, sealed: map[string]bool{}, signers: map[string]bool{}, pruned: map[string]bool{},
-		dispatches: map[string]mention{}, parents: map[string]mention{}, opened: map[string]mention{},
+		dispatches: map[string]runLink{}, parents: map[string]runLink{}, opened: map[string]runLink{},
 	}
 	for _, run := range folder.Runs {
 		if v.covers(run.Session) {
@@ -102,12 +102,12 @@ func Verify(folder Folder, opts VerifyOptions) Verification {
 
 func (v *verifier) covers(session string) bool { return v.Session == "" || v.Session == session }
 
-func (v *verifier) report(kind string, at mention, text string) {
+func (v *verifier) report(kind string, at runLink, text string) {
 	v.Problems = append(v.Problems, Problem{Kind: kind, Run: at.run, File: at.file, Line: at.line, Text: text})
 }
 
 // checkSeal reports a line that no trusted key sealed.
-func (v *verifier) checkSeal(line []byte, at mention) bool {
+func (v *verifier) checkSeal(line []byte, at runLink) bool {
 	key, err := sealer(line)
 	switch {
 	case err == errNoSeal: //nolint:errorlint // never wrapped
@@ -154,13 +154,13 @@ func (v *verifier) checkListed(hasLedger bool) {
 	for _, id := range slices.Sorted(maps.Keys(v.sealed)) {
 		switch path := v.present[id].Trace; {
 		case !hasLedger && v.NeedLedger:
-			v.report("missing", mention{file: filepath.Join(filepath.Dir(filepath.Dir(path)), ledgerName)}, "the ledger is gone")
+			v.report("missing", runLink{file: filepath.Join(filepath.Dir(filepath.Dir(path)), ledgerName)}, "the ledger is gone")
 			return
 		case !hasLedger:
 			v.Notes = append(v.Notes, "there is no "+ledgerName+", so a run that was removed with all its subagents would not show")
 			return
 		case v.opened[id].file == "" && !v.partLedger:
-			v.report("unlinked", mention{run: id, file: path}, "the ledger does not list this run: it was cut short or replaced, or the trace is from elsewhere")
+			v.report("unlinked", runLink{run: id, file: path}, "the ledger does not list this run: it was cut short or replaced, or the trace is from elsewhere")
 		}
 	}
 }

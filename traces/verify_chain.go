@@ -11,7 +11,7 @@ import (
 )
 
 // walkChain visits lines while they follow each other. After damage it reports the place and returns false.
-func (v *verifier) walkChain(at mention, visit func(e Event, line []byte, at mention)) bool {
+func (v *verifier) walkChain(at runLink, visit func(e Event, line []byte, at runLink)) bool {
 	file, err := os.Open(at.file)
 	if err != nil {
 		v.report("unreadable", at, err.Error())
@@ -70,14 +70,14 @@ func parseForChain(line []byte) (e Event, err error) {
 
 func (v *verifier) checkTrace(run Run) {
 	v.Traces++
-	last := mention{run: run.ID, file: run.Trace}
+	last := runLink{run: run.ID, file: run.Trace}
 	if other, twice := v.present[run.ID]; twice {
 		v.report("unlinked", last, "a second trace of this run, beside "+other.Trace)
 	}
 	v.present[run.ID] = run
 	before := len(v.Problems)
 	var end []byte
-	whole := v.walkChain(last, func(e Event, line []byte, at mention) {
+	whole := v.walkChain(last, func(e Event, line []byte, at runLink) {
 		v.Events++
 		if _, isStart := e.Body.(RunStart); at.line == 1 && (!isStart || e.Run != run.ID) {
 			v.report("altered", at, "the file does not begin with the run_start of run "+run.ID)
@@ -85,10 +85,10 @@ func (v *verifier) checkTrace(run Run) {
 		switch b := e.Body.(type) {
 		case RunStart:
 			if b.Parent != "" {
-				v.parents[run.ID] = mention{run: run.ID, call: b.ParentCall, by: b.Parent, file: at.file, line: at.line}
+				v.parents[run.ID] = runLink{run: run.ID, call: b.ParentCall, by: b.Parent, file: at.file, line: at.line}
 			}
 		case Dispatch:
-			v.dispatches[b.Child] = mention{run: b.Child, call: b.Call, by: run.ID, file: at.file, line: at.line}
+			v.dispatches[b.Child] = runLink{run: b.Child, call: b.Call, by: run.ID, file: at.file, line: at.line}
 		}
 		if end != nil && at.line == last.line+1 {
 			v.report("altered", at, "a line was added after the run's end")
@@ -110,16 +110,16 @@ func (v *verifier) checkTrace(run Run) {
 	}
 }
 
-// checkLedger believes no removal that a trusted key did not seal.
+// checkLedger accepts a removal only if a trusted key sealed it.
 func (v *verifier) checkLedger(path string) {
 	broken := false
-	whole := v.walkChain(mention{file: path}, func(e Event, line []byte, at mention) {
+	whole := v.walkChain(runLink{file: path}, func(e Event, line []byte, at runLink) {
 		switch b := e.Body.(type) {
 		case Opened:
 			if !v.covers(b.Session) {
 				return
 			}
-			v.opened[b.Trace] = mention{run: b.Trace, by: b.Session, file: path, line: at.line}
+			v.opened[b.Trace] = runLink{run: b.Trace, by: b.Session, file: path, line: at.line}
 		case Pruned:
 			if !v.covers(b.Session) {
 				return

@@ -93,7 +93,7 @@ func printRows(places agents.Places, roster agents.Roster) error {
 	return nil
 }
 
-// showAgent shows the strongest claim to a name, and says where the others are.
+// showAgent shows the definition that takes precedence for a name, and says where the others are.
 func showAgent(c *cli.Context, places agents.Places, roster agents.Roster) error {
 	if c.NArg() != 1 {
 		return usage(errors.New("show takes one name"), c.Command.UsageText)

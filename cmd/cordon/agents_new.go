@@ -49,7 +49,7 @@ func newAgent(c *cli.Context, places agents.Places, roster agents.Roster) error 
 	return nil
 }
 
-// writeTemplate stays below base, wherever a repository's links lead, and replaces nothing.
+// writeTemplate never writes outside base, even through a link, and never overwrites a file.
 func writeTemplate(base, path string, folderMode fs.FileMode) error {
 	if err := os.MkdirAll(base, folderMode); err != nil {
 		return err

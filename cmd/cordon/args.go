@@ -11,10 +11,10 @@ import (
 	"github.com/cordon/cordon/supervisor/app/config"
 )
 
-// arrange moves a command's flags ahead of its operands. The flag parser stops
+// reorderArgs moves a command's flags ahead of its operands. The flag parser stops
 // at the first operand, and would take a later flag for part of a task.
 // The result always begins with the command's name, if args did.
-func arrange(commands []*cli.Command, args []string) ([]string, error) {
+func reorderArgs(commands []*cli.Command, args []string) ([]string, error) {
 	for _, c := range commands {
 		if len(args) == 0 || !c.HasName(args[0]) {
 			continue
@@ -22,7 +22,7 @@ func arrange(commands []*cli.Command, args []string) ([]string, error) {
 		var rest []string
 		var err error
 		if len(c.Subcommands) > 0 {
-			rest, err = arrange(c.Subcommands, args[1:])
+			rest, err = reorderArgs(c.Subcommands, args[1:])
 		} else {
 			rest, err = flagsFirst(c, args[1:])
 		}

@@ -23,7 +23,7 @@ func execute(args []string) int {
 		return report(complete(root, args[1:]), false)
 	}
 	cli.HelpPrinter = manual.PrintHelp
-	args, err := arrange(root.Commands, orUI(args))
+	args, err := reorderArgs(root.Commands, defaultToUI(args))
 	if err == nil {
 		err = root.Run(append([]string{root.Name}, args...))
 	}
@@ -62,15 +62,15 @@ func prepare(commands []*cli.Command) {
 func helpOrUnknown(c *cli.Context) error {
 	switch {
 	case c.Args().Present():
-		return usage(fmt.Errorf("unknown command %q", c.Args().First()), insteadOfUnknown(c))
+		return usage(fmt.Errorf("unknown command %q", c.Args().First()), unknownCommandHint(c))
 	case c.Command.Name == c.App.Name:
 		return cli.ShowAppHelp(c)
 	}
 	return cli.ShowSubcommandHelp(c)
 }
 
-// insteadOfUnknown says what may have been meant: a task, a command of a group, or one of those on offer.
-func insteadOfUnknown(c *cli.Context) string {
+// unknownCommandHint says what may have been meant: a task, a command of a group, or one of those on offer.
+func unknownCommandHint(c *cli.Context) string {
 	word := c.Args().First()
 	if c.Command.Name == c.App.Name && len(strings.Fields(word)) > 1 {
 		return "a task goes after `run`: cordon run \"TASK\""

@@ -16,8 +16,8 @@ import (
 	"github.com/cordon/cordon/supervisor/app/config"
 )
 
-// describedSettings change the description, and mean nothing to the trials.
-var describedSettings = []string{"allow-read", "allow-write", "max-processes", "max-memory", "max-cpus"}
+// ociSettings apply to --oci only, and not to the checks.
+var ociSettings = []string{"allow-read", "allow-write", "max-processes", "max-memory", "max-cpus"}
 
 func doctorCommand() *cli.Command {
 	return &cli.Command{
@@ -29,19 +29,19 @@ func doctorCommand() *cli.Command {
 			jsonFlag("print one JSON object a line"),
 			&cli.BoolFlag{Name: "oci", Usage: "try nothing, and print this project's sandbox in the OCI runtime format", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "write", Usage: "with --oci, describe a writer's sandbox", DisableDefaultText: true},
-		}, settingFlags(execSettingsNamed(append([]string{"sandbox", "image"}, describedSettings...)...))...),
-		Action: examineMachine,
+		}, settingFlags(execSettingsNamed(append([]string{"sandbox", "image"}, ociSettings...)...))...),
+		Action: runDoctor,
 	}
 }
 
-func examineMachine(c *cli.Context) error {
+func runDoctor(c *cli.Context) error {
 	if c.Args().Present() {
 		return usage(fmt.Errorf("doctor takes no argument, and got %q", c.Args().First()), "")
 	}
 	if c.Bool("oci") {
 		return describeSandbox(c)
 	}
-	like, err := sandboxToExamine(c)
+	like, err := doctorSpec(c)
 	if err != nil {
 		return err
 	}
@@ -61,8 +61,8 @@ func examineMachine(c *cli.Context) error {
 	return nil
 }
 
-func sandboxToExamine(c *cli.Context) (sandbox.Spec, error) {
-	for _, name := range append([]string{"write"}, describedSettings...) {
+func doctorSpec(c *cli.Context) (sandbox.Spec, error) {
+	for _, name := range append([]string{"write"}, ociSettings...) {
 		if c.IsSet(name) {
 			return sandbox.Spec{}, usage(fmt.Errorf("--%s applies only to --oci", name), "")
 		}

@@ -53,7 +53,7 @@ func execProgram(c *cli.Context) error {
 	if err := cmp.Or(interrupt.err(), err); err != nil {
 		return err
 	}
-	explain(outcome.Result, outcome.Hints)
+	explainFailure(outcome.Result, outcome.Hints)
 	return exitStatus(outcome.Result.ExitCode)
 }
 
@@ -94,8 +94,8 @@ func sameFile(a, b *os.File) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// explain speaks only where the sandbox may be why the command failed.
-func explain(result sandbox.Result, hints []string) {
+// explainFailure prints the refusals and limits that may be why the command failed.
+func explainFailure(result sandbox.Result, hints []string) {
 	if result.Limit != "" {
 		warn("the command hit a limit: " + plain.Line(result.Limit))
 	}

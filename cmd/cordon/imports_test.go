@@ -51,6 +51,12 @@ func importFault(dir, imported string) string {
 			return "only cmd imports an SDK adapter"
 		}
 	}
+	switch {
+	case isOwn && underPath(own, "supervisor/app") && from != "cmd" && !underPath(dir, "supervisor/app"):
+		return "only cmd is above supervisor/app"
+	case isOwn && underPath(dir, "supervisor/app") && underPath(own, "supervisor/internal"):
+		return "supervisor/app uses only what the supervisor offers to any program"
+	}
 	if to, _, _ := strings.Cut(own, "/"); isOwn && to != from && !slices.Contains(layersBelow[from], to) {
 		return to + " is not below " + from
 	}
@@ -67,6 +73,11 @@ func TestImportRules(t *testing.T) {
 		{"sandbox/internal/gate", ownModule + "policy", true},
 		{"supervisor", ownModule + "supervisor/model/chat", false},
 		{"cmd/cordon", "github.com/openai/openai-go/v3", false},
+		{"cmd/cordon/internal/tui", ownModule + "supervisor/app", true},
+		{"supervisor/app", ownModule + "supervisor/app/config", true},
+		{"supervisor/app", ownModule + "supervisor/model/chat", false},
+		{"supervisor/app", ownModule + "supervisor/internal/mask", false},
+		{"supervisor/internal/run", ownModule + "supervisor/app/config", false},
 		{"policy", ownModule + "traces", false},
 		{"traces", ownModule + "sandbox", false},
 		{"agents", ownModule + "supervisor/model", false},
@@ -99,6 +110,11 @@ func TestImportsRunOneWay(t *testing.T) {
 				t.Errorf("%s imports %s: %s", name, imported, fault)
 			}
 			checked++
+		}
+		if underPath(name, "cmd") && !strings.HasSuffix(name, "_test.go") {
+			if text, _ := os.ReadFile(path.Join(repositoryRoot, name)); strings.Contains(string(text), "supervisor.NewSession(") {
+				t.Errorf("%s assembles a session of its own; open it through supervisor/app", name)
+			}
 		}
 		return nil
 	})

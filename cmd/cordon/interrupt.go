@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// echoTime is how soon a repeated signal is taken for the same one. timeout and npm pass on what their group gets too.
-	echoTime = 50 * time.Millisecond
+	// duplicateSignalTime is how soon a repeated signal is taken for the same one. timeout and npm pass on what their group gets too.
+	duplicateSignalTime = 50 * time.Millisecond
 	// sealTime is how long the traces get to close after a second signal.
 	sealTime = 2 * time.Second
 	// stallTime is how long an interrupted run waits for a reader that has stopped reading.
@@ -41,7 +41,7 @@ func (s signalled) Error() string { return "signal: " + syscall.Signal(s).String
 func (s signalled) Unwrap() []error {
 	passed := sandbox.Signal(s)
 	if syscall.Signal(s) == syscall.SIGPIPE || syscall.Signal(s) == syscall.SIGABRT {
-		passed = sandbox.Signal(syscall.SIGTERM) // These two are about Cordon alone.
+		passed = sandbox.Signal(syscall.SIGTERM) // These two signals concern Cordon alone, so commands get SIGTERM.
 	}
 	return []error{exitStatus(statusSignal + int(s)), passed}
 }
@@ -77,7 +77,7 @@ func (i interruption) escalate(signals <-chan os.Signal) {
 func awaitRepeat(signals <-chan os.Signal) {
 	began := time.Now()
 	for s := range signals {
-		if s != syscall.SIGHUP && time.Since(began) > echoTime {
+		if s != syscall.SIGHUP && time.Since(began) > duplicateSignalTime {
 			return
 		}
 	}
@@ -87,12 +87,12 @@ func (i interruption) err() error { return context.Cause(i.ctx) }
 
 // guard returns w, changed so that a failed write stops the run, and a stuck one does not hold up its end.
 func (i interruption) guard(w io.Writer) io.Writer {
-	return guarded{stop: i.stop, to: &abandonable{ended: i.ctx.Done(), to: w}}
+	return guarded{stop: i.stop, to: &stallingWriter{ended: i.ctx.Done(), to: w}}
 }
 
-// guardProgress is guard for what the run can do without. As in any pipeline, it still ends when the reader does.
+// guardProgress is guard for output that may be lost. As in any pipeline, it still ends when the reader does.
 func (i interruption) guardProgress(w io.Writer) io.Writer {
-	return guarded{stop: i.stop, to: &abandonable{ended: i.ctx.Done(), to: w}, optional: true}
+	return guarded{stop: i.stop, to: &stallingWriter{ended: i.ctx.Done(), to: w}, optional: true}
 }
 
 // guarded stops the run when a write fails.
@@ -120,14 +120,14 @@ func (g guarded) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// abandonable drops all output once a write has stalled in a run that has ended.
-type abandonable struct {
+// stallingWriter drops all output once a write has stalled in a run that has ended.
+type stallingWriter struct {
 	ended     <-chan struct{}
 	to        io.Writer
 	abandoned atomic.Bool
 }
 
-func (a *abandonable) Write(p []byte) (int, error) {
+func (a *stallingWriter) Write(p []byte) (int, error) {
 	if a.abandoned.Load() {
 		return len(p), nil
 	}

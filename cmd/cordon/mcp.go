@@ -55,7 +55,7 @@ func serveMCP(c *cli.Context) error {
 		warn("waiting for an MCP client on stdin; name this command in your agent's configuration, or see `cordon mcp --help`")
 	}
 	interrupt := watchSignals(c.Context)
-	// A client reads what it waits for, so no call pays for the goroutine that guard adds to a write.
+	// A client always reads its replies, so writes cannot stall and need none of the goroutine that guard adds.
 	replies := guarded{stop: interrupt.stop, to: os.Stdout}
 	outcome, err := session.Lend(interrupt.ctx, c.Bool("write"), func(ctx context.Context, box *supervisor.Toolbox) error {
 		return mcpserver.Serve(ctx, replies, box, c.App.Version, project.Root, c.Bool("write"))
@@ -63,5 +63,5 @@ func serveMCP(c *cli.Context) error {
 	if err := cmp.Or(interrupt.err(), err); err != nil {
 		return err
 	}
-	return conclude(outcome)
+	return exitFor(outcome)
 }

@@ -96,7 +96,7 @@ func adoptProject(c *cli.Context) error {
 	return nil
 }
 
-// warnOfReplaced explains an empty history to someone who had one at this path.
+// warnOfReplaced explains why the history is empty when another folder used to be at this path.
 func warnOfReplaced(project supervisor.Project) {
 	if id := project.Replaced(); id != "" {
 		warn("another folder was at this path before, and this one has neither its history nor its trust; " +

@@ -88,7 +88,7 @@ func runTask(c *cli.Context) error {
 	if skippedStdin && outcome.Status == traces.Done && piped.Unread(os.Stdin) {
 		outcome.Status, outcome.Reason = traces.Incomplete, "stdin came after the task had begun, and the model did not get it; "+waitHint
 	}
-	return conclude(outcome)
+	return exitFor(outcome)
 }
 
 func runSetup(c *cli.Context) (*app.Setup, error) {
@@ -126,7 +126,7 @@ func printAnswer(stdout io.Writer, answer string) {
 	fmt.Fprintln(stdout, strings.TrimSuffix(answer, "\n"))
 }
 
-func conclude(outcome supervisor.Outcome) error {
+func exitFor(outcome supervisor.Outcome) error {
 	if outcome.Status == traces.Done {
 		return nil
 	}

@@ -17,8 +17,8 @@ import (
 
 const (
 	maxStdinBytes = 4 << 20
-	// goOn is the task of a resume that is given none.
-	goOn = "Go on from where you left off."
+	// resumeTask is the task of a resume that is given none.
+	resumeTask = "Go on from where you left off."
 	// waitHint names the form that waits for stdin however long it is silent.
 	waitHint = `cordon run "TASK" - waits for it, and </dev/null skips it`
 )
@@ -65,7 +65,7 @@ func readTask(c *cli.Context, timeout time.Duration) (task string, skipped bool,
 	case c.Args().Present():
 		return "", false, usage(errors.New("the task is empty"), "")
 	case c.IsSet("resume"):
-		task = goOn
+		task = resumeTask
 	default:
 		return "", false, errNoTask
 	}

@@ -12,15 +12,15 @@ import (
 // meterStep is how much is read between looks at the clock, so small jobs show nothing.
 const meterStep = 16 << 20
 
-// meter shows on stderr how far a read has come: in place on a terminal, and otherwise in a line now and then.
-type meter struct {
+// progressMeter shows on stderr how far a read has come: in place on a terminal, and otherwise in a line now and then.
+type progressMeter struct {
 	total, done, next int64
 	shown             time.Time
 	terminal, drawn   bool
 }
 
-func newMeter(runs []traces.Run) *meter {
-	m := &meter{next: meterStep, terminal: console.IsTerminal(os.Stderr)}
+func newProgressMeter(runs []traces.Run) *progressMeter {
+	m := &progressMeter{next: meterStep, terminal: console.IsTerminal(os.Stderr)}
 	for _, run := range runs {
 		if info, err := os.Stat(run.Trace); err == nil {
 			m.total += info.Size()
@@ -29,7 +29,7 @@ func newMeter(runs []traces.Run) *meter {
 	return m
 }
 
-func (m *meter) add(bytes int) {
+func (m *progressMeter) add(bytes int) {
 	if m.done += int64(bytes); m.done < m.next {
 		return
 	}
@@ -45,7 +45,7 @@ func (m *meter) add(bytes int) {
 }
 
 // clear makes room for other output.
-func (m *meter) clear() {
+func (m *progressMeter) clear() {
 	if m.drawn {
 		m.drawn = false
 		fmt.Fprint(os.Stderr, "\r\x1b[K")

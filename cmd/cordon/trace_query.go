@@ -129,8 +129,8 @@ func queryTraces(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	meter, out, found := newMeter(set.Runs), bufio.NewWriterSize(os.Stdout, 64<<10), false
-	filter.Progress = meter.add
+	progressMeter, out, found := newProgressMeter(set.Runs), bufio.NewWriterSize(os.Stdout, 64<<10), false
+	filter.Progress = progressMeter.add
 	asJSON, terminal := c.Bool("json"), console.IsTerminal(os.Stdout)
 	var lines io.Writer = out
 	if terminal {
@@ -153,14 +153,14 @@ func queryTraces(c *cli.Context) error {
 			_, err = out.WriteString(view.Hit(hit.Run, e, hit.Hit))
 		}
 		if found = true; terminal {
-			meter.clear()
+			progressMeter.clear()
 			err = out.Flush()
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if meter.clear(); !found && !asJSON {
+	if progressMeter.clear(); !found && !asJSON {
 		warn("no event matches")
 	}
 	return cmp.Or(out.Flush(), reportDamage(set.Problems))

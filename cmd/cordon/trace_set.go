@@ -118,7 +118,7 @@ func locateTraces(c *cli.Context) (set *traceSet, err error) {
 	return set, err
 }
 
-// namesPath leaves to ids what could be one, even if a file has that name.
+// namesPath is false for whatever could be an id, even if a file has that name.
 func namesPath(arg string) bool {
 	_, err := os.Stat(arg)
 	return strings.Contains(arg, "/") || err == nil && strings.Trim(arg, "0123456789abcdef") != ""

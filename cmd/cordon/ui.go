@@ -29,8 +29,8 @@ func uiCommand() *cli.Command {
 	}
 }
 
-// orUI names the UI's command in a command line that has none.
-func orUI(args []string) []string {
+// defaultToUI names the UI's command in a command line that has none.
+func defaultToUI(args []string) []string {
 	if len(args) > 0 && (!strings.HasPrefix(args[0], "-") || slices.Contains([]string{"h", "help", "v", "version"}, strings.TrimLeft(args[0], "-"))) {
 		return args
 	}

@@ -44,7 +44,7 @@ func TestNoiseNeitherPanicsNorHidesALaterPassword(t *testing.T) {
 			noise.WriteString(pieces[random.IntN(len(pieces))])
 		}
 		InSecretFile(noise.String())
-		Stands(noise.String(), "word", pieces[random.IntN(len(pieces))])
+		UsedAsCredential(noise.String(), "word", pieces[random.IntN(len(pieces))])
 		if text := noise.String() + "\nDB_PASSWORD=Zq81xWv47\n"; !slices.Contains(InSecretFile(text), "Zq81xWv47") {
 			t.Fatalf("missed in %q", text)
 		}

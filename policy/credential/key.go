@@ -1,7 +1,7 @@
 // Package credential tells credentials from settings, by the key that a value stands under and by the value's shape.
 //
 // It is a judgement, not a parse: it takes the text of any settings file, and errs towards calling
-// a value a credential where its key says so.
+// a value a credential where its key says so. It touches no file.
 package credential
 
 import (

@@ -2,22 +2,22 @@ package credential
 
 import "strings"
 
-// Reach is how much text on each side of a value Introduces and Stands need.
+// Reach is how much text on each side of a value MayFollow and UsedAsCredential need.
 const (
 	ReachBefore = 160
 	ReachAfter  = 5
 )
 
-// Introduces reports whether a credential may follow this text, so that Stands is worth asking.
-func Introduces(before string) bool {
-	key, _ := lead(before)
+// MayFollow reports whether a credential may follow this text, so that UsedAsCredential is worth asking.
+func MayFollow(before string) bool {
+	key, _ := trailingName(before)
 	return strings.HasSuffix(before, ":") || strings.HasSuffix(before, " -p") || IsKey(key) || strings.EqualFold(key, "by")
 }
 
-// Stands reports whether an Ordinary value is used as a credential between these texts:
+// UsedAsCredential reports whether an Ordinary value is used as a credential between these texts:
 // as the value of a key that names one, or as the password in a URL, a command or .pgpass.
 // A variable in source that happens to have the value's name is not.
-func Stands(before, value, after string) bool {
+func UsedAsCredential(before, value, after string) bool {
 	before = before[strings.LastIndexAny(before, "\r\n")+1:]
 	word := before[strings.LastIndexAny(before, " \t")+1:]
 	ended := after == "" || strings.IndexByte("\r\n \t\"'`\\\x1b", after[0]) >= 0
@@ -32,7 +32,7 @@ func Stands(before, value, after string) bool {
 	if word == "-p" {
 		return ended && strings.Contains(before, "mysql")
 	}
-	key, separator := lead(before)
+	key, separator := trailingName(before)
 	quote := separator[len(strings.TrimRight(separator, "\"'`")):]
 	separator = strings.TrimLeft(strings.TrimRight(separator, "\\\"'`"), "\\\"']")
 	operator, variable := strings.TrimSpace(separator), key == strings.ToUpper(key)
@@ -61,13 +61,13 @@ func Stands(before, value, after string) bool {
 	case operator == "=" || operator == ":":
 		// Source ends such a line with punctuation, or goes on with an expression.
 		rest := strings.TrimLeft(after, " \t")
-		return (rest == "" || strings.IndexByte("\r\n#\\\x1b", rest[0]) >= 0) && (variable || !handsOn(before, key, operator, value))
+		return (rest == "" || strings.IndexByte("\r\n#\\\x1b", rest[0]) >= 0) && (variable || !passesVariable(before, key, operator, value))
 	}
 	return false
 }
 
-// handsOn reports source that passes a variable on, as in self.password = password.
-func handsOn(before, key, operator, value string) bool {
+// passesVariable reports source that passes a variable on, as in self.password = password.
+func passesVariable(before, key, operator, value string) bool {
 	if operator == "=" {
 		return strings.Contains(key, ".") || IsKey(value) && (strings.Contains(before, "  ") || strings.Contains(before, "\t"))
 	}
@@ -79,8 +79,8 @@ func isNetrc(before, after string) bool {
 		strings.Trim(before, " \t0123456789") == "password" && (after == "" || after[0] == '\n' || after[0] == '\r')
 }
 
-// lead splits the end of a text into a name and the punctuation after it.
-func lead(before string) (key, separator string) {
+// trailingName splits the end of a text into a name and the punctuation after it.
+func trailingName(before string) (key, separator string) {
 	rest := strings.TrimRight(before, " \t\"'`\\=:>,]-")
 	return keyBefore(rest), before[len(rest):]
 }

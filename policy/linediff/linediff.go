@@ -1,4 +1,4 @@
-// Package linediff finds the lines in which two texts differ.
+// Package linediff finds the lines in which two texts differ. It hides the choice of algorithm, and touches no file.
 package linediff
 
 import (

@@ -3,6 +3,8 @@
 // Flags, variables and the user's file are trusted. The project's file is not:
 // it can narrow and nothing else. A file that cannot be understood in full is an
 // error, because the part left out might have been a restriction.
+//
+// It reads those files, and writes only the rules that the user saves. Programs use it through package app.
 package config
 
 import (

@@ -9,7 +9,7 @@ const (
 	anywhere scope = iota
 	// asWord spares longer words that hold the value.
 	asWord
-	// asCredential is for a value that is also an ordinary word, and asks credential.Stands.
+	// asCredential is for a value that is also an ordinary word, and asks credential.UsedAsCredential.
 	asCredential
 )
 

@@ -98,7 +98,7 @@ func (w *Writer) findValues(from int) {
 				w.mark(seen)
 				break
 			}
-			if before := w.before(seen); startsWord(before) && (seen.scope == asWord || credential.Introduces(string(before))) {
+			if before := w.before(seen); startsWord(before) && (seen.scope == asWord || credential.MayFollow(string(before))) {
 				w.unsure = append(w.unsure, seen)
 			}
 		}
@@ -126,7 +126,7 @@ func (w *Writer) settle(end ending) (hold int) {
 			hold = min(hold, s.end-len(s.value))
 			return false
 		}
-		if (len(after) == 0 || !isAlnum(after[0])) && (s.scope == asWord || credential.Stands(string(w.before(s)), s.value, string(after))) {
+		if (len(after) == 0 || !isAlnum(after[0])) && (s.scope == asWord || credential.UsedAsCredential(string(w.before(s)), s.value, string(after))) {
 			w.mark(s)
 		}
 		return true

@@ -1,4 +1,5 @@
 // Package console shares one terminal between progress and approval prompts.
+// It hides the locking and the polling, and touches only the terminal that it is given.
 package console
 
 import (

@@ -28,7 +28,7 @@ func describe(r supervisor.ApprovalRequest) string {
 	case r.Command == "":
 		fmt.Fprintf(&b, "\n%s asks to use %s on %s:\n%s", who, plain.Line(r.Tool), paths, plain.Indent(gutter, r.Diff))
 	default:
-		fmt.Fprintf(&b, "\n%s asks to run%s:\n%s", who, Manner(r), plain.Indent(gutter, r.Command))
+		fmt.Fprintf(&b, "\n%s asks to run%s:\n%s", who, HowItRuns(r), plain.Indent(gutter, r.Command))
 		if paths != "" {
 			fmt.Fprintf(&b, "Run read-only, it failed after trying to change: %s\n", paths)
 		}
@@ -43,33 +43,33 @@ func describe(r supervisor.ApprovalRequest) string {
 	return b.String() + choices(r)
 }
 
-// Manner words how a command would run, starting with its separator.
-func Manner(r supervisor.ApprovalRequest) string {
+// HowItRuns describes how a command would run. The text starts with a space or a comma.
+func HowItRuns(r supervisor.ApprovalRequest) string {
 	switch {
 	case r.ReadOnly:
 		return ", read-only"
 	case policy.IsMCP(r.Tool):
 		return " a tool of an MCP server"
 	case r.Tool == "shell_bg":
-		return " in the background, with leave to change the workspace"
+		return " in the background, with permission to change the workspace"
 	case r.Tool == "git_fetch", r.Tool == "git_push":
 		return ", with your credentials"
 	}
-	return ", with leave to change the workspace"
+	return ", with permission to change the workspace"
 }
 
 func choices(r supervisor.ApprovalRequest) string {
 	switch r.Widest {
 	case supervisor.ThisRun:
-		return fmt.Sprintf("y allows it once; r allows %s for this run.\n", Covered(r.Rule))
+		return fmt.Sprintf("y allows it once; r allows %s for this run.\n", RuleScope(r.Rule))
 	case supervisor.Saved:
-		return fmt.Sprintf("y allows it once; r allows %s for this run; s saves that as a rule for this project.\n", Covered(r.Rule))
+		return fmt.Sprintf("y allows it once; r allows %s for this run; s saves that as a rule for this project.\n", RuleScope(r.Rule))
 	}
 	return ""
 }
 
-// Covered words what a rule allows, safe to print.
-func Covered(rule policy.Rule) string {
+// RuleScope describes what a rule allows, safe to print.
+func RuleScope(rule policy.Rule) string {
 	switch {
 	case rule.Kind == policy.PathRule:
 		return "edits to this file"

@@ -124,7 +124,7 @@ func (r *runSpans) endChat(e traces.Event, b traces.ModelTurn) {
 	r.chat = nil
 }
 
-// splitModel parts PROVIDER:MODEL, and names the provider as the conventions do.
+// splitModel splits PROVIDER:MODEL, and names the provider as the conventions do.
 func splitModel(name string) (attribute, string) {
 	provider, model, found := strings.Cut(name, ":")
 	switch {

@@ -69,7 +69,7 @@ func (j *Job) stop(s syscall.Signal, wholeGroup bool) {
 	defer j.stopping.Unlock()
 	drain(j.continues)
 	j.pause(func() {
-		// Under a script the shell does not wait for us to stop, and may have said fg already.
+		// Under a script the shell does not wait for us to stop, and may have resumed the job already.
 		if len(j.continues) == 0 {
 			j.stopSelf(s, wholeGroup)
 		}

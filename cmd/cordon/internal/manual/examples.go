@@ -1,4 +1,5 @@
 // Package manual derives the help's examples, the man page and shell completion from the command tree.
+// It reads no file and no setting.
 package manual
 
 import (

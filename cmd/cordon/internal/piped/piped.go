@@ -52,7 +52,7 @@ func Read(f *os.File, o Options) ([]byte, error) {
 	done := make(chan error, 1)
 	go func() {
 		err := ErrSilent
-		if !o.Optional || begins(f) {
+		if !o.Optional || awaitFirstByte(f) {
 			data, err = io.ReadAll(io.LimitReader(f, o.MaxBytes))
 		}
 		done <- err
@@ -75,8 +75,8 @@ func Unread(f *os.File) bool {
 	return err == nil && waiting > 0 && IsRedirected(f)
 }
 
-// begins waits for the first byte or the end, for as long as the pipeline is at work: a build or a test run can be silent for minutes.
-func begins(f *os.File) bool {
+// awaitFirstByte waits for the first byte or the end, for as long as the pipeline is at work: a build or a test run can be silent for minutes.
+func awaitFirstByte(f *os.File) bool {
 	if readable(f, 0) {
 		return true
 	}

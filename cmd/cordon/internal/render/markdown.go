@@ -50,8 +50,8 @@ func (s *Stream) Lines(t Theme, source string, width int) []string {
 	rest, from := source[len(s.settled):], len(s.settled)
 	lines := s.lines[:len(s.lines):len(s.lines)]
 	for line := range strings.Lines(rest) {
-		if tooInvolved(line) {
-			return apart(lines, Wrap(rest, width))
+		if tooComplex(line) {
+			return joinBlocks(lines, Wrap(rest, width))
 		}
 	}
 	d := document{t, []byte(rest)}
@@ -60,18 +60,18 @@ func (s *Stream) Lines(t Theme, source string, width int) []string {
 		if next := n.NextSibling(); next != nil && next.NextSibling() == nil && n.HasBlankPreviousLines() && n.Pos() > 0 {
 			s.settled, s.lines = source[:from+strings.LastIndexByte(rest[:n.Pos()], '\n')+1], lines[:len(lines):len(lines)]
 		}
-		lines = apart(lines, d.block(n, width))
+		lines = joinBlocks(lines, d.block(n, width))
 	}
 	return lines
 }
 
-func tooInvolved(line string) bool {
+func tooComplex(line string) bool {
 	marks := strings.TrimSuffix(line, strings.TrimLeft(line, ">-*+.)0123456789 \t"))
 	return len(line) > maxMarkdownLine || strings.Count(line, "|") > maxMarks || strings.Count(marks, ">")+len(strings.Fields(marks)) > maxMarks
 }
 
-// apart joins two blocks with an empty line.
-func apart(above, below []string) []string {
+// joinBlocks joins two blocks with an empty line.
+func joinBlocks(above, below []string) []string {
 	if len(above) > 0 && len(below) > 0 {
 		above = append(above, "")
 	}

@@ -82,7 +82,7 @@ func stacked(rows [][]string, width int) (lines []string) {
 		for i, cell := range cells {
 			record = append(record, flow(rows[0][i]+": "+cell, width)...)
 		}
-		lines = apart(lines, record)
+		lines = joinBlocks(lines, record)
 	}
 	return lines
 }

@@ -68,16 +68,16 @@ func (p *Page) AddPatch(path, action, patch, note string) error {
 	return p.full()
 }
 
-// stretch is a run of a patch's lines that are of one kind.
-type stretch struct{ Class, Text string }
+// patchSection is a run of a patch's lines that are of one kind.
+type patchSection struct{ Class, Text string }
 
-func patchLines(patch string) (stretches []stretch) {
+func patchLines(patch string) (stretches []patchSection) {
 	classes := map[byte]string{'+': "add", '-': "del", '@': "dim"}
 	patch = plain.Block(patch)
 	start, end := 0, 0
 	for line := range strings.Lines(patch) {
 		if class := classes[line[0]]; len(stretches) == 0 || stretches[len(stretches)-1].Class != class {
-			stretches, start = append(stretches, stretch{Class: class}), end
+			stretches, start = append(stretches, patchSection{Class: class}), end
 		}
 		end += len(line)
 		stretches[len(stretches)-1].Text = patch[start:end]

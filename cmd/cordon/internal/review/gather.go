@@ -57,7 +57,7 @@ func (p Plan) gaps(verdicts []supervisor.Verdict) map[string]string {
 	return gaps
 }
 
-// merge joins findings of one line whose titles have the same words. The gravest, then the fullest, stands for all.
+// merge joins findings of one line whose titles have the same words. It keeps the most severe, and of those the most detailed.
 func (p Plan) merge(verdicts []supervisor.Verdict) []Finding {
 	deleted := map[string]bool{}
 	for _, f := range p.files {

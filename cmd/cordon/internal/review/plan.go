@@ -54,7 +54,7 @@ func NewPlan(files []supervisor.ProposedFile, mergeBase string, base Base, revie
 	p := Plan{files: files, remarks: map[string]string{}, reviewers: len(reviewers)}
 	room := maxPartBytes
 	if context > 0 {
-		room = int(min(max(context, 1024), maxPartBytes)) // A byte a token leaves most of the context for reading.
+		room = int(min(max(context, 1024), maxPartBytes)) // One byte for each token of context leaves most of it free for reading files.
 	}
 	for _, f := range files {
 		var text string

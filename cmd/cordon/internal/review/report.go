@@ -1,7 +1,7 @@
 // Package review plans the review of a change, gathers the verdicts into a report, and writes it.
 //
 // Every text in a report comes from a model or from the change. Known secrets in it are masked,
-// and nothing else has been done to it: each format keeps it from coming alive.
+// and nothing else has been done to it: each format escapes it.
 package review
 
 import "slices"

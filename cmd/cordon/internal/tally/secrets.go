@@ -7,7 +7,7 @@ import (
 	"github.com/cordon/cordon/traces"
 )
 
-// Sighting is the first time that one run came so close to one secret.
+// Sighting is the first time that a run saw a secret, was refused it or could reach it.
 type Sighting struct {
 	State  string `json:"state"`
 	Source string `json:"source"`

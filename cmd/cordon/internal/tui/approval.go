@@ -48,9 +48,9 @@ func (u *ui) watchApprovals() tea.Cmd {
 	case first == nil:
 		return nil
 	case u.input.text() != "":
-		return a.guard.start(restWhileTyping)
+		return a.guard.start(pauseWhileTyping)
 	}
-	return a.guard.start(restTime)
+	return a.guard.start(pauseTime)
 }
 
 // approvalKey reports whether the prompt took a key. Any other goes on to the message, and disarms the prompt.

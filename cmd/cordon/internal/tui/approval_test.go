@@ -16,7 +16,7 @@ func (s screen) asked(request supervisor.ApprovalRequest) *Question {
 }
 
 // rest lets the keyboard rest, and the terminal reply.
-func (s screen) rest() { s.send(quiet(s.approvals.guard.round), tea.CursorPositionMsg{}) }
+func (s screen) rest() { s.send(pauseOver(s.approvals.guard.round), tea.CursorPositionMsg{}) }
 
 func (s screen) answered(q *Question, want ...supervisor.Answer) {
 	s.t.Helper()
@@ -34,11 +34,11 @@ func TestKeysTypedAheadNeverAnswer(t *testing.T) {
 	s := newScreen(t, 80, 24)
 	s.send(tea.CursorPositionMsg{})
 	first, second := s.asked(supervisor.ApprovalRequest{Command: "one"}), s.asked(supervisor.ApprovalRequest{Command: "two"})
-	stale := quiet(s.approvals.guard.round)
+	stale := pauseOver(s.approvals.guard.round)
 	s.typed("y")
 	s.send(stale, tea.CursorPositionMsg{})
 	s.typed("y")
-	s.send(quiet(s.approvals.guard.round)) // A slow terminal has not replied yet.
+	s.send(pauseOver(s.approvals.guard.round)) // A slow terminal has not replied yet.
 	s.typed("y")
 	s.rest()
 	s.send(tea.PasteMsg{Content: "y"})

@@ -25,7 +25,7 @@ func (u *ui) approvalView(width, height int) []string {
 	}
 	var rule []string
 	if q.Widest > supervisor.Once {
-		rule = render.Paint(t.Dim, render.Wrap("Always allow "+console.Covered(q.Rule)+"? Press "+strings.Join([]string{"r", "s"}[:q.Widest], " or ")+".", width-2))
+		rule = render.Paint(t.Dim, render.Wrap("Always allow "+console.RuleScope(q.Rule)+"? Press "+strings.Join([]string{"r", "s"}[:q.Widest], " or ")+".", width-2))
 	}
 	body := a.body
 	if len(rule) > 2 { // too long to stay in view
@@ -53,7 +53,7 @@ func (u *ui) request(q *Question, width int) []string {
 	}
 	switch {
 	case q.Command != "":
-		say("asks to run" + console.Manner(q.ApprovalRequest) + ":")
+		say("asks to run" + console.HowItRuns(q.ApprovalRequest) + ":")
 		quote(render.Paint(t.Bold, render.Verbatim(q.Command, width-2)))
 		if paths != "" {
 			say("Run read-only, it failed after trying to change: " + paths)
@@ -70,11 +70,11 @@ func (u *ui) request(q *Question, width int) []string {
 	if q.Why != "" {
 		say("Asked because " + q.Why + ".")
 	}
-	return append(lines, render.Paint(t.Dim, render.Wrap(plain.Line(u.reach(q)), width))...)
+	return append(lines, render.Paint(t.Dim, render.Wrap(plain.Line(u.sandboxSummary(q)), width))...)
 }
 
-// reach words what the sandbox would let the request do, from the start of its run's trace.
-func (u *ui) reach(q *Question) string {
+// sandboxSummary words what the sandbox would let the request do, from the start of its run's trace.
+func (u *ui) sandboxSummary(q *Question) string {
 	r := u.runs.byID[q.Run]
 	switch {
 	case q.Tool == "git_fetch", q.Tool == "git_push":
@@ -90,7 +90,7 @@ func (u *ui) reach(q *Question) string {
 	case r == nil:
 		return "Sandbox: unknown."
 	}
-	parts := []string{"writes in the workspace, protected paths apart"}
+	parts := []string{"writes in the workspace, except protected paths"}
 	if q.ReadOnly {
 		parts[0] = "no writes in the workspace"
 	}

@@ -39,7 +39,7 @@ type Backend struct {
 	// interrupt is set during a turn, whose first run is root.
 	interrupt context.CancelFunc
 	root      string
-	// contextSize is the catalogue's for the model contextOf.
+	// contextSize caches the catalogue's context size of the model named by contextOf.
 	contextOf   string
 	contextSize int64
 }
@@ -87,7 +87,7 @@ func (b *Backend) noteAgents() {
 		b.note("Some agents are left out, as untrusted or rejected: see /agents.")
 	}
 	if unserved := b.setup.ResolveModels(roster.Ready()); len(unserved) > 0 && b.setup.ModelName != "" {
-		b.note("The session's model stands in for that of " + strings.Join(unserved, ", ") + ".")
+		b.note("These agents use the session's model in place of their own: " + strings.Join(unserved, ", ") + ".")
 	}
 }
 

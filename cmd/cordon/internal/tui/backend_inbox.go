@@ -35,7 +35,7 @@ func (q *Question) Answer(answer supervisor.Answer) {
 	}
 }
 
-// Next waits for news and returns all of it, in order, so that a flood costs one frame. Each message is a
+// Next waits for messages and returns all of them, in order, so that a flood costs one frame. Each message is a
 // traces.Event, supervisor.Delta, *Question, Withdrawn, Note or TurnEnd. It returns nil after Close.
 func (b *Backend) Next() []tea.Msg {
 	for {

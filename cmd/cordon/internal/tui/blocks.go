@@ -55,7 +55,7 @@ func (u *ui) addRun(r *run) {
 		case u.panelWidth() > 0 || r.status != traces.Running:
 			lines = append(lines, "  "+t.Dim.Render(plain.Brief(r.Task, width)))
 		default:
-			lines = append(lines, "  "+u.doing(r))
+			lines = append(lines, "  "+u.latestStep(r))
 		}
 		if r.refused > 0 {
 			lines = append(lines, "  "+t.Alarm.Render(fmt.Sprintf(" %d refused ", r.refused))+" "+t.Bad.Render(r.refusal))

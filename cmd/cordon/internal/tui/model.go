@@ -15,7 +15,7 @@ import (
 	"github.com/cordon/cordon/traces"
 )
 
-// frameTime is how long news gathers between two frames.
+// frameTime is how long events are collected between two frames.
 const frameTime = 25 * time.Millisecond
 
 // ui is the whole screen's state. Only Bubble Tea's loop touches it.
@@ -127,7 +127,7 @@ func (u *ui) handle(msg tea.Msg) tea.Cmd {
 		u.width, u.height = max(msg.Width, 1), max(msg.Height, 1)
 	case tea.BackgroundColorMsg:
 		u.setTheme(msg.IsDark())
-	case quiet, tea.CursorPositionMsg:
+	case pauseOver, tea.CursorPositionMsg:
 		return u.approvals.guard.update(msg)
 	case news:
 		cmds := []tea.Cmd{u.listen}
@@ -158,10 +158,10 @@ func (u *ui) handle(msg tea.Msg) tea.Cmd {
 			r.entry.touch()
 		}
 	}
-	return u.tellPages(msg)
+	return u.updatePages(msg)
 }
 
-func (u *ui) tellPages(msg tea.Msg) tea.Cmd {
+func (u *ui) updatePages(msg tea.Msg) tea.Cmd {
 	var cmds []tea.Cmd
 	for _, p := range u.pages {
 		cmds = append(cmds, p.update(u, msg))

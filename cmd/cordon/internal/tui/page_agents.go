@@ -88,8 +88,8 @@ func (u *ui) openTrust(list *listPage, roster agents.Roster, e agents.Entry) tea
 	return p.ask(
 		action{"y", "trust", func() tea.Cmd {
 			u.back()
-			list.say(e.Name + " is trusted from the next message.")
-			list.complain(u.backend.Trust(e))
+			list.showMessage(e.Name + " is trusted from the next message.")
+			list.showError(u.backend.Trust(e))
 			return list.refresh(u)
 		}},
 		action{"n", "cancel", func() tea.Cmd { u.back(); return nil }},

@@ -39,7 +39,7 @@ func (u *ui) pickRun(verb, args string) tea.Cmd {
 					continue
 				}
 			}
-			open := func() tea.Cmd { return u.openReversal(r, verb, all) }
+			open := func() tea.Cmd { return u.openUndo(r, verb, all) }
 			if verb == "diff" {
 				open = func() tea.Cmd { return u.openDiff(r) }
 			}
@@ -117,7 +117,7 @@ func (u *ui) openDiff(r traces.Run) tea.Cmd {
 	return p.fetch(func() func() tea.Cmd {
 		diff, err := u.changesOf(r)
 		return func() tea.Cmd {
-			p.complain(err)
+			p.showError(err)
 			p.show(func(width int) []string { return u.drawChanges(diff, width) })
 			return nil
 		}

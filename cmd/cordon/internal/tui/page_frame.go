@@ -38,9 +38,9 @@ func (f *frame) fetch(work func() (apply func() tea.Cmd)) tea.Cmd {
 	return func() tea.Msg { return fetched{f, work()} }
 }
 
-func (f *frame) say(news string) { f.news, f.bad = news, false }
+func (f *frame) showMessage(news string) { f.news, f.bad = news, false }
 
-func (f *frame) complain(err error) {
+func (f *frame) showError(err error) {
 	if err != nil {
 		f.news, f.bad = err.Error(), true
 	}
@@ -56,17 +56,17 @@ func (f *frame) handle(u *ui, msg tea.Msg, actions []action) (tea.Cmd, bool) {
 		}
 	case tea.PasteMsg:
 		if typing {
-			f.complain(f.typed.insert(strings.Join(strings.Fields(msg.Content), " ")))
+			f.showError(f.typed.insert(strings.Join(strings.Fields(msg.Content), " ")))
 		}
 	case tea.KeyPressMsg:
-		f.say("")
+		f.showMessage("")
 		switch key := msg.String(); {
 		case typing && key == "esc":
 			f.typed.set("")
 		case typing && key == "enter":
 			return f.submit(u, actions), true
 		case typing || key == "/":
-			f.complain(f.typed.edit(msg))
+			f.showError(f.typed.edit(msg))
 		case key == "ctrl+o":
 			u.pages = nil
 			return u.openSessions(""), true
@@ -100,12 +100,12 @@ func (f *frame) submit(u *ui, actions []action) tea.Cmd {
 			return c.run(u, strings.TrimSpace(arg))
 		}
 	}
-	f.complain(fmt.Errorf("%s does nothing here", name))
+	f.showError(fmt.Errorf("%s does nothing here", name))
 	return nil
 }
 
-// around frames a body that is already safe. The heading, styled and safe too, follows the title.
-func (f *frame) around(u *ui, heading string, body []string, actions []action, width, height int) []string {
+// drawFrame frames a body that is already safe. The heading, styled and safe too, follows the title.
+func (f *frame) drawFrame(u *ui, heading string, body []string, actions []action, width, height int) []string {
 	t, inner := u.theme, width-frameMargin
 	lines := []string{t.Accent.Bold(true).Render(render.Line(f.title, inner)) + "  " + heading, t.Border.Render(strings.Repeat("─", max(inner, 0)))}
 	foot := []string{lines[1], f.keys(u, actions)}
@@ -136,8 +136,8 @@ func (f *frame) keys(u *ui, actions []action) string {
 	return strings.Join(hints, "   ")
 }
 
-// travel returns how many lines a message asks to move down, or up if negative.
-func travel(msg tea.Msg, screen int) int {
+// scrollDistance returns how many lines a message asks to move down, or up if negative.
+func scrollDistance(msg tea.Msg, screen int) int {
 	const far = 1 << 30
 	key, ok := msg.(tea.KeyPressMsg)
 	if !ok {

@@ -53,7 +53,7 @@ func (p *listPage) refresh(u *ui) tea.Cmd {
 		return func() tea.Cmd {
 			first, chosen := p.rows == nil, p.chosen().id
 			p.rows, p.loading = rows, false
-			p.complain(err)
+			p.showError(err)
 			p.at = slices.IndexFunc(rows, func(r row) bool { return r.id != "" && r.id == chosen })
 			p.move(0)
 			direct := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.direct })
@@ -104,7 +104,7 @@ func (p *listPage) update(u *ui, msg tea.Msg) tea.Cmd {
 	}
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
-		p.move(travel(msg, p.height))
+		p.move(scrollDistance(msg, p.height))
 	case tick:
 		if p.ticking {
 			return p.refresh(u)
@@ -130,7 +130,7 @@ func (p *listPage) view(u *ui, width, height int) []string {
 			body = append(body, "  "+line)
 		}
 	}
-	return p.around(u, u.place(p.top, p.height, len(p.rows)), body, p.actions(), width, height)
+	return p.drawFrame(u, u.place(p.top, p.height, len(p.rows)), body, p.actions(), width, height)
 }
 
 // place says which lines are in view, unless all are.

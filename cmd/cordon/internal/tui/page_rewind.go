@@ -72,7 +72,7 @@ func (u *ui) unrewindRow(direct bool) row {
 }
 
 func (u *ui) openRewind(m supervisor.Message, number, count int) tea.Cmd {
-	return u.openMove(&movePage{
+	return u.openRewindPage(&rewindPage{
 		textPage: &textPage{frame: frame{title: fmt.Sprintf("Rewind to message %d?", number)}},
 		verb:     "rewind", message: m.Text,
 		promise: fmt.Sprintf("This takes %s out of the conversation, with all that followed, and gives you this one to edit:", amount(count-number+1, "message")),
@@ -82,7 +82,7 @@ func (u *ui) openRewind(m supervisor.Message, number, count int) tea.Cmd {
 }
 
 func (u *ui) openUnrewind() tea.Cmd {
-	return u.openMove(&movePage{
+	return u.openRewindPage(&rewindPage{
 		textPage: &textPage{frame: frame{title: "Take back the rewind?"}},
 		verb:     "redo", do: u.backend.Unrewind,
 		promise: "This brings back the messages that the last rewind took out.",
@@ -90,15 +90,15 @@ func (u *ui) openUnrewind() tea.Cmd {
 	})
 }
 
-// A movePage shows a rewind, or the way back from one, before it is done, and asks.
-type movePage struct {
+// A rewindPage shows a rewind, or the way back from one, before it is done, and asks.
+type rewindPage struct {
 	*textPage
-	// news has a place for the number of paths.
+	// news is the format of the final message, which takes the number of paths.
 	verb, promise, message, news string
 	do                           func(dryRun bool) (supervisor.UndoReport, error)
 }
 
-func (u *ui) openMove(p *movePage) tea.Cmd {
+func (u *ui) openRewindPage(p *rewindPage) tea.Cmd {
 	u.open(p)
 	return p.fetch(func() func() tea.Cmd {
 		plan, err := p.do(true)
@@ -113,7 +113,7 @@ func (u *ui) openMove(p *movePage) tea.Cmd {
 	})
 }
 
-func (p *movePage) drawPlan(u *ui, plan supervisor.UndoReport, width int) []string {
+func (p *rewindPage) drawPlan(u *ui, plan supervisor.UndoReport, width int) []string {
 	lines := append(render.Wrap(p.promise, width), "")
 	if p.message != "" {
 		quoted := render.Wrap(head(p.message, quotedLines*4*width), width-2)
@@ -130,8 +130,8 @@ func (p *movePage) drawPlan(u *ui, plan supervisor.UndoReport, width int) []stri
 }
 
 // refuse says why the conversation stays where it is.
-func (p *movePage) refuse(u *ui, report supervisor.UndoReport, err error) {
-	why := "The files and the conversation stay as they are, since other work on these paths would be lost. Settle them, and try again."
+func (p *rewindPage) refuse(u *ui, report supervisor.UndoReport, err error) {
+	why := "The files and the conversation stay as they are, since other work on these paths would be lost. Resolve the conflicts, and try again."
 	if err != nil {
 		why = "The conversation stays as it is: " + err.Error()
 	}
@@ -141,9 +141,9 @@ func (p *movePage) refuse(u *ui, report supervisor.UndoReport, err error) {
 	})
 }
 
-func (p *movePage) perform(u *ui) tea.Cmd {
+func (p *rewindPage) perform(u *ui) tea.Cmd {
 	p.actions, p.working = nil, true
-	p.say("Working…")
+	p.showMessage("Working…")
 	return func() tea.Msg {
 		report, err := p.do(false)
 		if err == nil && len(report.Conflicts) == 0 {
@@ -151,7 +151,7 @@ func (p *movePage) perform(u *ui) tea.Cmd {
 		}
 		return fetched{&p.frame, func() tea.Cmd {
 			p.working = false
-			p.say("")
+			p.showMessage("")
 			p.refuse(u, report, err)
 			return nil
 		}}

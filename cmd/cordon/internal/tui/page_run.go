@@ -41,7 +41,7 @@ func (u *ui) openRun(r traces.Run, tab int) tea.Cmd {
 	return p.fetch(func() func() tea.Cmd {
 		events, err := u.backend.Log(r)
 		return func() tea.Cmd {
-			p.complain(err)
+			p.showError(err)
 			for _, e := range append(events, p.early...) {
 				p.add(u, e)
 			}
@@ -128,7 +128,7 @@ func (p *runPage) readChanges(u *ui) tea.Cmd {
 		diff, err := u.changesOf(p.run)
 		return func() tea.Cmd {
 			p.diffing = false
-			p.complain(err)
+			p.showError(err)
 			files := &p.tabs[filesTab]
 			if len(files.blocks) == 0 {
 				files.held, files.end = true, p.height
@@ -159,7 +159,7 @@ func (p *runPage) update(u *ui, msg tea.Msg) tea.Cmd {
 		if by := map[string]int{"left": -1, "right": 1}[msg.String()]; by != 0 {
 			return p.turn(u, by)
 		}
-		p.tabs[p.tab].scroll(travel(msg, p.height))
+		p.tabs[p.tab].scroll(scrollDistance(msg, p.height))
 	case traces.Event:
 		if msg.Run == p.run.ID && !p.read {
 			p.early = append(p.early, msg)
@@ -175,7 +175,7 @@ func (p *runPage) update(u *ui, msg tea.Msg) tea.Cmd {
 }
 
 func (p *runPage) view(u *ui, width, height int) []string {
-	t, r := u.theme, u.freshest(p.run)
+	t, r := u.theme, u.latestState(p.run)
 	var tabs string
 	for i, name := range [tabCount]string{"History", "Tools", "Files", "Log"} {
 		style := t.Dim
@@ -190,5 +190,5 @@ func (p *runPage) view(u *ui, width, height int) []string {
 		body = []string{t.Dim.Render("It has called no tool.")}
 	}
 	state := u.runMark(r) + " " + plain.Line(string(r.status)) + t.Dim.Render(" · "+r.figures())
-	return p.around(u, state, append([]string{tabs, ""}, body...), p.actions(u), width, height)
+	return p.drawFrame(u, state, append([]string{tabs, ""}, body...), p.actions(u), width, height)
 }

@@ -43,7 +43,7 @@ func (u *ui) openSessions(string) tea.Cmd {
 			actions: func() []action { return []action{{"enter", "chat", func() tea.Cmd { u.pages = nil; return nil }}} },
 		}}
 		children := byParent(runs)
-		rows = append(rows, u.twigs(&p.frame, children, rootsOf(runs), "", historyTab)...)
+		rows = append(rows, u.childRows(&p.frame, children, rootsOf(runs), "", historyTab)...)
 		earlier := []row{u.heading(""), u.heading("Earlier sessions")}
 		for _, s := range slices.Backward(u.backend.Sessions()) {
 			if s.ID == current || !s.Resumable {
@@ -73,7 +73,7 @@ func (u *ui) openSessions(string) tea.Cmd {
 
 func (u *ui) resumeFrom(f *frame, session string) tea.Cmd {
 	if err := u.backend.Resume(session); err != nil {
-		f.complain(err)
+		f.showError(err)
 		return nil
 	}
 	u.pages = nil
@@ -106,10 +106,10 @@ func (u *ui) branch(f *frame, children map[string][]traces.Run, r traces.Run, jo
 			return append([]action{{"enter", "open", func() tea.Cmd { return u.openRun(r, tab) }}}, u.runActions(f, r)...)
 		},
 	}
-	return append([]row{self}, u.twigs(f, children, children[r.ID], stem, tab)...)
+	return append([]row{self}, u.childRows(f, children, children[r.ID], stem, tab)...)
 }
 
-func (u *ui) twigs(f *frame, children map[string][]traces.Run, runs []traces.Run, stem string, tab int) (rows []row) {
+func (u *ui) childRows(f *frame, children map[string][]traces.Run, runs []traces.Run, stem string, tab int) (rows []row) {
 	for i, r := range runs {
 		joint, below := "├ ", "│ "
 		if i == len(runs)-1 {
@@ -120,8 +120,8 @@ func (u *ui) twigs(f *frame, children map[string][]traces.Run, runs []traces.Run
 	return rows
 }
 
-// freshest prefers what the events say of a run to what its trace said when it was read.
-func (u *ui) freshest(r traces.Run) *run {
+// latestState prefers what the events say of a run to what its trace said when it was read.
+func (u *ui) latestState(r traces.Run) *run {
 	if live := u.runs.byID[r.ID]; live != nil {
 		return live
 	}
@@ -133,8 +133,8 @@ func (u *ui) freshest(r traces.Run) *run {
 
 func (u *ui) runRow(stored traces.Run, joint string, width int) string {
 	const nameWidth, statusWidth, figuresWidth, roomy = 28, 11, 32, 110
-	t, r := u.theme, u.freshest(stored)
-	// A long name gives way to the id, which tells parallel runs apart.
+	t, r := u.theme, u.latestState(stored)
+	// A long name is cut to make room for the id, which tells parallel runs apart.
 	agent := render.Line(r.Agent, max(nameWidth-lipgloss.Width(joint)-12, 4))
 	line := render.Fit(t.Border.Render(joint)+u.runMark(r)+" "+t.Bold.Render(agent)+t.Dim.Render(runLabel("", r.id)), nameWidth)
 	line += render.Fit(plain.Line(string(r.status)), statusWidth)
@@ -153,15 +153,15 @@ func (u *ui) runRow(stored traces.Run, joint string, width int) string {
 func (u *ui) runActions(f *frame, r traces.Run) []action {
 	actions := []action{
 		{"d", "diff", func() tea.Cmd { return u.openDiff(r) }},
-		{"u", "undo", func() tea.Cmd { return u.openReversal(r, "undo", false) }},
-		{"r", "redo", func() tea.Cmd { return u.openReversal(r, "redo", false) }},
+		{"u", "undo", func() tea.Cmd { return u.openUndo(r, "undo", false) }},
+		{"r", "redo", func() tea.Cmd { return u.openUndo(r, "redo", false) }},
 	}
-	if u.freshest(r).status != traces.Running {
+	if u.latestState(r).status != traces.Running {
 		return actions
 	}
 	return append(actions, action{"x", "stop", func() tea.Cmd {
-		f.say("Told " + runLabel(r.Agent, r.ID) + " to stop.")
-		f.complain(u.backend.Stop(r.ID))
+		f.showMessage("Told " + runLabel(r.Agent, r.ID) + " to stop.")
+		f.showError(u.backend.Stop(r.ID))
 		return nil
 	}})
 }

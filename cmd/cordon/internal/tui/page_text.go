@@ -6,7 +6,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
-// readingPause keeps a question's keys dead at first, so that what was typed ahead does not answer it.
+// readingPause ignores a question's keys at first, so that what was typed ahead does not answer it.
 const readingPause = 250 * time.Millisecond
 
 // A textPage scrolls through a text, and may ask a question about it.
@@ -51,7 +51,7 @@ func (p *textPage) update(u *ui, msg tea.Msg) tea.Cmd {
 	}
 	cmd, done := p.handle(u, msg, p.offered())
 	if !done {
-		p.top = max(min(p.top+travel(msg, p.height), len(p.lines)-p.height), 0)
+		p.top = max(min(p.top+scrollDistance(msg, p.height), len(p.lines)-p.height), 0)
 	}
 	return cmd
 }
@@ -63,5 +63,5 @@ func (p *textPage) view(u *ui, width, height int) []string {
 	p.height = max(height-frameLines, 1)
 	p.top = max(min(p.top, len(p.lines)-p.height), 0)
 	p.readAll = p.readAll && p.top+p.height < len(p.lines)
-	return p.around(u, u.place(p.top, p.height, len(p.lines)), p.lines[p.top:], p.offered(), width, height)
+	return p.drawFrame(u, u.place(p.top, p.height, len(p.lines)), p.lines[p.top:], p.offered(), width, height)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/cordon/cordon/traces"
 )
 
-// A reversalPage shows an undo or a redo before it is done, and asks.
-type reversalPage struct {
+// An undoPage shows an undo or a redo before it is done, and asks.
+type undoPage struct {
 	*textPage
 	run  traces.Run
 	verb string
@@ -22,8 +22,8 @@ type reversalPage struct {
 	all bool
 }
 
-func (u *ui) openReversal(r traces.Run, verb string, all bool) tea.Cmd {
-	p := &reversalPage{textPage: &textPage{}, run: r, verb: verb, all: all}
+func (u *ui) openUndo(r traces.Run, verb string, all bool) tea.Cmd {
+	p := &undoPage{textPage: &textPage{}, run: r, verb: verb, all: all}
 	p.title = strings.ToUpper(verb[:1]) + verb[1:] + " " + p.label() + "?"
 	u.open(p)
 	return p.fetch(func() func() tea.Cmd {
@@ -31,7 +31,7 @@ func (u *ui) openReversal(r traces.Run, verb string, all bool) tea.Cmd {
 		if all {
 			changes = u.backend.DiffAll
 		}
-		diff, _ := changes(r.ID) // The plan fails on whatever part of this matters to it.
+		diff, _ := changes(r.ID) // Planning the undo reports any error that matters.
 		plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true, All: all})
 		return func() tea.Cmd {
 			p.diff, p.diff.Notes = diff, nil
@@ -52,16 +52,16 @@ func (u *ui) openReversal(r traces.Run, verb string, all bool) tea.Cmd {
 	})
 }
 
-func (p *reversalPage) label() string {
+func (p *undoPage) label() string {
 	if p.all {
 		return runLabel(p.run.Agent, p.run.ID) + " with its subagents"
 	}
 	return runLabel(p.run.Agent, p.run.ID)
 }
 
-func (p *reversalPage) perform(u *ui, skipConflicts bool) tea.Cmd {
+func (p *undoPage) perform(u *ui, skipConflicts bool) tea.Cmd {
 	p.actions, p.working = nil, true
-	p.say("Working…")
+	p.showMessage("Working…")
 	return p.fetch(func() func() tea.Cmd {
 		report, err := u.reverseRun(p.run, p.verb, supervisor.UndoOptions{SkipConflicts: skipConflicts, All: p.all})
 		return func() tea.Cmd {
@@ -73,29 +73,29 @@ func (p *reversalPage) perform(u *ui, skipConflicts bool) tea.Cmd {
 			}
 			u.note(news)
 			u.fail(err)
-			p.say(news)
-			p.complain(err)
+			p.showMessage(news)
+			p.showError(err)
 			p.title = strings.TrimSuffix(p.title, "?")
 			p.show(func(width int) []string { return p.drawReport(u, report, "This changed", width) })
 			if err == nil && len(report.Conflicts) == 0 && u.pages[len(u.pages)-1] == page(p) {
 				u.back()
-				u.sayOnTop(news)
+				u.showOnTopPage(news)
 			}
 			return nil
 		}
 	})
 }
 
-func (u *ui) sayOnTop(news string) {
+func (u *ui) showOnTopPage(news string) {
 	if len(u.pages) == 0 {
 		return
 	}
-	if p, ok := u.pages[len(u.pages)-1].(interface{ say(string) }); ok {
-		p.say(news)
+	if p, ok := u.pages[len(u.pages)-1].(interface{ showMessage(string) }); ok {
+		p.showMessage(news)
 	}
 }
 
-func (p *reversalPage) drawReport(u *ui, report supervisor.UndoReport, lead string, width int) []string {
+func (p *undoPage) drawReport(u *ui, report supervisor.UndoReport, lead string, width int) []string {
 	return slices.Concat(u.drawReport(report, lead, width), []string{"", u.theme.Dim.Render("What the run did:"), ""}, u.drawChanges(p.diff, width))
 }
 

@@ -37,11 +37,11 @@ func (u *ui) card(r *run, width, height int) []string {
 	figures := "  " + t.Dim.Render(plain.Line(r.Tier)+" · "+r.figures())
 	switch {
 	case height <= 1:
-		return []string{name + " " + u.doing(r)}
+		return []string{name + " " + u.latestStep(r)}
 	case height == 2:
-		return []string{name + " " + u.doing(r), figures}
+		return []string{name + " " + u.latestStep(r), figures}
 	case height <= cardFrame:
-		return []string{name, figures, "  " + u.doing(r), ""}[:height]
+		return []string{name, figures, "  " + u.latestStep(r), ""}[:height]
 	}
 	if r.status != traces.Running {
 		name += " " + t.Dim.Render(plain.Line(string(r.status)))
@@ -55,8 +55,8 @@ func (u *ui) card(r *run, width, height int) []string {
 	return append(lines, "")
 }
 
-// doing is a run's latest step.
-func (u *ui) doing(r *run) string {
+// latestStep is a run's latest step.
+func (u *ui) latestStep(r *run) string {
 	if len(r.steps) == 0 {
 		return u.theme.Dim.Render("thinking")
 	}

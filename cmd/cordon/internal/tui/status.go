@@ -41,7 +41,7 @@ func (u *ui) statusLine() string {
 	return " " + render.Cut(model, max(u.width-1-ansi.StringWidth(rest), 8)) + rest
 }
 
-// notice is what shows even over a page.
+// notice is the message that stays visible when a page covers the chat.
 func (u *ui) notice() string {
 	if n := len(u.approvals.queue); n > 0 {
 		return u.theme.Warn.Bold(true).Render(fmt.Sprintf("┃ Approvals waiting in the chat: %d", n)) + " " + u.flash

@@ -50,7 +50,7 @@ func codeQuote(text string) string {
 var markupStart = regexp.MustCompile(`@\w|<[A-Za-z/!?]|\][(\[:]`)
 
 // plainField prepares text for a field that is plain by its standard, but that
-// readers print or post as Markdown. A zero-width space parts what would be markup.
+// readers print or post as Markdown. A zero-width space breaks up what would be markup.
 func plainField(text string) string {
 	lines := safeLines(text)
 	for i, line := range lines {
