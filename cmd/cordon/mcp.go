@@ -55,7 +55,7 @@ func serveMCP(c *cli.Context) error {
 		warn("waiting for an MCP client on stdin; name this command in your agent's configuration, or see `cordon mcp --help`")
 	}
 	interrupt := watchSignals(c.Context)
-	// A client always reads its replies, so writes cannot stall and need none of the goroutine that guard adds.
+	// A client always reads its replies, so writes need none of the goroutine that guard adds against a stall.
 	replies := guarded{stop: interrupt.stop, to: os.Stdout}
 	outcome, err := session.Lend(interrupt.ctx, c.Bool("write"), func(ctx context.Context, box *supervisor.Toolbox) error {
 		return mcpserver.Serve(ctx, replies, box, c.App.Version, project.Root, c.Bool("write"))
