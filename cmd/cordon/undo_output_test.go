@@ -40,6 +40,18 @@ func TestUndoDoesNotFoolMake(t *testing.T) {
 	}
 }
 
+func TestUndoTakesBackAMakefilesStamp(t *testing.T) {
+	for _, ignored := range []string{"", "stamp", "/out"} {
+		t.Run(ignored, func(t *testing.T) {
+			p := newProject(t, "")
+			p.user(`git init -q; echo '` + ignored + `' > .gitignore; mkdir out; printf 'out/stamp: a\n\tcp a copy; touch out/stamp\n' > Makefile
+				echo a > a; make; touch -d '1 hour ago' out/stamp; echo edited > a`)
+			p.expect(0, "undo", p.write("make"))
+			p.user("grep -qx a copy; make; grep -qx edited copy")
+		})
+	}
+}
+
 func TestIgnoredFilesComeAndGoWithoutACopy(t *testing.T) {
 	p := newProject(t, "")
 	p.user("git init -q; printf 'deps\\n*.db\\n' > .gitignore; echo old > src; seq 1000 > my.db; mkdir deps; echo kept > deps/tracked; git add -f deps")

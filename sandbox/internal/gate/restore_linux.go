@@ -56,10 +56,12 @@ func (r *restorer) restore(name string, from, to state, fill func(io.Writer) err
 		return err
 	}
 	switch now, err := r.observe(n, from.SHA256 != "" || to.SHA256 != ""); {
-	case err != nil, now.same(to):
+	case err != nil, now.same(to) && (to.Modified == 0 || to.Modified == now.Modified):
 		return err
 	case !now.same(from):
 		return wire.ErrChanged
+	case now.sameContents(to) && to.Modified != 0:
+		return r.alter("restore", n, func() error { return to.finish(n.fd) })
 	}
 	if from.sameContents(to) {
 		return r.alter("restore", n, func() error { return unix.Chmod(n.self(), to.permissions()) })

@@ -153,6 +153,7 @@ func (p *planner) planPath(path string, history []step) error {
 		if settled {
 			p.Settled++
 		}
+		p.planTime(path, st.last)
 		return nil
 	}
 	p.Kinds[path] = kindOf(st.last)
@@ -198,6 +199,19 @@ func (p *planner) hashLookalikes(path string, history []step) {
 				left.SHA256, history[i].Before.SHA256 = now.SHA256, hash
 			}
 		}
+	}
+}
+
+// planTime gives its old time back to a file that a build tool only touched, such as a makefile's stamp.
+// Anybody's later change is newer than the run's work, so it stays.
+func (p *planner) planTime(path string, steps []step) {
+	if len(steps) == 0 || p.Verb != Undo || !kindOf(steps).Built {
+		return
+	}
+	old, left := steps[0].Before, steps[len(steps)-1].After
+	if p.denial(path) == "" && left.IsFile() && left.Same(old) && old.Modified != 0 && old.Modified != left.Modified && p.isStill(path, left) {
+		p.Kinds[path] = kindOf(steps)
+		p.Moves = append(p.Moves, Move{Path: path, from: version{State: left}, to: version{State: old}})
 	}
 }
 
