@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -171,6 +172,20 @@ func daemon(ctx context.Context, f *fixture, box *Box, rest string, timeout time
 	return pid, done
 }
 
+// hostPID returns our number for a command's process, which a container numbers anew.
+func (f *fixture) hostPID(inside int) int {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, _ := strconv.Atoi(entry.Name())
+		if dir, _ := os.Readlink("/proc/" + entry.Name() + "/cwd"); dir == f.ws &&
+			regexp.MustCompile(`\nNSpid:.*\t`+strconv.Itoa(inside)+`\n`).Match(proc.Read(pid, "status")) {
+			return pid
+		}
+	}
+	f.Fatalf("process %d was not found", inside)
+	return 0
+}
+
 func TestNothingOutlivesACommand(t *testing.T) {
 	for _, how := range []string{"exit", "timeout", "cancel", "close", "launcher killed", "worker killed"} {
 		t.Run(how, func(t *testing.T) {
@@ -186,6 +201,7 @@ func TestNothingOutlivesACommand(t *testing.T) {
 				timeout = time.Second
 			}
 			pid, ended := daemon(ctx, f, box, rest, timeout)
+			pid = f.hostPID(pid)
 			launcher := proc.Ancestor(pid, func(p int) bool { return strings.HasPrefix(string(proc.Read(p, "cmdline")), "cordon-launcher") })
 			switch how {
 			case "cancel":

@@ -17,7 +17,7 @@ import (
 // came with 3, TCP with 4, ioctls with 5, scopes with 6, Unix sockets with 9.
 // Zero is the kernel's own.
 func abis() []int {
-	if tableBackend.Backend == Docker {
+	if inContainer() {
 		return []int{0}
 	}
 	if testing.Short() {
@@ -46,7 +46,7 @@ func (b battery) run(t *testing.T) {
 				observe := b.arm(f)
 				box, before := f.start(Spec{Write: write, maxABI: abi}), observe()
 				for _, attempt := range attempts {
-					if tableBackend.Backend == Docker && strings.HasSuffix(attempt, "# one network") {
+					if inContainer() && strings.HasSuffix(attempt, "# one network") {
 						continue // A container's ports are its own.
 					}
 					out, result := f.run(box, attempt+"\ns=$?; chmod -Rf u+rwx $TMPDIR; rm -rf $TMPDIR/*; exit $s")
@@ -60,8 +60,8 @@ func (b battery) run(t *testing.T) {
 			})
 		}
 	}
-	if strings.Contains(t.Name(), "Table/") {
-		return // The test's run under Landlock has the controls.
+	if testBackend != "" {
+		return // The first pass has the controls.
 	}
 	for _, attempt := range attempts {
 		t.Run("control", func(t *testing.T) {
@@ -301,7 +301,7 @@ $probe sys unshare 0x20000 && cat $top/outside/proof # optional`, bothTiers, fun
 
 func TestTheSandboxItselfIsOutOfReach(t *testing.T) {
 	x32 := "$probe sys 0x40000027 | grep -q ENOSYS"
-	if tableBackend.Backend == Docker { // The engine's own filter kills the calling thread first.
+	if inContainer() { // The engine's own filter kills the calling thread first.
 		x32 = "! timeout -s KILL 1 $probe sys 0x40000027"
 	}
 	for _, abi := range abis() {
@@ -324,6 +324,7 @@ func TestTheSandboxItselfIsOutOfReach(t *testing.T) {
 const confinementTests = "ReadOnly|Outside|Protected|Secrets|Closed|OutOfReach|OwnListeners|Plumbing"
 
 func TestConfinementForAnOrdinaryUser(t *testing.T) {
+	FirstPassOnly(t, "the made-up user may not use the engine")
 	if os.Geteuid() != 0 {
 		t.Log("the other tests already run as an ordinary user")
 		return
@@ -334,6 +335,7 @@ func TestConfinementForAnOrdinaryUser(t *testing.T) {
 }
 
 func TestUnderAnOldContainerProfile(t *testing.T) {
+	FirstPassOnly(t, "a filter on this process does not reach an engine's containers")
 	const denied = "unshare,setns,mount,pidfd_getfd,process_vm_readv,process_vm_writev,ptrace,kcmp"
 	if out, err := again(t, nil, "^Test(OwnListeners|Plumbing|WriterReportsChanges)$", "deny", denied); err != nil {
 		t.Fatalf("%v\n%s", err, out)
@@ -341,6 +343,7 @@ func TestUnderAnOldContainerProfile(t *testing.T) {
 }
 
 func TestNothingStartsWithoutTheKernelsHelp(t *testing.T) {
+	FirstPassOnly(t, "a filter on this process does not reach an engine's containers")
 	for call, cause := range map[string]string{
 		"landlock_create_ruleset": "offers no Landlock", "landlock_restrict_self": "enforce a Landlock ruleset",
 		"seccomp": "seccomp user notification", "capset": "capset",

@@ -27,11 +27,10 @@ type engineFixture struct {
 
 func newEngineFixture(t *testing.T) engineFixture {
 	t.Helper()
-	socket, ok := strings.CutPrefix(os.Getenv("DOCKER_HOST"), "unix://")
-	if !ok && os.Getenv("CI") == "true" {
-		t.Fatal("CI must set DOCKER_HOST to a private engine's socket")
-	} else if !ok {
-		t.Skip("no container engine: set DOCKER_HOST to what .ci/dockerd prints")
+	FirstPassOnly(t, "it names its backend")
+	socket, ok := strings.CutPrefix(engineAddress(t), "unix://")
+	if !ok {
+		t.Fatal("DOCKER_HOST must name a private engine's socket")
 	}
 	return engineFixture{newFixture(t), socket}
 }
@@ -91,7 +90,7 @@ func (f engineFixture) refused(spec Spec, want string) {
 	var err error
 	spec.Workspace, err = OpenWorkspace(f.ws)
 	f.must(err)
-	box, err := Start(f.Context(), spec)
+	box, err := Start(f.Context(), OnTestBackend(spec))
 	if err == nil {
 		box.Close()
 	}

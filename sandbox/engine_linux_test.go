@@ -111,6 +111,7 @@ func (f engineFixture) awaitRemoval(pid int) {
 }
 
 func TestEngineRemovesAKilledUsersContainer(t *testing.T) {
+	FirstPassOnly(t, "it names its backend")
 	if dir := os.Getenv("HOLD_CONTAINER"); dir != "" {
 		f := &fixture{T: t, ws: dir}
 		w, err := OpenWorkspace(dir)

@@ -24,6 +24,7 @@ func verdicts(out string) map[string]string {
 }
 
 func TestStandardLibraryBehindGate(t *testing.T) {
+	FirstPassOnly(t, "it takes minutes, and TestGateAgreesWithKernel runs everywhere")
 	if testing.Short() {
 		t.Skip("it builds three test programs")
 	}

@@ -71,7 +71,7 @@ func (f *fixture) start(spec Spec) *Box {
 		f.must(err)
 	}
 	spec.Read = append(spec.Read, f.probe, f.top+"/outside")
-	box, err := Start(f.Context(), OnTableBackend(spec))
+	box, err := Start(f.Context(), OnTestBackend(spec))
 	f.must(err)
 	f.Cleanup(func() { _ = box.Close() })
 	return box
@@ -147,7 +147,7 @@ func again(t *testing.T, credential *syscall.Credential, tests string, front ...
 	f.must(err)
 	f.must(os.Chmod(dir, 0o755))
 	f.must(os.WriteFile(dir+"/test", binary, 0o755))
-	cmd := exec.Command(dir+"/test", append(front, "-test.short", "-test.skip=^TestContainer", "-test.v", "-test.run", tests)...)
+	cmd := exec.Command(dir+"/test", append(front, "-test.short", "-test.v", "-test.run", tests)...)
 	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: credential}
 	out, err := cmd.CombinedOutput()
 	return string(out), err

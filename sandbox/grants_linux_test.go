@@ -45,7 +45,7 @@ func TestCheckNamesABadGrant(t *testing.T) {
 			t.Errorf("%+v: got %v, want %q", c.spec, err, c.want)
 		}
 	}
-	if _, err := Start(t.Context(), Spec{Workspace: w, Write: true, Writable: one("/proc")}); !errors.Is(err, ErrUnavailable) {
+	if _, err := Start(t.Context(), OnTestBackend(Spec{Workspace: w, Write: true, Writable: one("/proc")})); !errors.Is(err, ErrUnavailable) {
 		t.Errorf("Start took a bad grant: %v", err)
 	}
 }

@@ -77,7 +77,7 @@ func TestProxyServesWritersOnly(t *testing.T) {
 		result.ExitCode == 0 || !s.saw("other.example.com", false) {
 		t.Errorf("another host: %+v", result)
 	}
-	address := box.listener.Addr().String()
+	address := fmt.Sprint("127.0.0.1:", box.setup.Writer.Proxy)
 	reader, err := box.Run(t.Context(), Command{Args: []string{"curl", "-fx", box.proxy.URL(address), s.url + "/file"}})
 	if err != nil || reader.ExitCode == 0 || len(reader.Refused) != 1 {
 		t.Errorf("a read-only command that knows the token: %+v, %v", reader, err)

@@ -108,8 +108,8 @@ func (f *fixture) background(box *Box, write bool, script string) (stop func()) 
 // In each place that two commands share, one moves and swaps folders while the other aims through them.
 func TestRacesChangeNothingOutOfBounds(t *testing.T) {
 	calls := raceCalls
-	if tableBackend.Backend == Docker {
-		calls /= 6 // The gate is the same there, and the table runs twice.
+	if inContainer() {
+		calls /= 6 // The gate is the same there, and a container has two passes.
 	}
 	for _, c := range []struct {
 		name, place    string

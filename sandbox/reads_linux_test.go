@@ -6,19 +6,21 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-
-	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
-func TestContainerHidesSecretsFromWriters(t *testing.T) { InContainers(t, checkWritersSeeNoSecret) }
-
-func checkWritersSeeNoSecret(t *testing.T) {
-	battery{secretReads + `
+func TestContainerHidesSecretsFromWriters(t *testing.T) {
+	b := battery{secretReads + `
 cp .env copy; cat copy
 ln .env l; cat l
 mv dir moved; cat moved/deep/ID_RSA moved/hard
 tar c . | tar xO
-$probe sys openat cwd s:.env 0x200000 0 , dup3 r:0 99 0 , openat cwd s:/proc/self/fd/99 0 0 , read r:2 out:64 64`, []bool{true}, plantSecrets}.run(t)
+$probe sys openat cwd s:.env 0x200000 0 , dup3 r:0 99 0 , openat cwd s:/proc/self/fd/99 0 0 , read r:2 out:64 64`, []bool{true}, plantSecrets}
+	if !inContainer() {
+		b.tiers = nil // Landlock cannot hide them, so only the controls run.
+		b.run(t)
+		return
+	}
+	b.run(t)
 
 	f := newFixture(t)
 	box := f.start(Spec{Write: true})
@@ -28,7 +30,7 @@ $probe sys openat cwd s:.env 0x200000 0 , dup3 r:0 99 0 , openat cwd s:/proc/sel
 	if strings.Contains(out, token) || len(result.Refused) != 1 || result.Refused[0].Kind != "secret" {
 		t.Errorf("a secret that the user added during the run: %s%+v", out, result)
 	}
-	if e := box.Enforcement(); e.Secrets != "hidden" || (e.LandlockABI == 0) != (tableBackend.maxABI == wire.NoLandlock) {
+	if e := box.Enforcement(); e.Secrets != "hidden" || (e.LandlockABI == 0) != withoutLandlock {
 		t.Errorf("%+v", e)
 	}
 }

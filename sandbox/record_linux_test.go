@@ -12,6 +12,7 @@ import (
 )
 
 func TestNewPathsAreListedOrAnnounced(t *testing.T) {
+	FirstPassOnly(t, "only a local worker shares a list")
 	// new/a stays open, so that the run still holds it when it is renamed.
 	const script = `mkdir new; exec 4>new/a; ln -s a "new/b	c"; echo >>a.txt; mkdir .git/refs/x; echo >$TMPDIR/y; mv new/a new/z`
 	all := []string{"new", "new/a", "new/b\tc", "a.txt", ".git/refs/x", "new/z"}
@@ -55,6 +56,7 @@ func TestNewPathsAreListedOrAnnounced(t *testing.T) {
 }
 
 func TestOnlyAFileThatNobodyHoldsIsMovedAside(t *testing.T) {
+	FirstPassOnly(t, "only a local worker shares a list")
 	f := newFixture(t)
 	f.prepare("mkdir ../kept; for f in plain linked held large; do echo $f > $f; done; ln linked twin; seq 1000 >> large; echo " + token + " > ../kept/old")
 	list, err := os.Create(f.top + "/list")

@@ -121,6 +121,7 @@ func TestRestoreLeavesASecretClosed(t *testing.T) {
 }
 
 func TestRestoreInClosedFolders(t *testing.T) {
+	FirstPassOnly(t, "the made-up user may not use the engine")
 	if os.Geteuid() == 0 {
 		if out, err := again(t, &syscall.Credential{Uid: 12345, Gid: 12345}, "^TestRestoreInClosedFolders$"); err != nil {
 			t.Fatalf("%v\n%s", err, out)
@@ -147,7 +148,7 @@ func TestRestoreThatWasKilledIsClearedAway(t *testing.T) {
 	f.prepare("test $(stat -c %a dir) = 555; chmod 755 dir; test $(ls -A dir) = b.txt; test ! -s ../cache/writers.lock")
 
 	f.write("cache/writers.lock", "2 unknown\n")
-	if _, err := Start(t.Context(), spec); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if _, err := Start(t.Context(), OnTestBackend(spec)); err == nil || !strings.Contains(err.Error(), "format 2") {
 		t.Errorf("a newer note: got %v", err)
 	}
 }

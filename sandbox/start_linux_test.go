@@ -8,6 +8,7 @@ import (
 )
 
 func TestABoxInTheBackgroundIsConfinedAlike(t *testing.T) {
+	FirstPassOnly(t, "only a local worker starts in the background")
 	f := newFixture(t)
 	box := f.start(Spec{Background: true})
 	if got, want := box.Enforcement(), f.start(Spec{}).Enforcement(); got != want {
@@ -19,6 +20,7 @@ func TestABoxInTheBackgroundIsConfinedAlike(t *testing.T) {
 }
 
 func TestNothingRunsInABoxThatFailedInTheBackground(t *testing.T) {
+	FirstPassOnly(t, "only a local worker starts in the background")
 	f := newFixture(t)
 	box := f.start(Spec{Background: true, Write: true, Cache: f.top + "/outside/file/cache"})
 	_, errRun := box.Run(t.Context(), Command{Args: Shell("rm a.txt"), Write: true})
@@ -31,6 +33,7 @@ func TestNothingRunsInABoxThatFailedInTheBackground(t *testing.T) {
 }
 
 func TestClosingABoxThatIsStartingLeavesNothing(t *testing.T) {
+	FirstPassOnly(t, "only a local worker starts in the background")
 	f := newFixture(t)
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)

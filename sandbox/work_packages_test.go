@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"testing"
+
+	"github.com/cordon/cordon/sandbox"
 )
 
 // download runs a script without the sandbox, while $REGISTRY serves the folder ~/registry.
@@ -30,6 +32,7 @@ func (u *workUser) zip(name, text string) string {
 }
 
 func TestWorkGo(t *testing.T) {
+	sandbox.FirstPassOnly(t, "it compiles the standard library, and the other toolchains run everywhere")
 	u := workSetup(t, "go")
 	const dep = "../registry/example.com/dep/@v/v1.0.0"
 	u.files(dep+".mod", "module example.com/dep\n", dep+".info", `{"Version":"v1.0.0"}`,

@@ -87,7 +87,7 @@ func (u *workUser) run(write bool, script string, want []string) {
 	u.Helper()
 	workspace, err := sandbox.OpenWorkspace(u.project)
 	u.must(err)
-	box, err := sandbox.Start(u.Context(), sandbox.OnTableBackend(sandbox.Spec{Workspace: workspace, Write: write, Cache: u.cache}))
+	box, err := sandbox.Start(u.Context(), sandbox.OnTestBackend(sandbox.Spec{Workspace: workspace, Write: write, Cache: u.cache}))
 	u.must(err)
 	defer func() { u.must(box.Close()) }()
 	before := u.listing(write)

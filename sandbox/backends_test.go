@@ -1,0 +1,145 @@
+package sandbox
+
+import (
+	"cmp"
+	"flag"
+	"go/ast"
+	"go/parser"
+	gotoken "go/token"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+// passVariable names the backend on which this process runs the tests, with gateAlone after it for
+// a container without Landlock. Unset, they run on the default backend.
+const passVariable, gateAlone = "CORDON_TEST_BACKEND", "-gate-alone"
+
+var testBackend, withoutLandlock = strings.CutSuffix(os.Getenv(passVariable), gateAlone)
+
+// OnTestBackend moves a Spec to the backend that is being tested.
+func OnTestBackend(s Spec) Spec {
+	if s.Backend = cmp.Or(testBackend, s.Backend); withoutLandlock {
+		s.maxABI = wire.NoLandlock
+	}
+	return s
+}
+
+func inContainer() bool { return FeaturesOf(testBackend).Container }
+
+// FirstPassOnly keeps a test from being repeated on the other backends.
+func FirstPassOnly(t *testing.T, why string) {
+	if t.Helper(); testBackend != "" {
+		t.Skip(why)
+	}
+}
+
+// OncePerBackend keeps a test from being repeated in a container without Landlock.
+func OncePerBackend(t *testing.T, why string) {
+	if t.Helper(); withoutLandlock {
+		t.Skip(why)
+	}
+}
+
+// engineAddress skips the test where there is no engine, except in CI.
+func engineAddress(t *testing.T) string {
+	t.Helper()
+	address := os.Getenv("DOCKER_HOST")
+	if address == "" && os.Getenv("CI") == "true" {
+		t.Fatal("CI must set DOCKER_HOST to a private engine")
+	} else if address == "" {
+		t.Skip("no container engine: set DOCKER_HOST to what .ci/dockerd prints")
+	}
+	return address
+}
+
+// All tests of this package run again for each further row of the table of backends, so none can be forgotten.
+func TestEveryBackend(t *testing.T) {
+	FirstPassOnly(t, "it starts the other passes")
+	for _, row := range backends[1:] {
+		passes := []string{row.name}
+		if row.Container {
+			passes = append(passes, row.name+gateAlone)
+		}
+		for _, pass := range passes {
+			t.Run(pass, func(t *testing.T) {
+				engineAddress(t)
+				t.Parallel()
+				cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^Test", "-test.v")
+				for _, name := range []string{"test.short", "test.timeout"} {
+					cmd.Args = append(cmd.Args, "-"+name+"="+flag.Lookup(name).Value.String())
+				}
+				cmd.Env = append(os.Environ(), passVariable+"="+pass)
+				out, err := cmd.CombinedOutput()
+				if t.Logf("%s=%s\n%s", passVariable, pass, out); err != nil || !strings.Contains(string(out), "--- PASS: TestNothingOutsideChanges") {
+					t.Errorf("the pass failed, or left out the confinement tests: %v", err)
+				}
+			})
+		}
+	}
+}
+
+// strayStarts lists the functions that start a box which no pass can move, and do not say why.
+func strayStarts(file *ast.File) (names []string) {
+	for _, decl := range file.Decls {
+		name, stray, excused := "a variable", false, false
+		if fn, ok := decl.(*ast.FuncDecl); ok {
+			name = fn.Name.Name
+		}
+		ast.Inspect(decl, func(n ast.Node) bool {
+			switch callee(n) {
+			case "FirstPassOnly":
+				excused = true
+			case "Start":
+				args := n.(*ast.CallExpr).Args
+				stray = stray || len(args) == 2 && callee(args[1]) != "OnTestBackend"
+			}
+			return true
+		})
+		if stray && !excused && !strings.HasPrefix(name, "Example") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func callee(n ast.Node) string {
+	if call, ok := n.(*ast.CallExpr); ok {
+		switch fun := call.Fun.(type) {
+		case *ast.Ident:
+			return fun.Name
+		case *ast.SelectorExpr:
+			return fun.Sel.Name
+		}
+	}
+	return ""
+}
+
+func TestNoTestMissesABackendSilently(t *testing.T) {
+	check := func(name string, text any) string {
+		file, err := parser.ParseFile(gotoken.NewFileSet(), name, text, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Join(strayStarts(file), ", ")
+	}
+	if got := check("", `package p
+		func moved() { Start(ctx, OnTestBackend(s)) }
+		func excused() { FirstPassOnly(t, "why"); Start(ctx, s) }
+		func silent() { sandbox.Start(ctx, s) }`); got != "silent" {
+		t.Errorf("in the sample, found %q", got)
+	}
+	names, _ := filepath.Glob("*_test.go")
+	if len(names) == 0 {
+		t.Fatal("no test file was found")
+	}
+	for _, name := range names {
+		if got := check(name, nil); got != "" {
+			t.Errorf("%s: in %s, pass the Spec through OnTestBackend, or call FirstPassOnly with the reason", name, got)
+		}
+	}
+}
