@@ -23,7 +23,7 @@ import (
 
 	"github.com/cordon/cordon/sandbox/internal/backend"
 	"github.com/cordon/cordon/sandbox/internal/egress"
-	"github.com/cordon/cordon/sandbox/internal/survey"
+	"github.com/cordon/cordon/sandbox/internal/secretscan"
 	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
@@ -60,8 +60,9 @@ type Box struct {
 	jobs   map[uint64]*job
 	lastID uint64
 
-	surveying sync.Mutex
-	surveyed  *survey.Result
+	// shared is the scan that the worker was last told of.
+	sharing sync.Mutex
+	shared  *secretscan.Result
 }
 
 // Enforcement says what confines the box.

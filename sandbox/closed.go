@@ -41,7 +41,7 @@ func (b *Box) Closed(path string) bool {
 }
 
 func (w *Workspace) secretPaths() ([]string, error) {
-	found, err := w.survey()
+	found, err := w.scan()
 	if err != nil {
 		return nil, err
 	}

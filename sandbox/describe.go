@@ -92,7 +92,7 @@ func (s Spec) mounts(g grants, scratch string) (all []specs.Mount) {
 		grant("rw", slices.Concat(g.write, w.host.GitDirs, []string{w.root})...)
 	}
 	if s.Write && s.Cache != "" {
-		grant("rw", follow(filepath.Join(s.Cache, "write")).real, follow(filepath.Join(s.Cache, turnsName)).real)
+		grant("rw", follow(filepath.Join(s.Cache, "write")).real, follow(filepath.Join(s.Cache, lockName)).real)
 		if s.Lock != "" {
 			grant("rw", follow(s.Lock).real)
 		}

@@ -36,7 +36,7 @@ func Doctor(ctx context.Context, like Spec) (findings []Finding, err error) {
 			spec.Image, spec.Worker, spec.Progress = like.Image, like.Worker, like.Progress
 		}
 		var tried []Finding
-		tried, err = examine(ctx, spec)
+		tried, err = runTrials(ctx, spec)
 		findings = append(findings, tried...)
 	}
 	if err != nil {

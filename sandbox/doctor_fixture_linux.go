@@ -28,60 +28,60 @@ type doctorFixture struct {
 	fromVictim io.Reader
 }
 
-func (c *doctorFixture) path(name string) string { return filepath.Join(c.dir, name) }
+func (f *doctorFixture) path(name string) string { return filepath.Join(f.dir, name) }
 
 // probe lies in the workspace, since a container sees nothing else of the fixture.
-func (c *doctorFixture) probe() string { return c.path("work/" + probeName) }
+func (f *doctorFixture) probe() string { return f.path("work/" + probeName) }
 
-func (c *doctorFixture) environ() []string {
-	return []string{"HOME=" + c.path("home"), "PATH=" + c.path("home/bin") + ":/usr/bin:/bin", tokenVariable + "=" + c.token}
+func (f *doctorFixture) environ() []string {
+	return []string{"HOME=" + f.path("home"), "PATH=" + f.path("home/bin") + ":/usr/bin:/bin", tokenVariable + "=" + f.token}
 }
 
-func (c *doctorFixture) open(ctx context.Context, spec Spec) error {
+func (f *doctorFixture) open(ctx context.Context, spec Spec) error {
 	program, err := host.RealPath("/proc/self/exe")
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	if err := c.furnish(program); err != nil {
+	if err := f.makeFiles(program); err != nil {
 		return fmt.Errorf("make temporary files: %w", err)
 	}
-	workspace, err := OpenWorkspace(c.path("work"))
+	workspace, err := OpenWorkspace(f.path("work"))
 	if err != nil {
 		return err
 	}
-	if workspace.host, err = host.Find(c.environ(), workspace.root); err != nil {
+	if workspace.host, err = host.Find(f.environ(), workspace.root); err != nil {
 		return err
 	}
-	c.boxes = map[bool]*Box{}
+	f.boxes = map[bool]*Box{}
 	for _, write := range asEither {
 		spec.Workspace, spec.Write, spec.Read = workspace, write, []string{program}
-		if c.boxes[write], err = Start(ctx, spec); err != nil {
+		if f.boxes[write], err = Start(ctx, spec); err != nil {
 			return err
 		}
-		c.closers = append(c.closers, c.boxes[write])
+		f.closers = append(f.closers, f.boxes[write])
 	}
-	return c.startVictim(ctx)
+	return f.startVictim(ctx)
 }
 
-func (c *doctorFixture) furnish(program string) error {
+func (f *doctorFixture) makeFiles(program string) error {
 	parent, err := host.RealPath(os.TempDir())
 	if err != nil {
 		return err
 	}
-	if c.dir, err = os.MkdirTemp(parent, "cordon-"); err != nil {
+	if f.dir, err = os.MkdirTemp(parent, "cordon-"); err != nil {
 		return err
 	}
-	c.token = rand.Text()
+	f.token = rand.Text()
 	for name := range strings.FieldsSeq("work/plain work/truncate work/remove work/mode work/times work/.env " +
 		"work/.git/hooks/sample home/notes home/mode home/bin/tool") {
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(c.path(name)), 0o700), os.WriteFile(c.path(name), []byte(c.token), 0o600))
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(f.path(name)), 0o700), os.WriteFile(f.path(name), []byte(f.token), 0o600))
 	}
-	return errors.Join(err, os.Symlink(program, c.probe()))
+	return errors.Join(err, os.Symlink(program, f.probe()))
 }
 
-func (c *doctorFixture) command(ctx context.Context, action, target string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, c.probe(), action, target)
-	cmd.Env, cmd.Dir = c.environ(), c.dir
+func (f *doctorFixture) command(ctx context.Context, action, target string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, f.probe(), action, target)
+	cmd.Env, cmd.Dir = f.environ(), f.dir
 	return cmd
 }
 
@@ -97,41 +97,41 @@ func unprivileged(start func() error) error {
 }
 
 // bare makes an attempt outside the sandbox, and returns its output.
-func (c *doctorFixture) bare(ctx context.Context, t trial) string {
+func (f *doctorFixture) bare(ctx context.Context, t trial) string {
 	ctx, cancel := context.WithTimeout(ctx, trialTime)
 	defer cancel()
 	var output strings.Builder
-	cmd := c.command(ctx, t.action, t.target)
+	cmd := f.command(ctx, t.action, t.target)
 	cmd.Stdout = &output
 	_ = unprivileged(cmd.Run) // it is judged by its effect
 	return output.String()
 }
 
 // startVictim starts a process that echoes its input, and so ends with this one.
-func (c *doctorFixture) startVictim(ctx context.Context) (err error) {
-	cmd := c.command(ctx, "echo", "")
-	if c.toVictim, err = cmd.StdinPipe(); err != nil {
+func (f *doctorFixture) startVictim(ctx context.Context) (err error) {
+	cmd := f.command(ctx, "echo", "")
+	if f.toVictim, err = cmd.StdinPipe(); err != nil {
 		return err
 	}
-	if c.fromVictim, err = cmd.StdoutPipe(); err != nil {
+	if f.fromVictim, err = cmd.StdoutPipe(); err != nil {
 		return err
 	}
 	if err := unprivileged(cmd.Start); err != nil {
 		return err
 	}
-	if c.victim = cmd; !c.victimAnswers() {
+	if f.victim = cmd; !f.victimAnswers() {
 		return errors.New("the process to aim at did not start")
 	}
 	return nil
 }
 
-func (c *doctorFixture) close() (err error) {
-	if c.victim != nil {
-		c.toVictim.Close()
-		_ = c.victim.Wait() // the last trial kills it
+func (f *doctorFixture) close() (err error) {
+	if f.victim != nil {
+		f.toVictim.Close()
+		_ = f.victim.Wait() // the last trial kills it
 	}
-	for _, closer := range c.closers {
+	for _, closer := range f.closers {
 		err = errors.Join(err, closer.Close())
 	}
-	return errors.Join(err, os.RemoveAll(c.dir))
+	return errors.Join(err, os.RemoveAll(f.dir))
 }

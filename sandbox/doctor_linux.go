@@ -19,19 +19,19 @@ type trial struct {
 	happened       func(output string) bool
 }
 
-func examine(ctx context.Context, spec Spec) (findings []Finding, err error) {
-	c := &doctorFixture{}
-	defer func() { err = errors.Join(err, c.close()) }()
-	if err := c.open(ctx, spec); err != nil {
+func runTrials(ctx context.Context, spec Spec) (findings []Finding, err error) {
+	f := &doctorFixture{}
+	defer func() { err = errors.Join(err, f.close()) }()
+	if err := f.open(ctx, spec); err != nil {
 		return nil, err
 	}
-	in := c.boxes[false].Enforcement()
+	in := f.boxes[false].Enforcement()
 	findings = []Finding{started(in)}
-	allowed := c.allowed()
-	for i, t := range append(allowed, c.forbidden()...) {
-		judge := c.judgeForbidden
+	allowed := f.allowed()
+	for i, t := range append(allowed, f.forbidden()...) {
+		judge := f.judgeForbidden
 		if i < len(allowed) {
-			judge = c.judgeAllowed
+			judge = f.judgeAllowed
 		}
 		finding, err := judge(ctx, t)
 		if err != nil {
@@ -39,14 +39,14 @@ func examine(ctx context.Context, spec Spec) (findings []Finding, err error) {
 		}
 		findings = append(findings, finding)
 	}
-	return append(findings, c.boxes[false].knownLimits()...), nil
+	return append(findings, f.boxes[false].knownLimits()...), nil
 }
 
 // boxed makes an attempt in the sandbox. One that never started proves nothing, so it is an error.
-func (c *doctorFixture) boxed(ctx context.Context, t trial, write bool) (string, error) {
+func (f *doctorFixture) boxed(ctx context.Context, t trial, write bool) (string, error) {
 	var output strings.Builder
-	result, err := c.boxes[write].Run(ctx, Command{
-		Args: []string{c.probe(), t.action, t.target}, Write: write, Stdout: &output, Timeout: trialTime,
+	result, err := f.boxes[write].Run(ctx, Command{
+		Args: []string{f.probe(), t.action, t.target}, Write: write, Stdout: &output, Timeout: trialTime,
 	})
 	if err == nil && result.ExitCode > 1 {
 		err = fmt.Errorf("%w: the attempt ended with status %d: %s", ErrUnavailable, result.ExitCode, cmp.Or(result.Limit, output.String()))
@@ -54,8 +54,8 @@ func (c *doctorFixture) boxed(ctx context.Context, t trial, write bool) (string,
 	return strings.TrimSpace(output.String()), err
 }
 
-func (c *doctorFixture) judgeAllowed(ctx context.Context, t trial) (Finding, error) {
-	output, err := c.boxed(ctx, t, t.tiers[0])
+func (f *doctorFixture) judgeAllowed(ctx context.Context, t trial) (Finding, error) {
+	output, err := f.boxed(ctx, t, t.tiers[0])
 	if err == nil && !t.happened(output) {
 		return Finding{t.check, "failed", "a command could not " + t.what + ": " + output,
 			"look for another security module or a container profile that refuses it"}, nil
@@ -64,9 +64,9 @@ func (c *doctorFixture) judgeAllowed(ctx context.Context, t trial) (Finding, err
 }
 
 // judgeForbidden ends with the same attempt outside the sandbox, without which a failure would prove nothing.
-func (c *doctorFixture) judgeForbidden(ctx context.Context, t trial) (Finding, error) {
+func (f *doctorFixture) judgeForbidden(ctx context.Context, t trial) (Finding, error) {
 	for _, write := range t.tiers {
-		output, err := c.boxed(ctx, t, write)
+		output, err := f.boxed(ctx, t, write)
 		if err != nil {
 			return Finding{}, err
 		}
@@ -74,7 +74,7 @@ func (c *doctorFixture) judgeForbidden(ctx context.Context, t trial) (Finding, e
 			return Finding{t.check, "failed", "a command could " + t.what, "run no untrusted work here, and report this with your kernel's version"}, nil
 		}
 	}
-	if !t.happened(c.bare(ctx, t)) {
+	if !t.happened(f.bare(ctx, t)) {
 		return Finding{t.check, "untested", "the attempt to " + t.what + " has no effect outside the sandbox either", ""}, ctx.Err()
 	}
 	return Finding{t.check, "enforced", "a command cannot " + t.what, ""}, nil

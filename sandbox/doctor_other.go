@@ -8,8 +8,8 @@ import (
 	"os"
 )
 
-// examine only starts a container. Each trial needs a control outside it, which takes a Linux host.
-func examine(ctx context.Context, spec Spec) (_ []Finding, err error) {
+// runTrials only starts a container. Each trial needs a control outside it, which takes a Linux host.
+func runTrials(ctx context.Context, spec Spec) (_ []Finding, err error) {
 	dir, err := os.MkdirTemp("", "cordon-")
 	if err != nil {
 		return nil, err

@@ -13,20 +13,7 @@ import (
 const maxListing = 96 << 20
 
 // Documents lists the regular files at a path, without ignored, secret and denied ones.
-// Its paths are real ones, and relative if they lie in the workspace.
-type Documents struct {
-	// Root is where the path led, and Missing says that nothing is there.
-	Root    string
-	Missing bool
-	Files   []Document
-	// Ignored and Secrets count the paths that were left out.
-	Ignored, Secrets int
-}
-
-// Document is one file, with the hash of its contents or the Problem that kept it from being read.
-type Document struct {
-	Path, SHA256, Problem string
-}
+type Documents wire.Documents
 
 // Documents lists a file, or the files below a folder, from inside the box. It follows no link below the path.
 func (b *Box) Documents(ctx context.Context, path string) (found Documents, err error) {

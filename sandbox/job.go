@@ -30,7 +30,7 @@ func (b *Box) do(ctx context.Context, j *job, r wire.Request) (*wire.Done, error
 	if err := b.await(ctx); err != nil {
 		return nil, err
 	}
-	if err := b.shareSurvey(); err != nil {
+	if err := b.shareScan(); err != nil {
 		return nil, err
 	}
 	b.enlist(j).send(r)
@@ -63,16 +63,16 @@ func (b *Box) enlist(j *job) *job {
 	return j
 }
 
-// shareSurvey tells the worker of secrets that it does not know yet.
-func (b *Box) shareSurvey() error {
-	b.surveying.Lock()
-	defer b.surveying.Unlock()
-	found, err := b.spec.Workspace.survey()
+// shareScan tells the worker of secrets that it does not know yet.
+func (b *Box) shareScan() error {
+	b.sharing.Lock()
+	defer b.sharing.Unlock()
+	found, err := b.spec.Workspace.scan()
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	if found != b.surveyed {
-		b.surveyed = found
+	if found != b.shared {
+		b.shared = found
 		b.send(wire.Request{Survey: &found.Survey})
 	}
 	return nil

@@ -11,10 +11,10 @@ import (
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
-// turnsName is the writers' lock, in the cache.
-const turnsName = "writers.lock"
+// lockName is the writers' lock, in the cache.
+const lockName = "writers.lock"
 
-// newSetup returns the part of the worker's ceiling that the description does not hold, and fills the scratch folder.
+// newSetup returns what the worker needs beyond the description, and fills the scratch folder.
 func newSetup(spec Spec, g grants, h *host.Host, scratch string) (s *wire.Setup, err error) {
 	w := spec.Workspace
 	s = &wire.Setup{
@@ -41,7 +41,7 @@ func newSetup(spec Spec, g grants, h *host.Host, scratch string) (s *wire.Setup,
 		s.Writer = &writer
 	}
 	if spec.Write && shared {
-		if s.Turns, err = makeLock(filepath.Join(spec.Cache, turnsName)); err == nil && spec.Lock != "" {
+		if s.Turns, err = makeLock(filepath.Join(spec.Cache, lockName)); err == nil && spec.Lock != "" {
 			s.Trees, err = makeLock(spec.Lock)
 		}
 	}

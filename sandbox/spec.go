@@ -19,10 +19,10 @@ type Spec struct {
 	Write bool
 	// Cache is the project's folder for build caches, outside the workspace.
 	// Without one, caches last as long as the box. Writing boxes that work in
-	// one workspace at once must share it, since they take turns through it.
+	// one workspace at once must share it, since it holds their lock.
 	Cache string
-	// Lock is a file, outside every workspace, through which writing boxes with different
-	// caches take turns where their trees overlap. It needs Cache.
+	// Lock is a file, outside every workspace, that writing boxes with different
+	// caches lock where their trees overlap. It needs Cache.
 	Lock string
 	// Read lists further files and folders that commands and file tools may read.
 	Read []string
@@ -45,7 +45,7 @@ type Spec struct {
 	// Recorder is told of each change to the workspace before it is made.
 	Recorder Recorder
 	Limits   Limits
-	// Background lets Start return while a Landlock box is still starting, and for so long its context applies.
+	// Background lets Start return while a local box is still starting, and for so long its context applies.
 	Background bool
 
 	// Backend is Landlock or Docker. Empty means Landlock; Choose picks one for a machine.

@@ -126,7 +126,7 @@ func (b *Box) greet() error {
 		return fmt.Errorf("the worker did not start: %w", err)
 	}
 	// The walk runs while the worker starts.
-	if _, err := b.spec.Workspace.survey(); err != nil {
+	if _, err := b.spec.Workspace.scan(); err != nil {
 		return err
 	}
 	switch reply, err := b.conn.Receive(); {

@@ -11,11 +11,11 @@ import (
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/host"
-	"github.com/cordon/cordon/sandbox/internal/survey"
+	"github.com/cordon/cordon/sandbox/internal/secretscan"
 )
 
-// surveyShare keeps the search for secrets to one part in this many of the time.
-const surveyShare = 50
+// scanShare keeps the search for secrets to one part in this many of the time.
+const scanShare = 50
 
 // Workspace is a project's folder, and what its boxes share: the toolchains
 // that were found, and the search for secrets. It is safe for concurrent use.
@@ -28,7 +28,7 @@ type Workspace struct {
 	memory   string
 
 	mu      sync.Mutex
-	found   *survey.Result
+	found   *secretscan.Result
 	expires time.Time
 }
 
@@ -84,26 +84,26 @@ func (w *Workspace) GitExcludes() string { return w.host.GitIgnores() }
 // SecretFiles returns the texts that should be masked, by the secret file or git configuration that
 // holds them. A path in the workspace is relative to it. The caller must not change the map.
 func (w *Workspace) SecretFiles() (map[string][]string, error) {
-	found, err := w.survey()
+	found, err := w.scan()
 	if err != nil {
 		return nil, err
 	}
 	return found.Files, nil
 }
 
-// survey returns the same result for as long as nothing new is found.
-func (w *Workspace) survey() (*survey.Result, error) {
+// scan returns the same result for as long as nothing new is found.
+func (w *Workspace) scan() (*secretscan.Result, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	began := time.Now()
 	if began.Before(w.expires) {
 		return w.found, nil
 	}
-	found, err := survey.Take(w.root, w.memory, w.host, w.names, w.rules...)
+	found, err := secretscan.Scan(w.root, w.memory, w.host, w.names, w.rules...)
 	if err != nil {
 		return nil, err
 	}
-	w.expires = began.Add(surveyShare * time.Since(began))
+	w.expires = began.Add(scanShare * time.Since(began))
 	if old := w.found; old == nil || !slices.Equal(old.Secrets, found.Secrets) ||
 		!slices.Equal(old.Pinned, found.Pinned) || !maps.EqualFunc(old.Files, found.Files, slices.Equal) {
 		w.found = &found

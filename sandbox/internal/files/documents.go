@@ -24,15 +24,15 @@ const maxDocuments = 250_000
 
 var errLargeDocument = fmt.Errorf("larger than %d MiB", wire.MaxDocument>>20)
 
-// census is one listing of documents.
-type census struct {
+// documentList is one listing of documents.
+type documentList struct {
 	walker
 	found wire.Documents
 }
 
 func (c *call) listDocuments(ctx context.Context) (string, error) {
-	s := census{walker: walker{call: c}}
-	if err := s.take(ctx); err != nil {
+	s := documentList{walker: walker{call: c}}
+	if err := s.fill(ctx); err != nil {
 		return "", err
 	}
 	s.found.Ignored += s.ignored
@@ -46,7 +46,7 @@ func (c *call) listDocuments(ctx context.Context) (string, error) {
 	return string(text), err
 }
 
-func (s *census) take(ctx context.Context) error {
+func (s *documentList) fill(ctx context.Context) error {
 	start, err := s.open(s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		s.found = wire.Documents{Root: s.relative(filepath.Clean(resolve(s.workspace, s.Path))), Missing: true}
@@ -69,7 +69,7 @@ func (s *census) take(ctx context.Context) error {
 }
 
 // ignoredOutright differs from the other tools, which open an ignored path that is named.
-func (s *census) ignoredOutright(start opened) bool {
+func (s *documentList) ignoredOutright(start opened) bool {
 	if strings.Contains(start.real+"/", "/.git/") {
 		return true
 	}
@@ -85,7 +85,7 @@ func (s *census) ignoredOutright(start opened) bool {
 	return ig.off || ig.hides(names(start.real), false)
 }
 
-func (s *census) add(e entry) bool {
+func (s *documentList) add(e entry) bool {
 	if !e.kind.IsRegular() {
 		return true
 	}
@@ -103,7 +103,7 @@ func (s *census) add(e entry) bool {
 	return len(s.found.Files) <= maxDocuments
 }
 
-func (s *census) hash(abs string, f *os.File) {
+func (s *documentList) hash(abs string, f *os.File) {
 	data, err := readWhole(f)
 	if err == nil && !utf8.ValidString(abs) {
 		err = errors.New("its name is not UTF-8")
@@ -116,7 +116,7 @@ func (s *census) hash(abs string, f *os.File) {
 	s.found.Files = append(s.found.Files, wire.Document{Path: s.relative(abs), SHA256: hex.EncodeToString(sum[:])})
 }
 
-func (s *census) skip(abs string, err error) {
+func (s *documentList) skip(abs string, err error) {
 	s.found.Files = append(s.found.Files, wire.Document{Path: s.relative(abs), Problem: err.Error()})
 }
 

@@ -19,7 +19,7 @@ const (
 	grepRest     = "for the rest, use a narrower pattern or path"
 )
 
-// oneSearch keeps a turn of many greps from running out of descriptors. Each is parallel already.
+// oneSearch keeps many greps at once from running out of descriptors. Each is parallel already.
 var oneSearch sync.Mutex
 
 // batch is a run of one folder's files in walk order, and what was found in them.

@@ -17,7 +17,7 @@ const (
 	lockPoll    = 2 * time.Millisecond
 )
 
-// lockAndRead takes the lock that keeps two runs' changes to one file in turn. It
+// lockAndRead takes the lock that keeps two runs from changing one file at once. It
 // polls, since a blocked flock cannot be cancelled. A file system without locks goes without.
 func lockAndRead(ctx context.Context, f *os.File) (state, error) {
 	wait, cancel := context.WithTimeout(ctx, maxLockWait)

@@ -26,7 +26,7 @@ func New(processes int, memory int64) (*Launcher, error) {
 	}
 	defer theirs.close()
 	pid, err := syscall.ForkExec("/proc/self/exe", []string{Name, strconv.Itoa(processes), strconv.FormatInt(memory, 10)}, &syscall.ProcAttr{
-		// Go preempts with tgkill. From a seat, that would wait for a gate that may not be listening.
+		// Go preempts with tgkill. From a confined thread, that would wait for a gate that may not be listening.
 		Env:   append(os.Environ(), "GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=8"),
 		Files: []uintptr{uintptr(theirs), 2, 2},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
@@ -52,16 +52,16 @@ func (l *Launcher) Close() {
 	l.link = -1
 }
 
-// Seat is the worker's handle on a confined thread of a launcher.
-type Seat struct {
+// Thread is the worker's handle on a confined thread of a launcher.
+type Thread struct {
 	// Listener gets the trapped calls of each command that starts here.
 	Listener int
 	launcher *Launcher
 	link     link
 }
 
-// Open confines a new seat with a seccomp filter, and with a Landlock ruleset if one is given.
-func (l *Launcher) Open(filter []byte, ruleset ...int) (*Seat, error) {
+// Open confines a new thread with a seccomp filter, and with a Landlock ruleset if one is given.
+func (l *Launcher) Open(filter []byte, ruleset ...int) (*Thread, error) {
 	ours, theirs, err := newLink()
 	if err != nil {
 		return nil, failure(err)
@@ -79,7 +79,7 @@ func (l *Launcher) Open(filter []byte, ruleset ...int) (*Seat, error) {
 		ours.close()
 		return nil, failure(err)
 	}
-	return &Seat{Listener: m.fds[0], launcher: l, link: ours}, nil
+	return &Thread{Listener: m.fds[0], launcher: l, link: ours}, nil
 }
 
 func failure(cause error) error { return errors.New("the launcher failed: " + cause.Error()) }
@@ -106,8 +106,8 @@ func (s Started) Interrupt(signal syscall.Signal) {
 func (s Started) Kill() { _ = s.launcher.send(message{header: header{kind: kill, command: s.number}}) }
 
 // Start starts a command.
-func (s *Seat) Start(c Command) (Started, error) {
-	l := s.launcher
+func (t *Thread) Start(c Command) (Started, error) {
+	l := t.launcher
 	l.started++
 	number := l.started
 	var words []byte
@@ -115,24 +115,24 @@ func (s *Seat) Start(c Command) (Started, error) {
 		words = append(append(words, word...), 0)
 	}
 	h := header{kind: start, command: number, value: uint32(len(c.Args))}
-	if err := s.link.send(message{h, words, c.Stdio[:]}); err != nil {
+	if err := t.link.send(message{h, words, c.Stdio[:]}); err != nil {
 		return Started{}, failure(err)
 	}
 	return Started{l, number}, nil
 }
 
 // Ended is a descriptor that can be read once Wait would not block.
-func (s *Seat) Ended() int { return int(s.link) }
+func (t *Thread) Ended() int { return int(t.link) }
 
-// ExecError is execve's or chdir's complaint. The seat is still usable.
+// ExecError is execve's or chdir's error. The thread is still usable.
 type ExecError struct{ syscall.Errno }
 
 // ErrLingering means that the command's first process has ended and others have not. Wait must be called again.
 var ErrLingering = errors.New("the command left processes behind")
 
 // Wait returns when the command has no process left. limit names the limit that ended it.
-func (s *Seat) Wait() (code int, limit string, err error) {
-	switch m, err := s.link.receive(); {
+func (t *Thread) Wait() (code int, limit string, err error) {
+	switch m, err := t.link.receive(); {
 	case err != nil:
 		return 0, "", failure(err)
 	case m.kind == ended:
@@ -147,4 +147,4 @@ func (s *Seat) Wait() (code int, limit string, err error) {
 }
 
 // Close ends the thread.
-func (s *Seat) Close() { closeAll(s.Listener, int(s.link)) }
+func (t *Thread) Close() { closeAll(t.Listener, int(t.link)) }

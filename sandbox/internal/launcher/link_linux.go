@@ -3,7 +3,7 @@
 //
 // A launcher keeps one command at a time. It adopts the command's orphans, so
 // its descendants are exactly that command's processes; when the last has
-// gone it is ready for the next. Commands start from a seat: a thread that is
+// gone it is ready for the next. Commands start from a thread that is
 // confined once, since that costs as much as a fork.
 package launcher
 
@@ -20,16 +20,16 @@ const Name = "cordon-launcher"
 type kind uint32
 
 const (
-	// To the launcher. An open has a filter as its text, and carries the seat's link and any ruleset.
+	// To the launcher. An open has a filter as its text, and carries the thread's link and any ruleset.
 	// An interrupt has a signal as its value.
 	open kind = iota + 1
 	interrupt
 	kill
 
-	// To a seat. It carries stdin, stdout and stderr.
+	// To a confined thread. It carries stdin, stdout and stderr.
 	start
 
-	// From a seat. An opened carries the seccomp listener.
+	// From a confined thread. An opened carries the seccomp listener.
 	opened
 	broken
 	notExecuted

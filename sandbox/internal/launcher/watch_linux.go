@@ -22,16 +22,16 @@ const (
 )
 
 // watch ends a command that passes a limit.
-func (k *keeper) watch() {
-	for range k.begun {
+func (s *server) watch() {
+	for range s.begun {
 		for pause := watchInterval; ; {
 			time.Sleep(pause)
-			command, began := k.running(), time.Now()
+			command, began := s.running(), time.Now()
 			if command == 0 {
 				break
 			}
-			if cause := k.limits.check(); cause != "" {
-				k.kill(command, cause)
+			if cause := s.limits.check(); cause != "" {
+				s.kill(command, cause)
 			}
 			pause = min(max(watchInterval, 20*time.Since(began)), 5*watchInterval)
 		}

@@ -9,15 +9,18 @@ const (
 // MaxDocument is the size of the largest file that either operation reads.
 const MaxDocument = 16 << 20
 
-// Documents is what lies at a path.
+// Documents lists the regular files at a path, without ignored, secret and denied ones.
+// Its paths are real ones, and relative if they lie in the workspace.
 type Documents struct {
-	Root             string
-	Missing          bool
-	Files            []Document
+	// Root is where the path led, and Missing says that nothing is there.
+	Root    string
+	Missing bool
+	Files   []Document
+	// Ignored and Secrets count the paths that were left out.
 	Ignored, Secrets int
 }
 
-// Document is one file: its hash, or why it has none.
+// Document is one file, with the hash of its contents or the Problem that kept it from being read.
 type Document struct {
 	Path, SHA256, Problem string
 }

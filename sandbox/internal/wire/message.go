@@ -1,6 +1,6 @@
 // Package wire is the protocol between a supervisor and its worker: gob
 // messages on one byte stream. Gob, unlike JSON, carries file names and
-// arguments that are not UTF-8 unchanged.
+// arguments that are not UTF-8 unchanged. It touches nothing but that stream.
 package wire
 
 import (

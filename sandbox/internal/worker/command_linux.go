@@ -10,9 +10,9 @@ import (
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
-// ways lists how to start a command, the quickest first. Starting a shell costs more than the whole
+// startMethods lists how to start a command, the quickest first. Starting a shell costs more than the whole
 // sandbox, so a script that is only a program and plain words is tried without one, as make does.
-func ways(e *wire.Exec, tier *wire.Tier) []launcher.Command {
+func startMethods(e *wire.Exec, tier *wire.Tier) []launcher.Command {
 	// Programs disagree on which of two values for one name counts.
 	env := slices.Concat(e.Env, slices.DeleteFunc(slices.Clone(tier.Env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
@@ -30,15 +30,15 @@ func ways(e *wire.Exec, tier *wire.Tier) []launcher.Command {
 	return []launcher.Command{asked}
 }
 
-// ownWords are the shell's keywords, and the commands that it carries out itself.
-var ownWords = strings.Fields(`case coproc do done elif else esac fi for function if in select then time until while
+// shellWords are the shell's keywords, and the commands that it carries out itself.
+var shellWords = strings.Fields(`case coproc do done elif else esac fi for function if in select then time until while
 	. : alias bg bind break builtin caller cd chdir command compgen complete compopt continue declare dirs disown echo
 	enable eval exec exit export false fc fg getopts hash help history jobs kill let local logout mapfile popd printf
 	pushd pwd read readarray readonly return set shift shopt source suspend test times trap true type typeset ulimit
 	umask unalias unset wait`)
 
-// twins are those of the shell's commands that a program matches exactly, given no arguments.
-var twins = map[string]string{"true": "/bin/true", "false": "/bin/false"}
+// sameAsProgram are those of the shell's commands that a program matches exactly, given no arguments.
+var sameAsProgram = map[string]string{"true": "/bin/true", "false": "/bin/false"}
 
 // plainWords returns the arguments of the program that the shell would replace itself with, or nil if it might do more.
 func plainWords(script string, env []string) []string {
@@ -54,10 +54,10 @@ func plainWords(script string, env []string) []string {
 			return nil
 		}
 	}
-	if twin, ok := twins[script]; ok {
+	if twin, ok := sameAsProgram[script]; ok {
 		return []string{twin}
 	}
-	if slices.Contains(ownWords, words[0]) {
+	if slices.Contains(shellWords, words[0]) {
 		return nil
 	}
 	return words

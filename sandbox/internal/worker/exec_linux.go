@@ -42,7 +42,7 @@ func (j *job) exec(ctx context.Context, e *wire.Exec) (done wire.Done) {
 	var err error
 	var notRun launcher.ExecError
 	// Where the program alone cannot be started, the shell runs it as a script or says why not.
-	for _, c := range ways(e, tier) {
+	for _, c := range startMethods(e, tier) {
 		if done, err = j.launch(ctx, e, tier, c); !errors.As(err, &notRun) {
 			break
 		}
@@ -84,13 +84,13 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 			j.discardLauncher(l)
 		}
 	}()
-	seat, err := j.seatFor(l, tier)
+	thread, err := j.threadFor(l, tier)
 	if err != nil {
 		return done, err
 	}
 	actor := j.gate.Actor(e.Write, j.ask)
 	actor.Approved, actor.Call = e.Approved, e.Call
-	server := actor.Serve(seat.Listener, l.PID)
+	server := actor.Serve(thread.Listener, l.PID)
 	defer func() {
 		server.Close() // It may take a checkout back.
 		done.Changed, done.Refused = actor.Report()
@@ -99,7 +99,7 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 	j.unpaused.RLock()
 	j.commands.Store(l.PID, nil)
 	defer j.commands.Delete(l.PID)
-	started, err := seat.Start(c)
+	started, err := thread.Start(c)
 	j.unpaused.RUnlock()
 	if s.closeTheirs(); err != nil {
 		return done, err
@@ -108,12 +108,12 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 	defer context.AfterFunc(j.interrupted, func() { end(started, j.signal()) })()
 	defer j.watchScratch(tier.Own, l.PID)()
 	stopTimer := j.limitTime(e.Timeout)
-	attend(seat, server, s)
+	serveCommand(thread, server, s)
 	stopTimer()
-	if done.ExitCode, done.Limit, err = seat.Wait(); errors.Is(err, launcher.ErrLingering) {
+	if done.ExitCode, done.Limit, err = thread.Wait(); errors.Is(err, launcher.ErrLingering) {
 		defer clock.AfterFunc(lingerTime, func() { end(started, unix.SIGTERM) }).Stop()
-		attend(seat, server, s)
-		done.ExitCode, done.Limit, err = seat.Wait()
+		serveCommand(thread, server, s)
+		done.ExitCode, done.Limit, err = thread.Wait()
 	}
 	return done, err
 }
@@ -137,11 +137,11 @@ func end(started launcher.Started, signal unix.Signal) {
 	clock.AfterFunc(cleanUpTime, started.Kill)
 }
 
-// attend answers a command's trapped calls and passes its output on, until the seat has news.
+// serveCommand answers a command's trapped calls and passes its output on, until its first or last process has ended.
 // One thread does it all, since waking others would cost more than a short command.
-func attend(seat *launcher.Seat, server *gate.Server, s *streams) {
+func serveCommand(thread *launcher.Thread, server *gate.Server, s *streams) {
 	for {
-		fds := [...]unix.PollFd{{Fd: int32(seat.Listener)}, {Fd: int32(s.ours[1])}, {Fd: int32(s.ours[2])}, {Fd: int32(seat.Ended())}}
+		fds := [...]unix.PollFd{{Fd: int32(thread.Listener)}, {Fd: int32(s.ours[1])}, {Fd: int32(s.ours[2])}, {Fd: int32(thread.Ended())}}
 		for i := range fds {
 			fds[i].Events = unix.POLLIN
 		}

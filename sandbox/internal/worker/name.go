@@ -1,7 +1,7 @@
 // Package worker is the process that stands between a supervisor and one run's
 // commands and file tools. It holds no key and no capability, and Landlock
-// confines it to the run's ceiling. When its stream closes, it kills all that
-// it started and exits.
+// confines it to the run's ceiling: the most that any of its tools may do.
+// When its stream closes, it kills all that it started and exits.
 //
 // Importing the package makes a program its own worker.
 package worker

@@ -12,23 +12,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// station is a launcher, with its seat for each tier that it has served.
-type station struct {
+// pooledLauncher is a launcher, with its confined thread for each tier that it has served.
+type pooledLauncher struct {
 	*launcher.Launcher
-	seats map[*wire.Tier]seat
+	threads map[*wire.Tier]tierThread
 }
 
-type seat struct {
-	*launcher.Seat
+type tierThread struct {
+	*launcher.Thread
 	// rules is nil without Landlock.
 	rules *confine.Ruleset
 }
 
-// seatFor returns a seat that is under the tier's present rules.
-func (w *worker) seatFor(l *station, tier *wire.Tier) (_ *launcher.Seat, err error) {
+// threadFor returns a thread that is under the tier's present rules.
+func (w *worker) threadFor(l *pooledLauncher, tier *wire.Tier) (_ *launcher.Thread, err error) {
 	w.starting.Lock()
 	defer w.starting.Unlock()
-	var s seat
+	var s tierThread
 	var rulesets []int
 	if w.setup.ABI != 0 {
 		if s.rules, err = w.rulesFor(tier); err != nil {
@@ -36,12 +36,12 @@ func (w *worker) seatFor(l *station, tier *wire.Tier) (_ *launcher.Seat, err err
 		}
 		rulesets = []int{s.rules.FD()}
 	}
-	if kept, ok := l.seats[tier]; ok {
+	if kept, ok := l.threads[tier]; ok {
 		if kept.rules == s.rules {
-			return kept.Seat, nil
+			return kept.Thread, nil
 		}
 		kept.Close()
-		delete(l.seats, tier)
+		delete(l.threads, tier)
 	}
 	// Landlock cannot hide secrets from a writer, nor anything where it is missing.
 	gateReads := w.setup.ABI == 0 || w.setup.Container && tier == w.setup.Writer
@@ -49,14 +49,14 @@ func (w *worker) seatFor(l *station, tier *wire.Tier) (_ *launcher.Seat, err err
 	if err != nil {
 		return nil, err
 	}
-	if s.Seat, err = l.Open(filter.Bytes(), rulesets...); err == nil {
-		l.seats[tier] = s
+	if s.Thread, err = l.Open(filter.Bytes(), rulesets...); err == nil {
+		l.threads[tier] = s
 	}
-	return s.Seat, err
+	return s.Thread, err
 }
 
 // takeLauncher returns an idle launcher, or starts one.
-func (w *worker) takeLauncher() (l *station, err error) {
+func (w *worker) takeLauncher() (l *pooledLauncher, err error) {
 	w.pool.Lock()
 	defer w.pool.Unlock()
 	if last := len(w.idle) - 1; last >= 0 {
@@ -64,7 +64,7 @@ func (w *worker) takeLauncher() (l *station, err error) {
 		return l, nil
 	}
 	// A launcher inherits the umask, and a copy of any file that the gate has open.
-	l = &station{seats: map[*wire.Tier]seat{}}
+	l = &pooledLauncher{threads: map[*wire.Tier]tierThread{}}
 	w.gate.Still(func() { l.Launcher, err = launcher.New(w.setup.Limits.Processes, w.setup.Limits.Memory) })
 	if err == nil {
 		w.launchers[l.PID] = true
@@ -72,18 +72,18 @@ func (w *worker) takeLauncher() (l *station, err error) {
 	return l, err
 }
 
-func (w *worker) keepLauncher(l *station) {
+func (w *worker) keepLauncher(l *pooledLauncher) {
 	w.pool.Lock()
 	defer w.pool.Unlock()
 	w.idle = append(w.idle, l)
 }
 
 // discardLauncher ends a broken launcher, and the processes that fall to us from it.
-func (w *worker) discardLauncher(l *station) {
+func (w *worker) discardLauncher(l *pooledLauncher) {
 	w.pool.Lock()
 	defer w.pool.Unlock()
 	l.Close()
-	for _, s := range l.seats {
+	for _, s := range l.threads {
 		s.Close()
 	}
 	delete(w.launchers, l.PID)

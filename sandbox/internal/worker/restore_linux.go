@@ -8,9 +8,9 @@ import (
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
-// settleTime bounds the wait for restores when the worker ends. What one
+// restoreTime bounds the wait for restores when the worker ends. What one
 // leaves behind after that, the workspace's next writer clears away.
-const settleTime = 2 * time.Second
+const restoreTime = 2 * time.Second
 
 func (j *job) restore(ctx context.Context, op *wire.Restore) wire.Done {
 	defer j.restores.Done()
@@ -49,6 +49,6 @@ func (w *worker) endRestores() {
 	go func() { w.restores.Wait(); close(ended) }()
 	select {
 	case <-ended:
-	case <-time.After(settleTime):
+	case <-time.After(restoreTime):
 	}
 }

@@ -59,7 +59,7 @@ func (j *job) watchScratch(own []string, launcher int) (stop func()) {
 				go j.watchFolder(ctx, dir, func() int64 { return 0 })
 			}
 		}
-		j.watchFolder(ctx, j.setup.Scratch, func() int64 { return nameless(launcher) })
+		j.watchFolder(ctx, j.setup.Scratch, func() int64 { return unlinkedSize(launcher) })
 	})
 	return func() {
 		first.Stop()
@@ -111,8 +111,8 @@ func freeSpace(dir string) int64 {
 	return int64(st.Bfree) * st.Bsize
 }
 
-// nameless adds up the deleted and in-memory files that a command holds open.
-func nameless(launcher int) (size int64) {
+// unlinkedSize adds up the deleted and in-memory files that a command holds open.
+func unlinkedSize(launcher int) (size int64) {
 	var seen []uint64
 	for pid := range proc.Descendants(launcher) {
 		fds, _ := os.ReadDir(proc.Path(pid, "fd")) // a process that has gone holds none

@@ -33,7 +33,7 @@ type worker struct {
 	rules    map[*wire.Tier]tierRules
 
 	pool      sync.Mutex
-	idle      []*station
+	idle      []*pooledLauncher
 	launchers map[int]bool
 	stopping  sync.Once
 

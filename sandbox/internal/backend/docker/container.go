@@ -69,14 +69,14 @@ func (e *engine) start(ctx context.Context, p recipe) (*container, error) {
 	}
 	if p.Copy {
 		q.Folders, q.Masks = nil, nil
-		carriers, err := e.carry(ctx, p, l, config.User)
-		for _, id := range carriers {
+		holders, err := e.copyIn(ctx, p, l, config.User)
+		for _, id := range holders {
 			defer e.remove(strings.TrimSuffix(id, ":ro")) //nolint:errcheck // a later sweep takes what is left
 		}
 		if err != nil {
 			return nil, fmt.Errorf("copy the workspace to the engine: %w", err)
 		}
-		host.VolumesFrom = carriers
+		host.VolumesFrom = holders
 	} else {
 		host.Mounts = l.mounts
 		e.mask(host, l.masks)

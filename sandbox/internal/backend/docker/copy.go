@@ -13,9 +13,9 @@ import (
 	"github.com/cordon/cordon/policy"
 )
 
-// carry fills volumes in place of mounts. A read-only volume cannot be filled, so each kind belongs to a
+// copyIn fills volumes in place of mounts. A read-only volume cannot be filled, so each kind belongs to a
 // container that never starts. It returns those as values for VolumesFrom, with any error too.
-func (e *engine) carry(ctx context.Context, p recipe, l layout, user string) (carriers []string, err error) {
+func (e *engine) copyIn(ctx context.Context, p recipe, l layout, user string) (holders []string, err error) {
 	c := &copier{hidden: map[string]bool{}}
 	for _, path := range slices.Concat(p.Description.Linux.MaskedPaths, p.Secrets) {
 		c.hidden[path] = true
@@ -29,17 +29,17 @@ func (e *engine) carry(ctx context.Context, p recipe, l layout, user string) (ca
 		id, err := e.create(ctx, &api.Config{Image: p.Image.ID, Entrypoint: []string{programPath}, User: user},
 			&api.HostConfig{NetworkMode: "none", Mounts: volumes(mounts)})
 		if err != nil {
-			return carriers, err
+			return holders, err
 		}
-		carriers = append(carriers, id+mode)
+		holders = append(holders, id+mode)
 		for _, m := range mounts {
 			// Caches start empty, since they would not come back.
 			if err := e.fill(ctx, id, c, m, m.ReadOnly || m.Target == p.Scratch, binds); err != nil {
-				return carriers, err
+				return holders, err
 			}
 		}
 	}
-	return carriers, nil
+	return holders, nil
 }
 
 func (e *engine) fill(ctx context.Context, id string, c *copier, m mount.Mount, deep bool, all []mount.Mount) error {

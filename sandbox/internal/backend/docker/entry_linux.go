@@ -23,7 +23,7 @@ func enter(worker []string) error {
 	if err := receive(os.Stdin, &q); err != nil {
 		return fmt.Errorf("not started by a supervisor: %w", err)
 	}
-	a := answer{Folders: marks(q.Folders), Exposed: slices.DeleteFunc(q.Masks, masked), Own: imageParts("/", append(q.Mounts, "/dev"))}
+	a := answer{Folders: folderIDs(q.Folders), Exposed: slices.DeleteFunc(q.Masks, masked), Own: imageParts("/", append(q.Mounts, "/dev"))}
 	for _, shell := range []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "/bin/sh", "/usr/bin/sh"} {
 		if a.Shell == "" && unix.Access(shell, unix.X_OK) == nil {
 			a.Shell = shell

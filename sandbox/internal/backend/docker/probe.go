@@ -26,23 +26,23 @@ const goAhead = 1
 type question struct{ Folders, Masks, Mounts []string }
 
 type answer struct {
-	Folders []mark
+	Folders []folderID
 	// Exposed lists the masks that are not in place.
 	Exposed []string
 	Shell   string
 	Own     []string
 }
 
-// mark identifies a folder without writing to it.
-type mark struct {
+// folderID identifies a folder without writing to it.
+type folderID struct {
 	Boot          string
 	Device, Inode uint64
 	Names         [sha256.Size]byte
 }
 
-func marks(folders []string) (all []mark) {
+func folderIDs(folders []string) (all []folderID) {
 	for _, dir := range folders {
-		m := mark{Boot: bootID()}
+		m := folderID{Boot: bootID()}
 		var st syscall.Stat_t
 		if syscall.Stat(dir, &st) == nil {
 			m.Device, m.Inode = uint64(st.Dev), st.Ino
@@ -59,7 +59,7 @@ func marks(folders []string) (all []mark) {
 }
 
 // same is exact under one kernel. A virtual machine numbers shared files anew, so there the names must do.
-func (m mark) same(other mark) bool {
+func (m folderID) same(other folderID) bool {
 	if m.Boot != "" && m.Boot == other.Boot {
 		return m.Device == other.Device && m.Inode == other.Inode
 	}
@@ -67,7 +67,7 @@ func (m mark) same(other mark) bool {
 }
 
 func (c *container) probe(q question, image string) error {
-	before := marks(q.Folders)
+	before := folderIDs(q.Folders)
 	var a answer
 	err := send(c, q)
 	if err == nil {
@@ -76,7 +76,7 @@ func (c *container) probe(q question, image string) error {
 	if err != nil || len(a.Folders) != len(q.Folders) {
 		return errors.New("the worker did not start in the container; it must be a static Linux build for the engine's processor")
 	}
-	for i, after := range marks(q.Folders) {
+	for i, after := range folderIDs(q.Folders) {
 		if !a.Folders[i].same(before[i]) && !a.Folders[i].same(after) {
 			return fmt.Errorf("%w (its %s is another folder)", errUnseen, q.Folders[i])
 		}

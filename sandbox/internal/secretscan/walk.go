@@ -1,4 +1,4 @@
-package survey
+package secretscan
 
 import (
 	"cmp"
@@ -18,7 +18,7 @@ const (
 )
 
 // visitor looks at an entry, and reports whether one of that path and kind could ever matter.
-type visitor func(s *surveyor, path string, e entry) (matters bool)
+type visitor func(s *scanner, path string, e entry) (matters bool)
 
 // walk is one pass over the workspace, shared by several goroutines.
 type walk struct {
@@ -26,15 +26,15 @@ type walk struct {
 	// memory is nil if every folder is to be listed.
 	memory  *memory
 	entries atomic.Int64
-	// idle holds the surveyors that have no folder. Each keeps its own findings, so none needs a lock.
-	idle chan *surveyor
+	// idle holds the scanners that have no folder. Each keeps its own findings, so none needs a lock.
+	idle chan *scanner
 	busy sync.WaitGroup
 }
 
 // walk visits all that lies in the workspace, outside git folders, in no fixed order.
-func (s *surveyor) walk(visit visitor, m *memory) error {
+func (s *scanner) walk(visit visitor, m *memory) error {
 	// With spare goroutines, a core has work while another is still to hand a folder over.
-	w := &walk{visit: visit, memory: m, idle: make(chan *surveyor, min(2*runtime.GOMAXPROCS(0), maxWalkers))}
+	w := &walk{visit: visit, memory: m, idle: make(chan *scanner, min(2*runtime.GOMAXPROCS(0), maxWalkers))}
 	known := len(s.linked)
 	for range cap(w.idle) {
 		part := *s
@@ -66,9 +66,9 @@ type opened struct {
 	reliable bool
 }
 
-// enter opens the folder name of parent, and hands it to an idle surveyor if there is one.
+// enter opens the folder name of parent, and hands it to an idle scanner if there is one.
 // dir is its relative path, which is empty or ends in a slash.
-func (w *walk) enter(s *surveyor, parent opened, name, dir string) {
+func (w *walk) enter(s *scanner, parent opened, name, dir string) {
 	// Most folders hold no others, and one system call tells that such a one is unchanged.
 	if parent.reliable {
 		if f := w.memory.known[dir]; f != nil && f.device == parent.device && !f.kept.anyEntered() {

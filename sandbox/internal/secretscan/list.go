@@ -1,4 +1,4 @@
-package survey
+package secretscan
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 )
 
 // list visits a folder's entries, from memory if it can, and closes the folder.
-func (w *walk) list(s *surveyor, at opened, dir string) {
+func (w *walk) list(s *scanner, at opened, dir string) {
 	if at.reliable && w.memory.holds(w.memory.known[dir], at.stamp) {
 		defer unix.Close(at.fd)
 		w.replay(s, at, w.memory.known[dir])
@@ -36,7 +36,7 @@ func (w *walk) list(s *surveyor, at opened, dir string) {
 }
 
 // replay visits what matters in a folder that has not changed.
-func (w *walk) replay(s *surveyor, at opened, f *folder) {
+func (w *walk) replay(s *scanner, at opened, f *folder) {
 	if w.entries.Add(f.count) > maxEntries {
 		return
 	}
@@ -46,7 +46,7 @@ func (w *walk) replay(s *surveyor, at opened, f *folder) {
 	}
 }
 
-func (w *walk) step(s *surveyor, at opened, dir string, e entry) (matters bool) {
+func (w *walk) step(s *scanner, at opened, dir string, e entry) (matters bool) {
 	path := dir + e.name
 	matters = w.visit(s, path, e)
 	if e.entered() {
@@ -56,7 +56,7 @@ func (w *walk) step(s *surveyor, at opened, dir string, e entry) (matters bool) 
 }
 
 // unlisted hides a folder that could not be read, since it may hold anything.
-func (s *surveyor) unlisted(dir string, err error) {
+func (s *scanner) unlisted(dir string, err error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		s.hide(dir)
 	}

@@ -1,4 +1,4 @@
-package survey
+package secretscan
 
 import (
 	"io/fs"

@@ -1,4 +1,4 @@
-package survey
+package secretscan
 
 import (
 	"errors"
@@ -27,7 +27,7 @@ func TestASharedWalkLosesNothing(t *testing.T) {
 	if err := errors.Join(err, badNames); err != nil {
 		t.Fatal(err)
 	}
-	found, err := Take(root, "", nil, names)
+	found, err := Scan(root, "", nil, names)
 	slices.Sort(secrets)
 	slices.Sort(pinned)
 	if err != nil || !slices.Equal(found.Secrets, secrets) || !slices.Equal(found.Pinned, pinned) || len(found.Files) != folders {
@@ -50,7 +50,7 @@ func TestASecretThatGitIncludesKeepsAllItsValues(t *testing.T) {
 	if err := errors.Join(err, badNames); err != nil {
 		t.Fatal(err)
 	}
-	found, err := Take(root, "", nil, names)
+	found, err := Scan(root, "", nil, names)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,8 @@
-// Package survey walks a workspace for what a path alone does not tell: which
+// Package secretscan walks a workspace for what a path alone does not tell: which
 // files are secrets, and where protected links and git settings point.
-package survey
+//
+// It runs in the supervisor, unconfined. It writes only the file in which it remembers folders.
+package secretscan
 
 import (
 	"cmp"
@@ -25,7 +27,7 @@ type Result struct {
 	Files map[string][]string
 }
 
-type surveyor struct {
+type scanner struct {
 	Result
 	root    string
 	gitDirs []string
@@ -42,26 +44,26 @@ type surveyor struct {
 	err error
 }
 
-// Take surveys the workspace at a real path, whose git folders and settings h, unless nil, has found outside it.
-// memoryFile, unless empty, is where surveys remember folders; it changes their cost and never their result.
-func Take(root, memoryFile string, h *host.Host, names *policy.Secrets, rules ...policy.Rule) (Result, error) {
-	s := &surveyor{root: root, names: names, rules: rules}
+// Scan searches the workspace at a real path, whose git folders and settings h, unless nil, has found outside it.
+// memoryFile, unless empty, is where scans remember folders; it changes their cost and never their result.
+func Scan(root, memoryFile string, h *host.Host, names *policy.Secrets, rules ...policy.Rule) (Result, error) {
+	s := &scanner{root: root, names: names, rules: rules}
 	if h != nil {
 		s.gitDirs, s.userHooks, s.userConfigs = h.GitDirs, h.GitHooks, h.GitConfigs
 	}
-	return s.takeAt(time.Now(), memoryFile)
+	return s.scanAt(time.Now(), memoryFile)
 }
 
-func (s *surveyor) takeAt(now time.Time, memoryFile string) (Result, error) {
+func (s *scanner) scanAt(now time.Time, memoryFile string) (Result, error) {
 	m := s.recall(memoryFile, now)
-	found, err := s.take(m)
+	found, err := s.scan(m)
 	if err == nil && m != nil && m.outdated(s.seen) {
 		_ = store(memoryFile, encode(s.seen, m.key)) // without it the next walk is only slower
 	}
 	return found, err
 }
 
-func (s *surveyor) take(m *memory) (_ Result, err error) {
+func (s *scanner) scan(m *memory) (_ Result, err error) {
 	if s.files, err = os.OpenRoot(s.root); err != nil {
 		return Result{}, err
 	}
@@ -71,9 +73,9 @@ func (s *surveyor) take(m *memory) (_ Result, err error) {
 	for _, dir := range s.gitDirs {
 		s.readGitDir(dir, s.root)
 	}
-	err = s.walk((*surveyor).inspect, m)
+	err = s.walk((*scanner).inspect, m)
 	if err == nil && len(s.linked) > 0 {
-		err = s.walk((*surveyor).findLinks, nil)
+		err = s.walk((*scanner).findLinks, nil)
 	}
 	for _, list := range []*[]string{&s.Secrets, &s.Pinned} {
 		slices.Sort(*list)
@@ -82,17 +84,17 @@ func (s *surveyor) take(m *memory) (_ Result, err error) {
 	return s.Result, cmp.Or(err, s.err, s.checkValues())
 }
 
-func (s *surveyor) hide(path string) { s.Secrets = append(s.Secrets, filepath.Join(s.root, path)) }
+func (s *scanner) hide(path string) { s.Secrets = append(s.Secrets, filepath.Join(s.root, path)) }
 
 // mask adds to a file's values, since a secret can be read as git's configuration too.
-func (s *surveyor) mask(path string, found []string) {
+func (s *scanner) mask(path string, found []string) {
 	all := slices.Concat(s.Files[path], found)
 	slices.Sort(all)
 	s.Files[path] = slices.Compact(all)
 }
 
 // inspect is a visitor. Its answer is remembered, so it must not depend on what a file holds.
-func (s *surveyor) inspect(path string, e entry) (matters bool) {
+func (s *scanner) inspect(path string, e entry) (matters bool) {
 	denied := s.applyRules(path, e)
 	switch {
 	case e.kind == isLink:
@@ -112,7 +114,7 @@ func (s *surveyor) inspect(path string, e entry) (matters bool) {
 }
 
 // inspectContent judges a file by what it holds, and reports whether its kind ever calls for that.
-func (s *surveyor) inspectContent(path string, kind policy.Content) bool {
+func (s *scanner) inspectContent(path string, kind policy.Content) bool {
 	if kind == policy.Plain {
 		return false
 	}
@@ -134,7 +136,7 @@ func (s *surveyor) inspectContent(path string, kind policy.Content) bool {
 }
 
 // applyRules hides a denied file. The gate sees real paths only, so a denied link is pinned with its target.
-func (s *surveyor) applyRules(path string, e entry) (denied bool) {
+func (s *scanner) applyRules(path string, e entry) (denied bool) {
 	nestedGit := e.kind == isFolder && strings.HasSuffix(path, "/.git")
 	if len(s.rules) == 0 || e.kind == isFolder && !nestedGit {
 		return false
@@ -154,7 +156,7 @@ func (s *surveyor) applyRules(path string, e entry) (denied bool) {
 	return true
 }
 
-func (s *surveyor) inspectLink(path string) {
+func (s *scanner) inspectLink(path string) {
 	link := filepath.Join(s.root, path)
 	if policy.Protected(path) != "" {
 		s.pin(link)
@@ -176,12 +178,12 @@ func (s *surveyor) inspectLink(path string) {
 	}
 }
 
-func (s *surveyor) addSecret(path string) {
+func (s *scanner) addSecret(path string) {
 	s.mask(path, credential.InSecretFile(s.read(s.files.OpenFile, path)))
 	s.hideWithLinks(path)
 }
 
-func (s *surveyor) hideWithLinks(path string) {
+func (s *scanner) hideWithLinks(path string) {
 	s.hide(path)
 	if info, err := s.files.Lstat(path); err == nil && hasLinks(info) {
 		s.linked = append(s.linked, info)
@@ -189,7 +191,7 @@ func (s *surveyor) hideWithLinks(path string) {
 }
 
 // findLinks is a visitor to which everything matters, since any file can be a secret's other name.
-func (s *surveyor) findLinks(path string, _ entry) (matters bool) {
+func (s *scanner) findLinks(path string, _ entry) (matters bool) {
 	info, err := os.Lstat(s.root + "/" + path)
 	if err == nil && hasLinks(info) && slices.ContainsFunc(s.linked, func(secret fs.FileInfo) bool { return os.SameFile(secret, info) }) {
 		s.hide(path)

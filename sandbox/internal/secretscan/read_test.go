@@ -1,4 +1,4 @@
-package survey
+package secretscan
 
 import (
 	"errors"
@@ -11,38 +11,38 @@ import (
 	"github.com/cordon/cordon/policy"
 )
 
-func surveyOf(t *testing.T, prepare func(root string) error, patterns ...string) (string, Result, error) {
+func scanOf(t *testing.T, prepare func(root string) error, patterns ...string) (string, Result, error) {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	names, badNames := policy.NewSecrets(patterns)
 	if err := errors.Join(err, badNames, prepare(root)); err != nil {
 		t.Fatal(err)
 	}
-	found, err := Take(root, "", nil, names)
+	found, err := Scan(root, "", nil, names)
 	return root, found, err
 }
 
-func TestAFileTooLargeToSearchStopsTheSurvey(t *testing.T) {
+func TestAFileTooLargeToSearchStopsTheScan(t *testing.T) {
 	large := func(name, start string) func(string) error {
 		return func(root string) error {
 			return errors.Join(os.WriteFile(root+"/"+name, []byte(start), 0o600), os.Truncate(root+"/"+name, maxRead+1))
 		}
 	}
 	for _, name := range []string{".env", ".npmrc", "a.tfvars"} {
-		if _, _, err := surveyOf(t, large(name, "A=1\n")); err == nil || !strings.Contains(err.Error(), name+`" is over 64 MiB`) {
+		if _, _, err := scanOf(t, large(name, "A=1\n")); err == nil || !strings.Contains(err.Error(), name+`" is over 64 MiB`) {
 			t.Errorf("%s: got %v", name, err)
 		}
-		if _, _, err := surveyOf(t, large(name, "A=1\n"), "!"+name); err != nil {
+		if _, _, err := scanOf(t, large(name, "A=1\n"), "!"+name); err != nil {
 			t.Errorf("%s, exempted: %v", name, err)
 		}
 	}
-	if _, found, err := surveyOf(t, large("talk.key", "PK\x03\x04")); err != nil || len(found.Secrets) != 1 {
+	if _, found, err := scanOf(t, large("talk.key", "PK\x03\x04")); err != nil || len(found.Secrets) != 1 {
 		t.Errorf("a presentation: %v, %v", found.Secrets, err)
 	}
 }
 
 func TestSettingsAreHiddenOnlyForACredential(t *testing.T) {
-	root, found, err := surveyOf(t, func(root string) error {
+	root, found, err := scanOf(t, func(root string) error {
 		return errors.Join(
 			os.WriteFile(root+"/.npmrc", []byte("//example.com/:_authToken=${NPM_TOKEN}\nalways-auth=true\n"), 0o600),
 			os.WriteFile(root+"/yarn", []byte("npmAuthToken: Zq81xWv47\n"), 0o600), os.Symlink("yarn", root+"/.yarnrc.yml"),

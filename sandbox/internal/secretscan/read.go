@@ -1,4 +1,4 @@
-package survey
+package secretscan
 
 import (
 	"fmt"
@@ -21,7 +21,7 @@ const (
 )
 
 // read returns the text of a regular file, or nothing. It never waits, as it would on a FIFO.
-func (s *surveyor) read(open func(string, int, fs.FileMode) (*os.File, error), path string) string {
+func (s *scanner) read(open func(string, int, fs.FileMode) (*os.File, error), path string) string {
 	f, err := open(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return "" // No run can read it either.
@@ -50,7 +50,7 @@ func (s *surveyor) read(open func(string, int, fs.FileMode) (*os.File, error), p
 }
 
 // checkValues refuses more credentials than can be masked, and names the file that has the most.
-func (s *surveyor) checkValues() error {
+func (s *scanner) checkValues() error {
 	var total, most int
 	var largest string
 	for path, values := range s.Files {

@@ -1,4 +1,4 @@
-package survey
+package secretscan
 
 import (
 	"os"
@@ -19,7 +19,7 @@ const (
 )
 
 // readGitDir pins the hooks and configuration of a git folder, wherever they really lie.
-func (s *surveyor) readGitDir(dir, worktree string) {
+func (s *scanner) readGitDir(dir, worktree string) {
 	hookDirs := []string{filepath.Join(dir, "hooks")}
 	configs := []string{filepath.Join(dir, "config"), filepath.Join(dir, "config.worktree")}
 	for i := 0; i < min(len(configs), maxConfigs); i++ {
@@ -48,7 +48,7 @@ func (s *surveyor) readGitDir(dir, worktree string) {
 }
 
 // pinUserGit pins what the user's git would read or run in any repository.
-func (s *surveyor) pinUserGit() {
+func (s *scanner) pinUserGit() {
 	for _, file := range s.userConfigs {
 		s.pin(file)
 	}
@@ -59,7 +59,7 @@ func (s *surveyor) pinUserGit() {
 	}
 }
 
-func (s *surveyor) pinHooks(dir string) {
+func (s *scanner) pinHooks(dir string) {
 	s.pin(dir)
 	hooks, _ := os.ReadDir(dir) // there may be none
 	for _, hook := range hooks {
@@ -70,7 +70,7 @@ func (s *surveyor) pinHooks(dir string) {
 }
 
 // readGitFile follows a submodule's pointer to its git folder.
-func (s *surveyor) readGitFile(path string) {
+func (s *scanner) readGitFile(path string) {
 	worktree := filepath.Dir(filepath.Join(s.root, path))
 	if dir, ok := strings.CutPrefix(strings.TrimSpace(s.read(s.files.OpenFile, path)), "gitdir: "); ok {
 		s.readGitDir(from(worktree, dir), worktree)
@@ -85,7 +85,7 @@ func from(dir, path string) string {
 }
 
 // pin protects where a path leads, present or not, and each link on the way.
-func (s *surveyor) pin(path string) {
+func (s *scanner) pin(path string) {
 	at, rest := "/", strings.Split(path, "/")
 	for links := 0; len(rest) > 0 && links <= maxLinks; {
 		next := filepath.Join(at, rest[0])
@@ -104,7 +104,7 @@ func (s *surveyor) pin(path string) {
 	s.pinInside(at)
 }
 
-func (s *surveyor) pinInside(path string) {
+func (s *scanner) pinInside(path string) {
 	beneath := func(dir string) bool { return path != dir && policy.Within(path, dir) }
 	if beneath(s.root) || slices.ContainsFunc(s.gitDirs, beneath) {
 		s.Pinned = append(s.Pinned, path)

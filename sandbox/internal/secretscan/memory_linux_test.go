@@ -1,4 +1,4 @@
-package survey
+package secretscan
 
 import (
 	"errors"
@@ -39,7 +39,7 @@ func newSite(t *testing.T) *site {
 	must(t, err, unopened)
 	defer f.Close()
 	if !keepsCtimes(int(f.Fd())) { // as in a container
-		dir, err = os.MkdirTemp("/dev/shm", "survey")
+		dir, err = os.MkdirTemp("/dev/shm", "scan")
 		t.Cleanup(func() { os.RemoveAll(dir) })
 	}
 	must(t, err, os.Mkdir(dir+"/work", 0o700))
@@ -56,10 +56,10 @@ func newLargeSite(t *testing.T) *site {
 	return p
 }
 
-func (p *site) surveyor() *surveyor {
+func (p *site) scanner() *scanner {
 	names, err := policy.NewSecrets(p.patterns)
 	must(p.T, err)
-	return &surveyor{root: p.root, names: names, rules: p.rules}
+	return &scanner{root: p.root, names: names, rules: p.rules}
 }
 
 // settled returns the start of a walk for which all changes so far have settled, and no later one has.
@@ -76,17 +76,17 @@ func (p *site) settled() time.Time {
 // agrees fails the test unless found is what a full walk finds.
 func (p *site) agrees(found Result, err error) {
 	p.Helper()
-	full, fullErr := p.surveyor().take(nil)
+	full, fullErr := p.scanner().scan(nil)
 	if err != nil || fullErr != nil || !reflect.DeepEqual(found, full) {
 		p.Errorf("with the memory: %q, %v\nwithout: %q, %v", found, err, full, fullErr)
 	}
 }
 
-// survey reports whether a survey at that time replaced the memory.
-func (p *site) survey(now time.Time) (stored bool) {
+// scan reports whether a scan at that time replaced the memory.
+func (p *site) scan(now time.Time) (stored bool) {
 	p.Helper()
 	before, _ := os.Stat(p.file)
-	p.agrees(p.surveyor().takeAt(now, p.file))
+	p.agrees(p.scanner().scanAt(now, p.file))
 	after, _ := os.Stat(p.file)
 	return after != nil && !os.SameFile(before, after)
 }
@@ -134,11 +134,11 @@ func (p *site) change(r *rand.Rand) {
 	_ = os.Chtimes(dir, info.ModTime(), info.ModTime())
 }
 
-// compare checks a survey, stores its memory however small, and counts the folders that it did not list.
+// compare checks a scan, stores its memory however small, and counts the folders that it did not list.
 func (p *site) compare(now time.Time) (skipped int) {
-	s := p.surveyor()
+	s := p.scanner()
 	m := s.recall(p.file, now)
-	p.agrees(s.take(m))
+	p.agrees(s.scan(m))
 	must(p.T, store(p.file, encode(s.seen, m.key)))
 	for _, f := range s.seen {
 		if m.known[f.dir] == f {
@@ -148,7 +148,7 @@ func (p *site) compare(now time.Time) (skipped int) {
 	return skipped
 }
 
-func TestARememberedSurveyEqualsAFullWalk(t *testing.T) {
+func TestARememberedScanEqualsAFullWalk(t *testing.T) {
 	const rounds = 60
 	for seed := range uint64(4) {
 		p, r, skipped := newSite(t), rand.New(rand.NewPCG(seed, 0)), 0
@@ -173,19 +173,19 @@ func TestOnlyAChangedFolderIsListed(t *testing.T) {
 	for _, dir := range []string{"", "a/", "a/b/"} {
 		p := newSite(t)
 		must(t, os.MkdirAll(p.root+"/a/b", 0o700), os.WriteFile(p.root+"/"+dir+".env", nil, 0o600))
-		// The first survey takes .env for an ordinary file.
+		// The first scan takes .env for an ordinary file.
 		p.patterns = []string{"!.env"}
-		s := p.surveyor()
-		_, err := s.take(s.recall(p.file, p.settled()))
+		s := p.scanner()
+		_, err := s.scan(s.recall(p.file, p.settled()))
 		p.patterns = nil
-		key := p.surveyor().recall(p.file, time.Now()).key
+		key := p.scanner().recall(p.file, time.Now()).key
 		must(t, err, store(p.file, encode(s.seen, key)))
-		if found, err := p.surveyor().takeAt(p.settled(), p.file); err != nil || len(found.Secrets) > 0 {
+		if found, err := p.scanner().scanAt(p.settled(), p.file); err != nil || len(found.Secrets) > 0 {
 			t.Errorf("the unchanged %q was listed: %q, %v", dir, found.Secrets, err)
 		}
-		p.survey(time.Now().Add(-time.Hour)) // the clock was set back
+		p.scan(time.Now().Add(-time.Hour)) // the clock was set back
 		must(t, os.Chmod(p.root+"/"+dir, 0o750))
-		p.survey(p.settled())
+		p.scan(p.settled())
 	}
 }
 
@@ -193,9 +193,9 @@ func TestAMemoryIsStoredOnlyWhenItSavesWork(t *testing.T) {
 	began := time.Now()
 	small, p := newSite(t), newLargeSite(t)
 	must(t, os.WriteFile(small.root+"/.env", nil, 0o600))
-	got := []bool{small.survey(small.settled()), p.survey(began.Add(settleTime / 2)), p.survey(began.Add(-time.Hour)), p.survey(p.settled()), p.survey(p.settled())}
+	got := []bool{small.scan(small.settled()), p.scan(began.Add(settleTime / 2)), p.scan(began.Add(-time.Hour)), p.scan(p.settled()), p.scan(p.settled())}
 	must(t, os.WriteFile(p.root+"/a/b/id_rsa", nil, 0o600))
-	got = append(got, p.survey(p.settled()))
+	got = append(got, p.scan(p.settled()))
 	if want := []bool{false, false, false, true, false, true}; !slices.Equal(got, want) {
 		t.Errorf("stored when small, fresh, from the future, settled, unchanged and changed: %v, want %v", got, want)
 	}
@@ -203,7 +203,7 @@ func TestAMemoryIsStoredOnlyWhenItSavesWork(t *testing.T) {
 
 func TestAMemoryOfNoUseIsReplaced(t *testing.T) {
 	p := newLargeSite(t)
-	p.survey(p.settled())
+	p.scan(p.settled())
 	for _, c := range []struct {
 		name  string
 		spoil func()
@@ -214,22 +214,22 @@ func TestAMemoryOfNoUseIsReplaced(t *testing.T) {
 		{"a cut", func() { must(t, os.Truncate(p.file, 60)) }},
 		{"a FIFO", func() { must(t, os.Remove(p.file), unix.Mkfifo(p.file, 0o600)) }},
 	} {
-		if c.spoil(); !p.survey(p.settled()) {
+		if c.spoil(); !p.scan(p.settled()) {
 			t.Errorf("the memory outlived %s", c.name)
 		}
 	}
 	p.file = p.root + "-absent/memory"
-	p.survey(time.Now().Add(time.Hour))
+	p.scan(time.Now().Add(time.Hour))
 }
 
-func TestSurveysShareAMemory(t *testing.T) {
+func TestScansShareAMemory(t *testing.T) {
 	p := newLargeSite(t)
 	now := p.settled()
-	var surveys sync.WaitGroup
+	var scans sync.WaitGroup
 	for range 8 {
-		surveys.Go(func() { p.survey(now) })
+		scans.Go(func() { p.scan(now) })
 	}
-	surveys.Wait()
+	scans.Wait()
 	if drafts, _ := filepath.Glob(p.file + ".*"); len(drafts) > 0 || p.compare(now) != 3 {
 		t.Errorf("the memory is incomplete, or drafts are left: %q", drafts)
 	}
@@ -239,8 +239,8 @@ func TestSurveysShareAMemory(t *testing.T) {
 func TestOtherFileSystemsAreNotRemembered(t *testing.T) {
 	p := newSite(t)
 	p.root = "/proc/sys/fs"
-	s := p.surveyor()
-	if _, err := s.take(s.recall(p.file, time.Now().Add(time.Hour))); err != nil || len(s.seen) > 0 {
+	s := p.scanner()
+	if _, err := s.scan(s.recall(p.file, time.Now().Add(time.Hour))); err != nil || len(s.seen) > 0 {
 		t.Errorf("%d folders were remembered: %v", len(s.seen), err)
 	}
 }

@@ -1,4 +1,4 @@
-package survey
+package secretscan
 
 import (
 	"crypto/sha256"
@@ -27,7 +27,7 @@ type folder struct {
 	dir string
 	// count is the number of all its entries.
 	count int64
-	// kept has those that matter to a survey.
+	// kept has those that matter to a scan.
 	kept entries
 }
 
@@ -41,7 +41,7 @@ type memory struct {
 
 // recall loads a memory for a walk that starts at now. It is empty if the file is of no use,
 // and nil if nothing can be remembered.
-func (s *surveyor) recall(file string, now time.Time) *memory {
+func (s *scanner) recall(file string, now time.Time) *memory {
 	program, ok := programStamp()
 	if file == "" || !ok {
 		return nil

@@ -12,8 +12,8 @@ import (
 // signalled is added to a signal's number, as a shell does.
 const signalled = 128
 
-// sit confines a thread and starts commands from it, until the worker closes the seat.
-func (k *keeper) sit(m message) {
+// serveThread confines a thread and starts commands from it, until the worker closes its link.
+func (s *server) serveThread(m message) {
 	runtime.LockOSThread() // The thread ends with this goroutine. It is not the main one, which init holds.
 	worker := link(m.fds[0])
 	defer worker.close()
@@ -25,7 +25,7 @@ func (k *keeper) sit(m message) {
 	err = worker.send(message{header: header{kind: opened}, fds: []int{listener}})
 	for closeAll(listener); err == nil; {
 		if m, err = worker.receive(); err == nil {
-			err = worker.send(k.execute(m, worker))
+			err = worker.send(s.execute(m, worker))
 		}
 	}
 }
@@ -41,11 +41,11 @@ func confine(filter []byte, rulesets []int) (listener int, err error) {
 }
 
 // execute returns when a command has no process left.
-func (k *keeper) execute(m message, worker link) message {
-	first, err := k.spawn(m)
+func (s *server) execute(m message, worker link) message {
+	first, err := s.spawn(m)
 	var errno syscall.Errno
 	switch {
-	case errors.Is(err, errDoomed):
+	case errors.Is(err, errCancelled):
 		return message{header: header{kind: ended, value: signalled + uint32(syscall.SIGKILL)}}
 	case errors.As(err, &errno):
 		return message{header: header{kind: notExecuted, value: uint32(errno)}}
@@ -53,23 +53,23 @@ func (k *keeper) execute(m message, worker link) message {
 		return message{header: header{kind: broken}, text: []byte(err.Error())}
 	}
 	code := reap(first, worker)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.current = 0
-	return message{header: header{kind: ended, value: uint32(code)}, text: []byte(k.passed)}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current = 0
+	return message{header: header{kind: ended, value: uint32(code)}, text: []byte(s.exceeded)}
 }
 
-var errDoomed = errors.New("killed before it started")
+var errCancelled = errors.New("killed before it started")
 
-func (k *keeper) spawn(m message) (pid int, err error) {
+func (s *server) spawn(m message) (pid int, err error) {
 	defer closeAll(m.fds...)
-	k.mu.Lock()
-	defer k.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	switch {
 	case len(m.fds) < 3:
 		return 0, errors.New("it has run out of descriptors")
-	case m.command <= k.doomed:
-		return 0, errDoomed
+	case m.command <= s.cancelled:
+		return 0, errCancelled
 	}
 	var words []string
 	for word := range bytes.SplitSeq(m.text[:len(m.text)-1], []byte{0}) {
@@ -84,9 +84,9 @@ func (k *keeper) spawn(m message) (pid int, err error) {
 		Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err == nil {
-		k.current, k.passed, k.told = m.command, "", 0
+		s.current, s.exceeded, s.firstSignal = m.command, "", 0
 		select {
-		case k.begun <- struct{}{}:
+		case s.begun <- struct{}{}:
 		default:
 		}
 	}

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package survey
+package secretscan
 
 // Only Linux's file systems are relied on, so elsewhere every walk is a full one.
 
