@@ -187,6 +187,7 @@ func (f *fixture) hostPID(inside int) int {
 }
 
 func TestNothingOutlivesACommand(t *testing.T) {
+	OncePerBackend(t, "Landlock has no part in ending processes")
 	for _, how := range []string{"exit", "timeout", "cancel", "close", "launcher killed", "worker killed"} {
 		t.Run(how, func(t *testing.T) {
 			f := newFixture(t)

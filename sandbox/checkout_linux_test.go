@@ -9,6 +9,7 @@ import (
 // newBranches makes a repository whose branch feat differs from main in files of every kind, and by a script's work.
 func newBranches(t *testing.T, onMain, onFeat string) *fixture {
 	t.Helper()
+	OncePerBackend(t, "only writers check out, and in a container the gate judges their reads anyway")
 	f := newFixture(t)
 	f.prepare(`rm -r .git; git init -qb main; git config user.name Test; git config user.email test@example.com
 		echo z > z.sh; chmod +x z.sh; ln -s a.txt link; ` + onMain + `; git add -A; git commit -qm main
@@ -175,6 +176,8 @@ func TestOrdinaryGitIsRefusedNothing(t *testing.T) {
 	f := newBranches(t, `git init -q .git/origin; for n in 1 2; do echo $n > .git/origin/file; git -C .git/origin add file
 		git -C .git/origin -c user.name=Test -c user.email=test@example.com commit -qm $n; done
 		git -c protocol.file.allow=always submodule -q add "$PWD/.git/origin" sub`, "git -C sub checkout -q HEAD~")
+	// Without an address git looks the machine's name up, which in a container takes DNS.
+	f.prepare("git -C sub config user.email test@example.com")
 	box := f.start(Spec{Write: true})
 	for _, script := range []string{"git submodule update && git diff --exit-code", "touch new; git stash -u", "git branch -D feat", "git gc --prune=now"} {
 		if out, result := f.run(box, script); result.ExitCode != 0 || len(result.Refused) > 0 {

@@ -4,26 +4,30 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
 )
 
 // abis lists the Landlock ABIs between which behaviour differs: truncation
 // came with 3, TCP with 4, ioctls with 5, scopes with 6, Unix sockets with 9.
-// Zero is the kernel's own.
+// Zero is the kernel's own, which any later one would only repeat.
 func abis() []int {
 	if inContainer() {
 		return []int{0}
 	}
+	older := []int{2, 3, 4, 5, 6, 9}
 	if testing.Short() {
-		return []int{2, 0}
+		older = older[:1]
 	}
-	return []int{2, 3, 4, 5, 6, 9, 0}
+	own, _ := confine.ABI(0) // Without Landlock, starting a box says why.
+	return append(slices.DeleteFunc(older, func(abi int) bool { return abi >= own }), 0)
 }
 
 // battery is a list of attempts, one a line, and the means to tell whether one worked.

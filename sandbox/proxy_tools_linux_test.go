@@ -23,6 +23,7 @@ func (f *fixture) zip(path string, pairs ...string) {
 }
 
 func TestToolsFetchThroughTheProxy(t *testing.T) {
+	OncePerBackend(t, "without Landlock a writer is only refused less")
 	t.Setenv("PYENV_ROOT", cmp.Or(os.Getenv("PYENV_ROOT"), os.Getenv("HOME")+"/.pyenv"))
 	for tool, publish := range map[string]func(f *fixture, url string) string{
 		"git": publishRepository, "go": publishModule, "npm": publishTarball, "pip": publishWheel,
