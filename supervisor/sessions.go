@@ -43,23 +43,15 @@ func (p Project) Resumable(session string) bool {
 // Sessions lists the project's sessions, oldest first. A damaged trace hides no session, and is among the problems.
 func (p Project) Sessions() (sessions []SessionInfo, problems []error) {
 	runs, problems := p.Traces().List()
-	sessions = sumUp(runs)
-	for i := range sessions {
-		sessions[i].Resumable = p.Resumable(sessions[i].ID)
+	for _, runs := range bySession(runs) {
+		first := runs[0]
+		info := SessionInfo{ID: first.Session, Task: first.Task, Started: first.Started, CostUSD: new(float64), Resumable: p.Resumable(first.Session)}
+		for _, run := range runs {
+			info.add(run)
+		}
+		sessions = append(sessions, info)
 	}
 	return sessions, problems
-}
-
-func sumUp(runs []traces.Run) (sessions []SessionInfo) {
-	index := map[string]int{}
-	for _, run := range runs {
-		if _, seen := index[run.Session]; !seen {
-			index[run.Session] = len(sessions)
-			sessions = append(sessions, SessionInfo{ID: run.Session, Task: run.Task, Started: run.Started, CostUSD: new(float64)})
-		}
-		sessions[index[run.Session]].add(run)
-	}
-	return sessions
 }
 
 func (s *SessionInfo) add(run traces.Run) {
@@ -69,7 +61,7 @@ func (s *SessionInfo) add(run traces.Run) {
 	if run.Parent == "" {
 		s.Agent, s.Status = run.Agent, run.Status
 	}
-	if end := run.Started.Add(time.Duration(run.DurationMS) * time.Millisecond); end.After(s.Updated) {
+	if end := run.Ended(); end.After(s.Updated) {
 		s.Updated = end
 	}
 	switch {

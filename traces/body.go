@@ -1,6 +1,8 @@
 package traces
 
-import "encoding/json"
+import (
+	"encoding/json"
+)
 
 // Body is what an event says. The types below implement it, as values.
 type Body interface{ eventType() string }
@@ -200,3 +202,87 @@ func (Delivery) eventType() string     { return "delivery" }
 func (JobEnd) eventType() string       { return "job_end" }
 func (Notice) eventType() string       { return "notice" }
 func (RunEnd) eventType() string       { return "run_end" }
+
+// Changes lists paths that a call left different. A call with many has several such events.
+type Changes struct {
+	Call  string       `json:"call"`
+	Files []FileChange `json:"files"`
+}
+
+// FileChange is one path's states around a call. Nil means that nothing was there.
+type FileChange struct {
+	Path   string     `json:"path"`
+	Before *FileState `json:"before"`
+	After  *FileState `json:"after"`
+}
+
+// FileState describes what lay at a path, without its contents.
+type FileState struct {
+	Kind   string `json:"kind"`           // file, folder, link or fifo
+	Mode   string `json:"mode,omitempty"` // in octal
+	SHA256 string `json:"sha256,omitempty"`
+	Target string `json:"target,omitempty"`
+	// Unstored says why no copy of the contents was kept for undo.
+	Unstored string `json:"unstored,omitempty"`
+}
+
+func (Changes) eventType() string { return "changes" }
+
+// Compaction is written before a run's history is shortened. The trace itself loses nothing.
+type Compaction struct {
+	Cause   string `json:"cause"` // near_limit, context_full or requested
+	By      string `json:"by"`    // model or excerpt
+	Summary string `json:"summary"`
+	// Removed and Kept count messages, not counting the first.
+	Removed     int `json:"removed"`
+	Kept        int `json:"kept"`
+	BytesBefore int `json:"bytes_before"`
+	BytesAfter  int `json:"bytes_after"`
+}
+
+func (Compaction) eventType() string { return "compaction" }
+
+// Embedding is written before texts are sent to an embedding model. It counts them, and does not repeat them.
+type Embedding struct {
+	Call  string `json:"call"`
+	Host  string `json:"host"`
+	Model string `json:"model"`
+	Texts int    `json:"texts"`
+	Bytes int    `json:"bytes"`
+}
+
+func (Embedding) eventType() string { return "embedding" }
+
+// Secret says that a run saw a secret, was refused it or could reach it. It never holds a value.
+type Secret struct {
+	State string `json:"state"` // seen, refused or reachable
+	// Source is a file's path, "$" and a variable's name, or "mcp/" and the name of the server that was given it.
+	Source string `json:"source"`
+	// Fingerprints are keyed hashes of the values. A file whose values are unknown has none.
+	Fingerprints []string `json:"fingerprints,omitempty"`
+	// Inferred marks a refusal that is known only from a command's output.
+	Inferred bool `json:"inferred,omitempty"`
+}
+
+func (Secret) eventType() string { return "secret" }
+
+// Transfer is written before git, outside the sandbox, fetches or pushes, and before a request to an HTTP MCP server.
+type Transfer struct {
+	Call string `json:"call"`
+	Host string `json:"host,omitempty"` // empty for a folder on this machine
+	Text string `json:"text"`
+}
+
+func (Transfer) eventType() string { return "transfer" }
+
+// ModelWait is written before a run waits to send a request, or to send it again.
+type ModelWait struct {
+	Turn  int    `json:"turn"`
+	Model string `json:"model"`
+	// Attempt is the one that failed, or 0 if the run shares another's wait.
+	Attempt int    `json:"attempt"`
+	WaitMS  int64  `json:"wait_ms"`
+	Cause   string `json:"cause"`
+}
+
+func (ModelWait) eventType() string { return "model_wait" }

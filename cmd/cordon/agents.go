@@ -84,13 +84,11 @@ func listAgents(c *cli.Context, places agents.Places, roster agents.Roster) erro
 }
 
 func printRows(places agents.Places, roster agents.Roster) error {
-	lines := jsonLines(os.Stdout)
-	for _, e := range roster {
-		if err := lines.Encode(rowOf(places, e)); err != nil {
-			return err
-		}
+	rows := make([]agentRow, len(roster))
+	for i, e := range roster {
+		rows[i] = rowOf(places, e)
 	}
-	return nil
+	return printLines(rows)
 }
 
 // showAgent shows the definition that takes precedence for a name, and says where the others are.

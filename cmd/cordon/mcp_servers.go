@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -53,23 +54,16 @@ func withServers(action func(*cli.Context, supervisor.Project, []mcpconfig.Entry
 	}
 }
 
-func listServers(c *cli.Context, _ supervisor.Project, entries []mcpconfig.Entry) (err error) {
-	if c.Bool("json") {
+func listServers(c *cli.Context, _ supervisor.Project, entries []mcpconfig.Entry) error {
+	const none = "no MCP server is configured, in mcp.json of Cordon's folder or in the project's .mcp.json"
+	return printListing(c, entries, nil, none, func(w io.Writer) error {
+		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "NAME\tSOURCE\tSTATUS\tPROBLEM")
 		for _, e := range entries {
-			err = cmp.Or(err, jsonLines(os.Stdout).Encode(e))
+			fmt.Fprintf(table, "%.80s\t%s\t%s\t%s\n", plain.Line(e.Name), e.Source, e.Status, plain.Line(cmp.Or(e.Problem, "-")))
 		}
-		return err
-	}
-	if len(entries) == 0 {
-		warn("no MCP server is configured, in mcp.json of Cordon's folder or in the project's .mcp.json")
-		return nil
-	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tSOURCE\tSTATUS\tPROBLEM")
-	for _, e := range entries {
-		fmt.Fprintf(table, "%.80s\t%s\t%s\t%s\n", plain.Line(e.Name), e.Source, e.Status, plain.Line(cmp.Or(e.Problem, "-")))
-	}
-	return table.Flush()
+		return table.Flush()
+	})
 }
 
 func trustServers(c *cli.Context, project supervisor.Project, entries []mcpconfig.Entry) (declined error) {

@@ -51,11 +51,7 @@ func listProjects(c *cli.Context) error {
 		return usage(err, "")
 	}
 	if c.Bool("json") {
-		lines := jsonLines(os.Stdout)
-		for _, p := range projects {
-			err = cmp.Or(err, lines.Encode(p))
-		}
-		return err
+		return printLines(projects)
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PROJECT\tFOLDER\tLAST SEEN AT")

@@ -13,7 +13,6 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/view"
-	"github.com/cordon/cordon/traces"
 )
 
 const noRuns = "this project has no runs yet"
@@ -37,21 +36,23 @@ func listRuns(c *cli.Context) error {
 		return err
 	}
 	runs, problems := project.Traces().List()
-	if err := printRuns(runs, c.Bool("json")); err != nil {
-		return err
-	}
-	return reportDamage(problems)
+	return printListing(c, runs, problems, noRuns, func(w io.Writer) error { return view.Runs(w, runs) })
 }
 
-func printRuns(runs []traces.Run, asJSON bool) error {
+// printListing prints rows as JSON lines or as a table, or says none, and then reports the damage.
+func printListing[T any](c *cli.Context, rows []T, damage []error, none string, table func(io.Writer) error) (err error) {
 	switch {
-	case asJSON:
-		return printLines(runs)
-	case len(runs) == 0:
-		warn(noRuns)
-		return nil
+	case c.Bool("json"):
+		err = printLines(rows)
+	case len(rows) == 0:
+		warn(none)
+	default:
+		err = buffered(table)
 	}
-	return buffered(func(w io.Writer) error { return view.Runs(w, runs) })
+	if err != nil {
+		return err
+	}
+	return reportDamage(damage)
 }
 
 // buffered writes to standard output in large pieces, since a table writes each cell by itself.
@@ -96,4 +97,26 @@ func jsonOutput(stdout io.Writer) io.Writer {
 		return plain.JSONWriter{To: stdout}
 	}
 	return stdout
+}
+
+func sessionsCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "sessions",
+		Usage:     "list this project's sessions, oldest first",
+		UsageText: "cordon sessions [--json]",
+		Flags:     []cli.Flag{jsonFlag("print one JSON object a line")},
+		Action:    listSessions,
+	}
+}
+
+func listSessions(c *cli.Context) error {
+	if c.Args().Present() {
+		return usage(fmt.Errorf("sessions takes no argument, and got %q", c.Args().First()), "`cordon trace show ID` shows one session")
+	}
+	project, _, err := findProject()
+	if err != nil {
+		return err
+	}
+	sessions, problems := project.Sessions()
+	return printListing(c, sessions, problems, "this project has no sessions yet", func(w io.Writer) error { return view.Sessions(w, sessions) })
 }

@@ -9,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -129,8 +131,8 @@ func queryTraces(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	progressMeter, out, found := newProgressMeter(set.Runs), bufio.NewWriterSize(os.Stdout, 64<<10), false
-	filter.Progress = progressMeter.add
+	meter, out, found := newProgressMeter(set.Runs), bufio.NewWriterSize(os.Stdout, 64<<10), false
+	filter.Progress = meter.add
 	asJSON, terminal := c.Bool("json"), console.IsTerminal(os.Stdout)
 	var lines io.Writer = out
 	if terminal {
@@ -153,15 +155,39 @@ func queryTraces(c *cli.Context) error {
 			_, err = out.WriteString(view.Hit(hit.Run, e, hit.Hit))
 		}
 		if found = true; terminal {
-			progressMeter.clear()
+			meter.clear()
 			err = out.Flush()
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if progressMeter.clear(); !found && !asJSON {
+	if meter.clear(); !found && !asJSON {
 		warn("no event matches")
 	}
 	return cmp.Or(out.Flush(), reportDamage(set.Problems))
+}
+
+const timeForms = "a date such as 2026-03-01, a time such as 2026-03-01T14:00:00Z, or an age such as 90m, 12h, 30d or 2w"
+
+// timeFlag returns the zero time for a flag that is not set. A time with no zone is local.
+func timeFlag(c *cli.Context, name string) (time.Time, error) {
+	if !c.IsSet(name) {
+		return time.Time{}, nil
+	}
+	text := strings.ToUpper(strings.TrimSpace(c.String(name)))
+	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if at, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.Local); err == nil {
+			return at, nil
+		}
+	}
+	for unit, days := range map[string]int{"D": 1, "W": 7} {
+		if n, err := strconv.ParseUint(strings.TrimSuffix(text, unit), 10, 16); err == nil && strings.HasSuffix(text, unit) {
+			return time.Now().AddDate(0, 0, -int(n)*days), nil
+		}
+	}
+	if age, err := time.ParseDuration(strings.ToLower(text)); err == nil && age >= 0 {
+		return time.Now().Add(-age), nil
+	}
+	return time.Time{}, fmt.Errorf("--%s: %q is not %s", name, c.String(name), timeForms)
 }

@@ -73,9 +73,7 @@ func buildPage(c *cli.Context, set *traceSet) (*htmlreport.Page, error) {
 		return nil, err
 	}
 	page := htmlreport.New()
-	for _, problem := range traces.Summarise(set.Runs) {
-		set.damaged(problem)
-	}
+	set.damaged(traces.Summarise(set.Runs)...)
 	for _, run := range set.Runs {
 		if err := addRun(page, set, run, journal); err != nil {
 			return nil, err

@@ -51,9 +51,7 @@ func findTraces(c *cli.Context) (*traceSet, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, problem := range traces.Summarise(set.Runs) {
-		set.damaged(problem)
-	}
+	set.damaged(traces.Summarise(set.Runs)...)
 	return set, nil
 }
 
@@ -139,11 +137,13 @@ func (s *traceSet) events() iter.Seq2[traces.Run, traces.Event] {
 	}
 }
 
-func (s *traceSet) damaged(err error) {
-	if errors.Is(err, traces.ErrTorn) {
-		warn(err.Error())
-	} else if !slices.ContainsFunc(s.Problems, func(p error) bool { return p.Error() == err.Error() }) {
-		s.Problems = append(s.Problems, err)
+func (s *traceSet) damaged(problems ...error) {
+	for _, err := range problems {
+		if errors.Is(err, traces.ErrTorn) {
+			warn(err.Error())
+		} else if !slices.ContainsFunc(s.Problems, func(p error) bool { return p.Error() == err.Error() }) {
+			s.Problems = append(s.Problems, err)
+		}
 	}
 }
 

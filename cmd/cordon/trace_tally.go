@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
+	"io"
 	"slices"
 	"strings"
 
@@ -53,7 +53,7 @@ func sumCosts(c *cli.Context) error {
 	if costs.Unanswered > 0 {
 		warn(fmt.Sprintf("requests with no recorded reply, which may have been billed too: %d", costs.Unanswered))
 	}
-	return printTally(c, set, costs.Rows(), "no model replies are recorded", func() error { return view.Costs(os.Stdout, costs) })
+	return printListing(c, costs.Rows(), set.Problems, "no model replies are recorded", func(w io.Writer) error { return view.Costs(w, costs) })
 }
 
 func listSecrets(c *cli.Context) error {
@@ -66,26 +66,7 @@ func listSecrets(c *cli.Context) error {
 		secrets.Add(run, e)
 	}
 	secrets.Sort()
-	return printTally(c, set, secrets.Rows, "no secret is recorded as seen, refused or reachable", func() error { return view.Secrets(os.Stdout, secrets.Rows) })
-}
-
-func printTally[Row *tally.Cost | tally.Sighting](c *cli.Context, set *traceSet, rows []Row, none string, table func() error) error {
-	switch {
-	case c.Bool("json"):
-		lines := jsonLines(os.Stdout)
-		for _, row := range rows {
-			if err := lines.Encode(row); err != nil {
-				return err
-			}
-		}
-	case len(rows) == 0:
-		warn(none)
-	default:
-		if err := table(); err != nil {
-			return err
-		}
-	}
-	return reportDamage(set.Problems)
+	return printListing(c, secrets.Rows, set.Problems, "no secret is recorded as seen, refused or reachable", func(w io.Writer) error { return view.Secrets(w, secrets.Rows) })
 }
 
 const aboutTraceTrees = aboutTraceSet + " A run is taken with the runs that it delegated to."

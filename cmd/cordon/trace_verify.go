@@ -35,9 +35,9 @@ func (s *traceSet) verify(c *cli.Context) (traces.Verification, error) {
 	if s.Chosen {
 		opts.Session = s.Runs[0].Session
 	}
-	progressMeter := newProgressMeter(slices.DeleteFunc(slices.Clone(s.Folder.Runs), func(r traces.Run) bool { return s.Chosen && r.Session != opts.Session }))
-	defer progressMeter.clear()
-	opts.Progress = progressMeter.add
+	meter := newProgressMeter(slices.DeleteFunc(slices.Clone(s.Folder.Runs), func(r traces.Run) bool { return s.Chosen && r.Session != opts.Session }))
+	defer meter.clear()
+	opts.Progress = meter.add
 	result := traces.Verify(s.Folder, opts)
 	if note != "" {
 		result.Notes = append(result.Notes, note)

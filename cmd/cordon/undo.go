@@ -116,12 +116,12 @@ func printUndo(stdout io.Writer, verb string, report supervisor.UndoReport, dry 
 	case dry:
 		warn("dry run: nothing was changed")
 	case len(report.Files) > 0:
-		warn(fmt.Sprintf("%s of run %s changed %s", verb, report.Run, countPaths(len(report.Files))))
+		warn(fmt.Sprintf("%s of run %s changed %s", verb, report.Run, plain.Count(len(report.Files), "path")))
 	case len(report.Conflicts) > 0:
 		warn("nothing was changed")
 	}
 	if report.Withheld > 0 {
-		fmt.Fprintf(os.Stderr, "hint: the same %s with --skip-conflicts does the rest (%s)\n", verb, countPaths(report.Withheld))
+		fmt.Fprintf(os.Stderr, "hint: the same %s with --skip-conflicts does the rest (%s)\n", verb, plain.Count(report.Withheld, "path"))
 	}
 	return err
 }
@@ -132,11 +132,4 @@ func describeConflict(c supervisor.Conflict) string {
 		text += " (run " + strings.Join(c.Runs, ", run ") + ")"
 	}
 	return text
-}
-
-func countPaths(n int) string {
-	if n == 1 {
-		return "1 path"
-	}
-	return fmt.Sprintf("%d paths", n)
 }

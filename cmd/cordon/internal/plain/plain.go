@@ -46,6 +46,14 @@ func Brief(text string, limit int) string {
 	return Line(string(kept))
 }
 
+// Count returns n and a noun, with an s unless n is 1.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
 func escape(text, keep string) string {
 	var b strings.Builder
 	for len(text) > 0 {

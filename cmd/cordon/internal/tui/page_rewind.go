@@ -38,7 +38,7 @@ func (u *ui) pickMessage(number string) tea.Cmd {
 		thread, err := u.backend.Thread()
 		count := len(thread.Messages)
 		if number != "" && err == nil && (wanted < 1 || wanted > count) {
-			err = fmt.Errorf("there is no message %d; the conversation has %s", wanted, amount(count, "message"))
+			err = fmt.Errorf("there is no message %d; the conversation has %s", wanted, plain.Count(count, "message"))
 		}
 		rows = []row{u.heading("It and all later messages go, and their changes to files are undone.")}
 		if count == 0 {
@@ -75,7 +75,7 @@ func (u *ui) openRewind(m supervisor.Message, number, count int) tea.Cmd {
 	return u.openRewindPage(&rewindPage{
 		textPage: &textPage{frame: frame{title: fmt.Sprintf("Rewind to message %d?", number)}},
 		verb:     "rewind", message: m.Text,
-		promise: fmt.Sprintf("This takes %s out of the conversation, with all that followed, and gives you this one to edit:", amount(count-number+1, "message")),
+		promise: fmt.Sprintf("This takes %s out of the conversation, with all that followed, and gives you this one to edit:", plain.Count(count-number+1, "message")),
 		news:    "Rewound: %s changed. /redo takes this back, until you send a message.",
 		do:      func(dryRun bool) (supervisor.UndoReport, error) { return u.backend.Rewind(m.Run, dryRun) },
 	})
@@ -147,7 +147,7 @@ func (p *rewindPage) perform(u *ui) tea.Cmd {
 	return func() tea.Msg {
 		report, err := p.do(false)
 		if err == nil && len(report.Conflicts) == 0 {
-			return rewound{p.message, fmt.Sprintf(p.news, amount(len(report.Files), "path"))}
+			return rewound{p.message, fmt.Sprintf(p.news, plain.Count(len(report.Files), "path"))}
 		}
 		return fetched{&p.frame, func() tea.Cmd {
 			p.working = false

@@ -52,7 +52,7 @@ func (u *ui) openSessions(string) tea.Cmd {
 			earlier = append(earlier, row{
 				id: s.ID,
 				draw: func(width int) string {
-					facts := fmt.Sprintf("  %s  %-8s  ", s.Updated.Local().Format("2006-01-02 15:04"), amount(s.Runs, "run"))
+					facts := fmt.Sprintf("  %s  %-8s  ", s.Updated.Local().Format("2006-01-02 15:04"), plain.Count(s.Runs, "run"))
 					return render.Line(head(s.ID, 8), width) + u.theme.Dim.Render(facts) + plain.Brief(s.Task, width)
 				},
 				actions: func() []action {
@@ -164,11 +164,4 @@ func (u *ui) runActions(f *frame, r traces.Run) []action {
 		f.showError(u.backend.Stop(r.ID))
 		return nil
 	}})
-}
-
-func amount(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/render"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/traces"
@@ -69,7 +70,7 @@ func (p *undoPage) perform(u *ui, skipConflicts bool) tea.Cmd {
 			news := "Nothing was changed."
 			if len(report.Files) > 0 {
 				done := map[string]string{"undo": "Undid", "redo": "Redid"}[p.verb]
-				news = fmt.Sprintf("%s %s: %s changed. The orchestrator is told.", done, p.label(), amount(len(report.Files), "path"))
+				news = fmt.Sprintf("%s %s: %s changed. The orchestrator is told.", done, p.label(), plain.Count(len(report.Files), "path"))
 			}
 			u.note(news)
 			u.fail(err)
@@ -102,7 +103,7 @@ func (p *undoPage) drawReport(u *ui, report supervisor.UndoReport, lead string, 
 func (u *ui) drawReport(report supervisor.UndoReport, lead string, width int) (lines []string) {
 	t := u.theme
 	if len(report.Files) > 0 {
-		lines = append(lines, lead+" "+amount(len(report.Files), "path")+":")
+		lines = append(lines, lead+" "+plain.Count(len(report.Files), "path")+":")
 	}
 	for _, f := range report.Files {
 		lines = append(lines, render.Hang("  ", "  ", pathLines(f.Action, f.Path, width-2))...)
@@ -115,7 +116,7 @@ func (u *ui) drawReport(report supervisor.UndoReport, lead string, width int) (l
 		lines = append(lines, render.Paint(t.Bad, pathLines("conflict", text, width))...)
 	}
 	if report.Withheld > 0 {
-		lines = append(lines, "Without conflict: "+amount(report.Withheld, "other path")+".")
+		lines = append(lines, "Without conflict: "+plain.Count(report.Withheld, "other path")+".")
 	}
 	return append(lines, u.drawNotes(width, report.Notes...)...)
 }

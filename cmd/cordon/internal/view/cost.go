@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -43,7 +44,7 @@ func (t *total) cost() string {
 	case t.runs:
 		return cost(nil)
 	}
-	return fmt.Sprintf("%s and %s of unknown cost", cost(&t.usd), counted(t.unpriced, "run"))
+	return fmt.Sprintf("%s and %s of unknown cost", cost(&t.usd), plain.Count(t.unpriced, "run"))
 }
 
 func spent(end traces.RunEnd) string {

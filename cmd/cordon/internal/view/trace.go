@@ -42,7 +42,7 @@ func Event(e traces.Event) string {
 	case traces.ModelWait:
 		out.headline(waiting(b))
 	case traces.ModelTurn:
-		out.headline(fmt.Sprintf("reply %d: %s, %s, %s, %s", b.Turn, b.Stop, counted(b.Calls, "call"), tokens(b.InputTokens, b.OutputTokens), elapsed(b.DurationMS)))
+		out.headline(fmt.Sprintf("reply %d: %s, %s, %s, %s", b.Turn, b.Stop, plain.Count(b.Calls, "call"), tokens(b.InputTokens, b.OutputTokens), elapsed(b.DurationMS)))
 		out.WriteString(plain.Indent(margin+"┊ ", b.Reasoning))
 		out.quote(b.Text)
 	case traces.ToolCall:
@@ -68,7 +68,7 @@ func Event(e traces.Event) string {
 	case traces.Transfer:
 		out.headline("transfer: " + b.Text)
 	case traces.Embedding:
-		out.headline(fmt.Sprintf("embedding: %s of %d bytes in all, to %s at %s", counted(b.Texts, "text"), b.Bytes, b.Model, b.Host))
+		out.headline(fmt.Sprintf("embedding: %s of %d bytes in all, to %s at %s", plain.Count(b.Texts, "text"), b.Bytes, b.Model, b.Host))
 	case traces.Compaction:
 		out.headline(compaction(b))
 	case traces.Secret:
@@ -77,7 +77,7 @@ func Event(e traces.Event) string {
 	case traces.Notice:
 		out.headline("notice: " + b.Text)
 	case traces.RunEnd:
-		out.headline(fmt.Sprintf("end: %s, %s, %s, %s, %s", b.Status, counted(b.Turns, "turn"), tokens(b.InputTokens, b.OutputTokens), cost(b.CostUSD), elapsed(b.DurationMS)))
+		out.headline(fmt.Sprintf("end: %s, %s, %s, %s, %s", b.Status, plain.Count(b.Turns, "turn"), tokens(b.InputTokens, b.OutputTokens), cost(b.CostUSD), elapsed(b.DurationMS)))
 		out.fact("reason", b.Reason)
 	}
 	return out.String()
@@ -199,4 +199,62 @@ func onOff(on bool) string {
 		return "on"
 	}
 	return "off"
+}
+
+func (e *entry) changes(b traces.Changes) {
+	e.headline("journalled " + b.Call + ": " + plain.Count(len(b.Files), "path"))
+	for _, f := range b.Files {
+		e.fact("path", f.Path)
+		e.fact("  before", fileState(f.Before))
+		e.fact("  after", fileState(f.After))
+	}
+}
+
+func fileState(s *traces.FileState) string {
+	if s == nil {
+		return "nothing"
+	}
+	return s.Kind + after(" ", s.Mode) + after(", sha256 ", s.SHA256) + after(" to ", s.Target) + after(", not stored: ", s.Unstored)
+}
+
+// Hit renders a query's match on one line: when, who, where in the trace, and what.
+func Hit(run traces.Run, e traces.Event, hit traces.Hit) string {
+	what := happened(e, hit)
+	if hit.Tool != "" {
+		what += "  [" + hit.Tool + after(": ", hit.Subject) + "]"
+	}
+	return plain.Line(fmt.Sprintf("%s  %s  %s:%d  %s", e.Time.Local().Format("2006-01-02 15:04:05"), run.Agent, run.ID, e.Seq, what)) + "\n"
+}
+
+func happened(e traces.Event, hit traces.Hit) string {
+	switch b := e.Body.(type) {
+	case traces.ToolCall:
+		return "call: " + b.Decision + after(": ", b.Reason)
+	case traces.Changes:
+		return "changed " + strings.Join(hit.Paths, ", ")
+	case traces.Approval:
+		return headline(e) + after(", scope ", b.Scope) + after(", host ", b.Host) + after(", paths ", strings.Join(b.Paths, ", ")) + after(": ", b.Reason)
+	case traces.ToolResult:
+		return headline(e) + effectsOf(b.Changed, b.Refused)
+	case traces.JobEnd:
+		return headline(e) + effectsOf(b.Changed, b.Refused)
+	}
+	return headline(e)
+}
+
+// headline is the first thing that Event says after its time, so a new type needs no case here.
+func headline(e traces.Event) string {
+	_, text, _ := strings.Cut(Event(e), e.Time.Local().Format("15:04:05.000")+"  ")
+	if text, _, _ = strings.Cut(text, "\n"); text == "" {
+		return e.Type
+	}
+	return text
+}
+
+func effectsOf(changed []string, refused []traces.Refusal) string {
+	text := after("; changed ", strings.Join(changed, ", "))
+	for _, r := range refused {
+		text += "; refused " + refusal(r)
+	}
+	return text
 }

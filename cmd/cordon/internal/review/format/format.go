@@ -61,15 +61,8 @@ func summary(r review.Report) string {
 	case review.Incomplete:
 		state = "incomplete"
 	}
-	return fmt.Sprintf("Review %s: %s, %s; %d of %s covered.", state, count(len(r.Findings), "finding"),
-		count(len(r.Notices), "notice"), len(files(r, true)), count(len(r.Files), "file"))
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("Review %s: %s, %s; %d of %s covered.", state, plain.Count(len(r.Findings), "finding"),
+		plain.Count(len(r.Notices), "notice"), len(files(r, true)), plain.Count(len(r.Files), "file"))
 }
 
 func files(r review.Report, covered bool) (found []review.File) {
