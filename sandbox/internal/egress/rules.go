@@ -3,11 +3,16 @@ package egress
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/cordon/cordon/policy"
+	"golang.org/x/net/idna"
 )
 
 // Rules lists what may be reached. The zero value allows nothing.
@@ -61,4 +66,73 @@ func (rs Rules) allows(t target) bool {
 func (rs Rules) allowsAddress(to netip.AddrPort) bool {
 	addr := to.Addr().Unmap()
 	return policy.PublicAddress(addr) || rs.allows(target{host: addr.String(), port: int(to.Port())})
+}
+
+const (
+	maxName = 253 // the limit of DNS
+	// maxAuthority leaves room for a name in another script, and a port.
+	maxAuthority = 1024
+)
+
+// target is a normalised host, and a port or zero. addr is valid if host is an IP address.
+type target struct {
+	host string
+	addr netip.Addr
+	port int
+}
+
+func (t target) String() string { return net.JoinHostPort(t.host, strconv.Itoa(t.port)) }
+
+var (
+	// Real hosts have underscores and doubled hyphens, which the strict profile refuses.
+	names      = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false), idna.CheckHyphens(false))
+	wellFormed = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62})*$`)
+	})
+	endsNumeric = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
+
+	errName = errors.New("not a host name or an IP address")
+)
+
+// parseTarget is the one place where a host is normalised, for rules and requests alike.
+func parseTarget(authority string) (target, error) {
+	if len(authority) > maxAuthority {
+		return target{}, errName
+	}
+	host, port, err := net.SplitHostPort(authority)
+	if err != nil {
+		if strings.HasPrefix(authority, "[") && strings.HasSuffix(authority, "]") {
+			authority = authority[1 : len(authority)-1]
+		}
+		return parseHost(authority)
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil || number == 0 {
+		return target{}, errors.New("the port is not a number from 1 to 65535")
+	}
+	t, err := parseHost(host)
+	t.port = int(number)
+	return t, err
+}
+
+func parseHost(host string) (t target, err error) {
+	if !strings.Contains(host, ":") {
+		if host, err = names.ToASCII(host); err != nil {
+			return t, errName
+		}
+		host = strings.TrimSuffix(host, ".")
+	}
+	addr, err := netip.ParseAddr(host)
+	switch {
+	case addr.Zone() != "":
+		return t, errors.New("an address with a zone is not supported")
+	case err == nil:
+		return target{host: addr.Unmap().String(), addr: addr.Unmap()}, nil
+	case len(host) > maxName || !wellFormed().MatchString(host):
+		return t, errName
+	case endsNumeric.MatchString(host):
+		// Resolvers disagree on what 0177.1 or 2130706433 means.
+		return t, errors.New("write an IPv4 address as four decimal numbers with no leading zeros")
+	}
+	return target{host: host}, nil
 }

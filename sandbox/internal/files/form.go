@@ -1,8 +1,10 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -97,4 +99,25 @@ func (f textFile) kept() string {
 		return ""
 	}
 	return "; it keeps its " + strings.Join(kept, " and ") + ", which only the shell can convert"
+}
+
+// hasOnlyCR reports whether a file that starts with head ends its lines with CR alone.
+func hasOnlyCR(head []byte) bool {
+	if len(head) >= readBuffer {
+		head = bytes.TrimSuffix(head[:readBuffer], []byte{'\r'}) // its LF may come next
+	}
+	return bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0
+}
+
+// crReader reads such a file with an LF for each CR.
+type crReader struct{ io.Reader }
+
+func (r crReader) Read(buf []byte) (int, error) {
+	n, err := r.Reader.Read(buf)
+	for i, b := range buf[:n] {
+		if b == '\r' {
+			buf[i] = '\n'
+		}
+	}
+	return n, err
 }
