@@ -73,7 +73,7 @@ func (b *Box) shareScan() error {
 	}
 	if found != b.shared {
 		b.shared = found
-		b.send(wire.Request{Survey: &found.Survey})
+		b.send(wire.Request{SecretScan: &found.SecretScan})
 	}
 	return nil
 }

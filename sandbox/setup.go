@@ -41,8 +41,8 @@ func newSetup(spec Spec, g grants, h *host.Host, scratch string) (s *wire.Setup,
 		s.Writer = &writer
 	}
 	if spec.Write && shared {
-		if s.Turns, err = makeLock(filepath.Join(spec.Cache, lockName)); err == nil && spec.Lock != "" {
-			s.Trees, err = makeLock(spec.Lock)
+		if s.Lock, err = makeLock(filepath.Join(spec.Cache, lockName)); err == nil && spec.Lock != "" {
+			s.TreeLock, err = makeLock(spec.Lock)
 		}
 	}
 	return s, err

@@ -1,6 +1,6 @@
 // Package confine builds what the kernel enforces: Landlock rulesets, the
 // seccomp filter, and a process without privileges. It decides nothing about
-// single paths; that is the gate's job.
+// single paths; that is the gate's job. It changes no file.
 package confine
 
 import (

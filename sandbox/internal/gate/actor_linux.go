@@ -59,22 +59,22 @@ func (g *Gate) Actor(write bool, supervisor func(wire.Reply) wire.Ack) *Actor {
 	return a
 }
 
-// inTurn runs f while no other change is being judged or made.
-func (a *Actor) inTurn(f func() error) error {
+// withLock runs f while no other change is being judged or made.
+func (a *Actor) withLock(f func() error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch {
-	case !a.write, a.turns < 0:
+	case !a.write, a.lockFile < 0:
 	case a.trees.fd >= 0: // It covers the workspace too.
 		if err := a.trees.lock(); err != nil {
 			return err
 		}
 		defer a.trees.unlock()
 	default:
-		if err := uninterrupted(func() error { return unix.Flock(a.turns, unix.LOCK_EX) }); err != nil {
+		if err := uninterrupted(func() error { return unix.Flock(a.lockFile, unix.LOCK_EX) }); err != nil {
 			return err
 		}
-		defer unix.Flock(a.turns, unix.LOCK_UN) //nolint:errcheck // we hold it
+		defer unix.Flock(a.lockFile, unix.LOCK_UN) //nolint:errcheck // we hold it
 	}
 	return f()
 }

@@ -29,7 +29,7 @@ func (a *Actor) perform(paths []string, do func() error) error {
 	for _, path := range paths {
 		s := a.spans[path]
 		if !s.opened {
-			s.left = glance(path)
+			s.left = quickStamp(path)
 		}
 		if s.opened = false; err == nil {
 			a.noteChanged(path)

@@ -180,7 +180,7 @@ func (c *call) moveEntry(from, to *node, flags int, do func() error) error {
 	return nil
 }
 
-// failCheckout notes that a checkout cannot be whole. The caller has the turn.
+// failCheckout notes that a checkout cannot be whole. The caller holds the lock.
 func (c *call) failCheckout(process int, r refusal) {
 	running := c.checkouts[process]
 	if running.refused != nil || running.undone != nil {
@@ -248,7 +248,7 @@ func (c *call) unlock(n *node) error {
 	return nil
 }
 
-// endCheckout takes a checkout back if it is not whole, and says so. The caller has the turn.
+// endCheckout takes a checkout back if it is not whole, and says so. The caller holds the lock.
 func (a *Actor) endCheckout(all checkouts, process int) error {
 	ended := all[process]
 	if ended == nil {

@@ -4,7 +4,8 @@
 // nothing that the caller does meanwhile can alter what was judged.
 //
 // Landlock judges reading opens. They come here only in a container: a writer's,
-// and every command's where there is no Landlock.
+// and every command's where there is no Landlock. The package runs in the worker, so it can
+// touch no more than the run may.
 package gate
 
 import (
@@ -34,18 +35,18 @@ type Gate struct {
 	// process's umask and working directory.
 	mu    sync.Mutex
 	links map[inode][]string
-	// turns is the file that does the same between the writers of a workspace, or -1.
-	turns int
-	trees treeLocks
-	list  changeList
+	// lockFile is the file that does the same between the writers of a workspace, or -1.
+	lockFile int
+	trees    treeLocks
+	list     changeList
 	// spans holds the paths that the run has hold of, and unseen those that the supervisor may not yet know to be released.
 	spans     map[string]*span
 	unseen    map[string]bool
 	writers   writers
 	releasing bool
-	// tell sends a report. reported is how much of the list the last one covered.
-	tell     func(wire.Report)
-	reported int64
+	// sendReport sends a report. reported is how much of the list the last one covered.
+	sendReport func(wire.Report)
+	reported   int64
 
 	known     sync.RWMutex
 	launchers map[int]bool
@@ -57,7 +58,7 @@ type Gate struct {
 }
 
 // New returns the gate of a run. A process has one, since the gate sets its umask.
-func New(setup *wire.Setup, tell func(wire.Report)) (*Gate, error) {
+func New(setup *wire.Setup, sendReport func(wire.Report)) (*Gate, error) {
 	names, err := policy.NewSecrets(setup.SecretNames)
 	if err != nil {
 		return nil, err
@@ -65,9 +66,9 @@ func New(setup *wire.Setup, tell func(wire.Report)) (*Gate, error) {
 	if ownFDs, err = unix.Open("/proc/self/fd", unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
 		return nil, &os.PathError{Op: "open", Path: "/proc/self/fd", Err: err}
 	}
-	turns, errTurns := openLock(setup.Turns)
-	trees, errTrees := openLock(setup.Trees)
-	if err := errors.Join(errTurns, errTrees); err != nil {
+	lockFile, errLock := openLock(setup.Lock)
+	trees, errTrees := openLock(setup.TreeLock)
+	if err := errors.Join(errLock, errTrees); err != nil {
 		return nil, err
 	}
 	mask := unix.Umask(0)
@@ -76,8 +77,8 @@ func New(setup *wire.Setup, tell func(wire.Report)) (*Gate, error) {
 	}
 	unix.Umask(mask)
 	return &Gate{
-		setup: setup, names: names, umask: mask, turns: turns, readable: setup.Readable(),
-		list: newChangeList(setup), spans: map[string]*span{}, unseen: map[string]bool{}, tell: tell,
+		setup: setup, names: names, umask: mask, lockFile: lockFile, readable: setup.Readable(),
+		list: newChangeList(setup), spans: map[string]*span{}, unseen: map[string]bool{}, sendReport: sendReport,
 		trees: newTreeLocks(trees, setup.Guarded()), sockets: socketTable{all: map[uint64]*socket{}},
 		links: map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
 	}, nil
@@ -95,8 +96,8 @@ func openLock(path string) (int, error) {
 	return fd, nil
 }
 
-// Learn replaces what the last survey of the workspace found.
-func (g *Gate) Learn(s *wire.Survey) {
+// SetSecrets replaces what the last scan of the workspace found.
+func (g *Gate) SetSecrets(s *wire.SecretScan) {
 	g.known.Lock()
 	defer g.known.Unlock()
 	g.secrets, g.pinned = maps.Clone(g.made), s.Pinned
@@ -112,8 +113,8 @@ func (g *Gate) Secrets() []string {
 	return slices.Sorted(maps.Keys(g.secrets))
 }
 
-// Still runs f while the umask is the one that this process started with.
-func (g *Gate) Still(f func()) {
+// WhileIdle runs f while no change is under way, and the umask is the one that this process started with.
+func (g *Gate) WhileIdle(f func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	unix.Umask(g.umask)

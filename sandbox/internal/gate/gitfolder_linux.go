@@ -92,7 +92,7 @@ func (a *Actor) harms(entry gitfolder.Entry, op string, t target, e effect) bool
 
 // hasLocked reports whether the actor holds git's lock on a path, as libraries such as libgit2 and JGit do.
 func (a *Actor) hasLocked(path string) bool {
-	return a.touched[path+".lock"] > 0 && glance(path+".lock").mode != 0
+	return a.touched[path+".lock"] > 0 && quickStamp(path+".lock").mode != 0
 }
 
 // rewritesNothing reports whether a rename would replace git's configuration, which is protected, by the same bytes.

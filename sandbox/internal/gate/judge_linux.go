@@ -183,7 +183,7 @@ func (g *Gate) secret(file string, kind uint32) bool {
 	}
 	g.known.RLock()
 	defer g.known.RUnlock()
-	// A folder that the survey could not list is hidden whole.
+	// A folder that the scan could not list is hidden whole.
 	for p := file; len(g.secrets) > 0 && len(p) >= len(g.setup.Workspace); p = p[:strings.LastIndexByte(p, '/')] {
 		if g.secrets[p] {
 			return true

@@ -75,7 +75,7 @@ func (c *call) utimes(p at, address uint64, unit precision, flags int) error {
 }
 
 // touchWritten sets the times of a file that the caller has open for writing, as archivers do to every file. That needs
-// no judgement and no turn, since whoever may write a file can change its times anyway. It reports whether it has.
+// no judgement and no lock, since whoever may write a file can change its times anyway. It reports whether it has.
 func (c *call) touchWritten() bool {
 	if c.name != "utimensat" || c.args[1] != 0 || c.int(3) != 0 {
 		return false

@@ -66,7 +66,7 @@ func (c *call) judgeOpen(n *node) error {
 
 // closed reports whether a real path lies outside what the actor's tier may read.
 func (a *Actor) closed(path string) bool {
-	return path == a.setup.Turns || path == a.setup.Trees || a.isKept(path) || max(depth(path, a.readable), depth(path, a.tier.Own)) <= depth(path, a.setup.Closed)
+	return path == a.setup.Lock || path == a.setup.TreeLock || a.isKept(path) || max(depth(path, a.readable), depth(path, a.tier.Own)) <= depth(path, a.setup.Closed)
 }
 
 func (g *Gate) isKept(path string) bool { return policy.Within(path, g.setup.Kept) }

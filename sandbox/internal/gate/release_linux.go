@@ -139,7 +139,7 @@ func (g *Gate) releaseIf(due func(name string, s *span, file *written) bool) {
 func (g *Gate) send(released []wire.Release) {
 	if len(released) > 0 || g.reported < g.list.size {
 		g.reported = g.list.size
-		g.tell(wire.Report{Listed: g.reported, Released: released})
+		g.sendReport(wire.Report{Listed: g.reported, Released: released})
 	}
 }
 
@@ -160,14 +160,14 @@ func (a *Actor) sync(need int64) error {
 	return err
 }
 
-// inOneTurn is inTurn for a file tool or a restore. The journal has what f left before anybody else's turn comes.
-func (a *Actor) inOneTurn(f func() error) error {
-	return a.inTurn(func() error {
+// withLockAndSync is withLock for a file tool or a restore. The journal has what f left before the lock is released.
+func (a *Actor) withLockAndSync(f func() error) error {
+	return a.withLock(func() error {
 		err := f()
 		recorded := a.answered
 		for name, s := range a.spans {
 			if s.actor == a { // Nothing was asked if a command held it already.
-				s.left, recorded = look(name), true
+				s.left, recorded = stampAt(name), true
 			}
 		}
 		if recorded {

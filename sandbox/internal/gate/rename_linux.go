@@ -147,7 +147,7 @@ func (m *move) carryOut(from, to *node, do func() error) error {
 	err = do()
 	m.eachEnd(func(leg int, path string, arrives bool) {
 		s := m.spans[path]
-		if s.left = look(path); err == nil && arrives {
+		if s.left = stampAt(path); err == nil && arrives {
 			if s.fresh = fresh[leg]; m.areaOf(m.legs[leg][0]).own {
 				m.noteArrival(path)
 			}

@@ -13,12 +13,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// restorer changes one path, within one turn.
+// restorer changes one path, under the lock.
 type restorer struct {
 	resolver
-	// debts lists what must be put right before the turn ends.
-	debts []debt
-	op    *wire.Restore
+	// cleanups lists what must be put right before the lock is released.
+	cleanups []cleanup
+	op       *wire.Restore
 }
 
 // Restore puts a path into a state, if it still has the expected one. fill
@@ -30,17 +30,17 @@ func (a *Actor) Restore(op *wire.Restore, fill func(io.Writer) error) error {
 	if !path.IsAbs(name) {
 		name = path.Join(a.setup.Workspace, name)
 	}
-	return a.inOneTurn(func() error {
+	return a.withLockAndSync(func() error {
 		r := restorer{resolver: resolver{Actor: a}, op: op}
 		defer r.release()
-		if err := r.inherit(); err != nil {
+		if err := r.recoverCleanups(); err != nil {
 			return err
 		}
 		err := r.restore(name, stateOf(op.From), stateOf(op.To), fill)
 		if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
 			err = wire.ErrNoSpace
 		}
-		return cmp.Or(err, r.settle(0))
+		return cmp.Or(err, r.runCleanups(0))
 	})
 }
 
@@ -72,7 +72,7 @@ func (r *restorer) restore(name string, from, to state, fill func(io.Writer) err
 	if err := r.mustBeEmpty(n); err != nil {
 		return err
 	}
-	if err := r.borrow(dir, unix.S_IWUSR); err != nil {
+	if err := r.addPermission(dir, unix.S_IWUSR); err != nil {
 		return err
 	}
 	if !to.exists() && !r.op.RemoveFirst && r.moveAside(n) {
@@ -118,7 +118,7 @@ func (r *restorer) descend(name string) (dir, n *node, err error) {
 		if dir = n; !dir.exists() || dir.kind() != unix.S_IFDIR {
 			return nil, nil, wire.ErrChanged
 		}
-		if err := r.borrow(dir, unix.S_IXUSR); err != nil {
+		if err := r.addPermission(dir, unix.S_IXUSR); err != nil {
 			return nil, nil, err
 		}
 		if n, err = r.child(dir, element, false); err != nil {
@@ -159,7 +159,7 @@ func (r *restorer) replace(n *node, to state, fill func(io.Writer) error) (err e
 // makeBeside makes the new thing under a temporary name, and moves it into place.
 func (r *restorer) makeBeside(n *node, to state, fill func(io.Writer) error) error {
 	temporary := temporaryName()
-	if err := r.owe(debt{path: path.Join(path.Dir(n.path), temporary)}); err != nil {
+	if err := r.addCleanup(cleanup{path: path.Join(path.Dir(n.path), temporary)}); err != nil {
 		return err
 	}
 	if err := to.make(n, temporary, fill); err != nil {

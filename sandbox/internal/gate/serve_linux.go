@@ -92,7 +92,7 @@ func (s *Server) Answer() {
 // Close is for when the command's last process has gone.
 func (s *Server) Close() {
 	for process := range s.checkouts { // those of a git that was killed
-		_ = s.actor.inTurn(func() error { return s.actor.endCheckout(s.checkouts, process) }) // It is in the report.
+		_ = s.actor.withLock(func() error { return s.actor.endCheckout(s.checkouts, process) }) // It is in the report.
 	}
 	if s.actor.write {
 		s.actor.mu.Lock()
@@ -114,7 +114,7 @@ func (a *Actor) setRunning(running bool) {
 }
 
 func (c *call) handle() error {
-	// A read changes nothing, so it waits for nobody's turn.
+	// A read changes nothing, so it takes no lock.
 	switch {
 	case c.name == "open" && c.int(1)&confine.ChangingOpen == 0:
 		return c.openToRead(c.cwd(0), c.int(1))
@@ -126,7 +126,7 @@ func (c *call) handle() error {
 		return unix.EEXIST
 	}
 	if handler, ok := fileCalls[c.name]; ok {
-		return c.inTurn(func() error {
+		return c.withLock(func() error {
 			c.caller = c.tid
 			return handler(c)
 		})

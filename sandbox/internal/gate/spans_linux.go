@@ -1,10 +1,14 @@
 package gate
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
 )
 
@@ -41,13 +45,13 @@ func stampOf(st *unix.Stat_t, err error) stamp {
 	return stamp{true, inodeOf(st), st.Mode, st.Size, st.Mtim.Nano()}
 }
 
-// glance is look in one call. It is misled where a folder on the way has become a link.
-func glance(path string) stamp {
+// quickStamp is stampAt in one call. It is misled where a folder on the way has become a link.
+func quickStamp(path string) stamp {
 	var st unix.Stat_t
 	return stampOf(&st, unix.Lstat(path, &st))
 }
 
-func look(path string) stamp {
+func stampAt(path string) stamp {
 	var st unix.Stat_t
 	fd, err := openDirect(unix.AT_FDCWD, path, unix.O_NOFOLLOW)
 	if err == nil {
@@ -95,9 +99,9 @@ func (a *Actor) hold(path string, existed bool) *span {
 func (g *Gate) inspect(path string, s *span) {
 	file := g.writers.files[s.left.id]
 	same := func(now stamp) bool { return now == s.left || file != nil && now.id == s.left.id }
-	now := glance(path)
+	now := quickStamp(path)
 	if !same(now) {
-		now = look(path)
+		now = stampAt(path)
 		s.shared = s.shared || now.known && s.left.known && !same(now)
 	}
 	s.left, s.shared = now, s.shared || file != nil && file.shared
@@ -132,4 +136,29 @@ func (a *Actor) noteArrival(path string) {
 		a.writers.add(path, s.left.id)
 		a.writers.files[s.left.id].blind = true // Nobody knows how often it is open.
 	}
+}
+
+// builders are the programs whose output is judged by its time. An undo gives such a file
+// its old time back, or it would pass for newer than its source.
+var builders = strings.Fields("make gmake ninja cc gcc g++ c++ clang clang++ ld")
+
+// maxCallers bounds what one command remembers of its threads.
+const maxCallers = 1024
+
+// callerBuilds reports whether the thread that is being answered works for one of the builders.
+func (a *Actor) callerBuilds() bool {
+	builds, known := a.building[a.caller]
+	if known || a.launcher == 0 {
+		return builds
+	}
+	for pid := a.caller; pid > 1 && pid != a.launcher && !builds; {
+		status := proc.Read(pid, "status")
+		name, _, _ := bytes.Cut(bytes.TrimPrefix(status, []byte("Name:\t")), []byte("\n"))
+		builds, pid = slices.Contains(builders, string(name)), int(status.Number("PPid", 10))
+	}
+	if a.building == nil || len(a.building) == maxCallers {
+		a.building = map[int]bool{}
+	}
+	a.building[a.caller] = builds
+	return builds
 }

@@ -82,12 +82,12 @@ func hashOf(contents io.Reader) (string, error) {
 
 // read opens a file or a folder, even one that its owner may not read.
 func (r *restorer) read(n *node) (*os.File, error) {
-	owed := len(r.debts)
-	if err := r.borrow(n, unix.S_IRUSR); err != nil {
+	earlier := len(r.cleanups)
+	if err := r.addPermission(n, unix.S_IRUSR); err != nil {
 		return nil, err
 	}
 	f, err := os.Open(n.self())
-	if err := r.settle(owed); err != nil {
+	if err := r.runCleanups(earlier); err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (r *restorer) mustBeEmpty(n *node) error {
 	return nil
 }
 
-// unchanged looks once more, just before n goes, since the user's programs take no turns.
+// unchanged looks once more, just before n goes, since the user's programs do not take the lock.
 func (n *node) unchanged() error {
 	var st unix.Stat_t
 	err := unix.Fstatat(n.dir, n.name, &st, unix.AT_SYMLINK_NOFOLLOW)

@@ -79,7 +79,7 @@ func (a *Actor) MayWrite(name string) error { return a.Write(name, false, nil) }
 // that every writer of the workspace takes. With create it makes the file and its folders.
 // It fails if the file exists when it is to be made, or the other way round.
 func (a *Actor) Write(name string, create bool, write func(*os.File) error) error {
-	return a.inOneTurn(func() error {
+	return a.withLockAndSync(func() error {
 		unix.Umask(a.umask)
 		r := resolver{Actor: a}
 		defer r.release()

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// treeLocks makes writers of different projects take turns where their trees overlap: a nested
+// treeLocks makes writers of different projects exclude each other where their trees overlap: a nested
 // repository, the git folder of linked worktrees, or a granted folder.
 //
 // Each tree stands for a range of one file that all of them lock. A folder's range lies inside its

@@ -14,7 +14,7 @@ func TestACloseJustBeforeTheRunsOwnIsSeen(t *testing.T) {
 			t.Fatal(err)
 		}
 		var w writers
-		id := look(path).id
+		id := stampAt(path).id
 		w.start()
 		w.add(path, id)
 		defer os.NewFile(uintptr(w.fd), "inotify").Close()

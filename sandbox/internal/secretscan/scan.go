@@ -22,7 +22,7 @@ import (
 
 // Result is what a walk found.
 type Result struct {
-	wire.Survey
+	wire.SecretScan
 	// Files holds the texts worth masking, by secret file or git configuration, relative to the workspace if inside it.
 	Files map[string][]string
 }

@@ -11,17 +11,17 @@ import (
 )
 
 // Version is checked by the worker before it does anything else.
-const Version = 5
+const Version = 6
 
 // Request goes to the worker. One field besides ID is set.
 type Request struct {
 	// ID names the job that the request starts or belongs to.
-	ID      uint64
-	Setup   *Setup
-	Survey  *Survey
-	Exec    *Exec
-	File    *FileOp
-	Restore *Restore
+	ID         uint64
+	Setup      *Setup
+	SecretScan *SecretScan
+	Exec       *Exec
+	File       *FileOp
+	Restore    *Restore
 	// Input is the next piece of a command's input, sent after Reply.WantInput.
 	Input    []byte
 	EndInput bool
@@ -65,9 +65,9 @@ type Setup struct {
 	Reader       Tier
 	// Writer is nil in a read-only run.
 	Writer *Tier
-	// Turns is the file that a workspace's writers lock for each change, unless there is
-	// Trees, which those of all projects lock. No command can open either.
-	Turns, Trees string
+	// Lock is the file that a workspace's writers lock for each change, unless there is
+	// TreeLock, which those of all projects lock. No command can open either.
+	Lock, TreeLock string
 	// List is set if the worker was started with ListFD. Kept is then the folder for removed files, or empty.
 	List        bool
 	Kept        string
@@ -101,9 +101,9 @@ func (s *Setup) Guarded() []string {
 	return slices.Concat([]string{s.Workspace}, s.GitDirs, s.Writer.Granted)
 }
 
-// Locks lists those of Turns and Trees that are set.
+// Locks lists those of Lock and TreeLock that are set.
 func (s *Setup) Locks() []string {
-	return slices.DeleteFunc([]string{s.Turns, s.Trees}, func(path string) bool { return path == "" })
+	return slices.DeleteFunc([]string{s.Lock, s.TreeLock}, func(path string) bool { return path == "" })
 }
 
 // NoLandlock, as Setup.ABI, makes a container's worker act as on a kernel without Landlock.
@@ -145,8 +145,8 @@ type Frame struct {
 	End, Close bool
 }
 
-// Survey lists, by real path, what only a walk of the workspace can find.
-type Survey struct {
+// SecretScan lists, by real path, what only a walk of the workspace can find.
+type SecretScan struct {
 	// Secrets includes hard links to secrets, and the targets of links named like one.
 	Secrets []string
 	// Pinned is protected because a protected path points to it.

@@ -33,7 +33,7 @@ func (j *job) pause(ctx context.Context) wire.Done {
 		defer f.continueUntraced()
 		f.freeze(j.worker)
 		// A change that is under way finishes first. It holds a lock for which other Cordons may wait.
-		j.gate.Still(func() {
+		j.gate.WhileIdle(func() {
 			j.send(wire.Reply{Paused: true})
 			<-ctx.Done() // The worker's end cancels every job.
 			select {

@@ -65,7 +65,7 @@ func (w *worker) takeLauncher() (l *pooledLauncher, err error) {
 	}
 	// A launcher inherits the umask, and a copy of any file that the gate has open.
 	l = &pooledLauncher{threads: map[*wire.Tier]tierThread{}}
-	w.gate.Still(func() { l.Launcher, err = launcher.New(w.setup.Limits.Processes, w.setup.Limits.Memory) })
+	w.gate.WhileIdle(func() { l.Launcher, err = launcher.New(w.setup.Limits.Processes, w.setup.Limits.Memory) })
 	if err == nil {
 		w.launchers[l.PID] = true
 	}

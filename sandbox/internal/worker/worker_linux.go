@@ -105,8 +105,8 @@ func run(args []string) error {
 // dispatch never waits for a job, so a closed stream is always noticed.
 func (w *worker) dispatch(r wire.Request) {
 	switch {
-	case r.Survey != nil:
-		w.gate.Learn(r.Survey)
+	case r.SecretScan != nil:
+		w.gate.SetSecrets(r.SecretScan)
 	case r.Frame != nil && w.tunnel != nil:
 		w.tunnel.Deliver(r.Frame)
 	case r.Exec != nil:

@@ -74,7 +74,7 @@ func (w *Writer) end(released []sandbox.Release) error {
 			unread = append(unread, &steps[i])
 		}
 	}
-	w.camera.finish(unread)
+	w.capturer.finish(unread)
 	records := make([]record, len(steps))
 	for i, r := range released {
 		s := &steps[i]
@@ -124,7 +124,7 @@ func (w *Writer) describe(s *Step, r sandbox.Release) bool {
 	}
 	// A file that is written through a mapping may keep its size and its time.
 	if file && s.Before.SHA256 != "" && s.After.sameStamp(s.Before) {
-		s.After, _ = w.camera.capture(s.Path, w.camera.hashOnly) // The state carries the error.
+		s.After, _ = w.capturer.capture(s.Path, w.capturer.hashOnly) // The state carries the error.
 	}
 	return true
 }
@@ -150,7 +150,7 @@ func (w *Writer) Close() (steps []Step, err error) {
 
 // closeLog leaves the journal marked as unfinished after an error, for a later process to close.
 func (w *Writer) closeLog() (steps []Step, err error) {
-	defer w.camera.store.close()
+	defer w.capturer.store.close()
 	defer w.stopBeat()
 	w.listed = math.MaxInt64
 	if err = w.catchUp(); err == nil {
@@ -161,7 +161,7 @@ func (w *Writer) closeLog() (steps []Step, err error) {
 		err = w.end(rest)
 	}
 	if err == nil {
-		w.camera.store.trim(w.outputs)
+		w.capturer.store.trim(w.outputs)
 		w.project.markFinished(w.log.file.Name(), w.keys)
 	}
 	clear(w.calls)

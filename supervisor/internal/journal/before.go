@@ -46,7 +46,7 @@ func (w *Writer) room(call string, need int64) (int64, error) {
 	if err := w.prepare(call); err != nil {
 		return 0, err
 	}
-	return min(w.camera.store.room(need), max(need, roomAtOnce)), nil
+	return min(w.capturer.store.room(need), max(need, roomAtOnce)), nil
 }
 
 // rename holds both ends of all that moves, and nothing else, since the worker releases only those.
@@ -91,14 +91,14 @@ func (w *Writer) hold(c sandbox.Change, path string) error {
 	step := &Step{Call: c.Call, Path: path, Start: time.Now(), Open: true}
 	thorough := w.project.AllowUnstored || w.reversing != nil
 	var err error
-	step.Before, err = w.camera.capture(path, func(p *place) (State, error) {
+	step.Before, err = w.capturer.capture(path, func(p *place) (State, error) {
 		switch {
 		case w.left[path].Same(p.fileState()), w.git.is(path, gitfolder.Lock):
 			return p.fileState(), nil
 		case w.isOutput(path, c.Command, p), w.git.is(path, gitfolder.Index):
-			return w.camera.keepCopy(p)
+			return w.capturer.keepCopy(p)
 		}
-		s, err := w.camera.storeCopy(p, thorough)
+		s, err := w.capturer.storeCopy(p, thorough)
 		s.source = true
 		return s, err
 	})

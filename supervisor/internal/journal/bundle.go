@@ -23,14 +23,14 @@ const (
 // bundler stores small files end to end, since making a file costs more than filling it. A bundle holds
 // files of one folder and is named for their hashes, so a package that is unpacked twice is stored once.
 type bundler struct {
-	*camera
-	// turn covers the camera.
-	turn *sync.Mutex
+	*capturer
+	// mu guards the capturer.
+	mu   *sync.Mutex
 	data []byte
 }
 
 // finish fills in the new state of each open step. It is too late to refuse, so a state carries its error.
-func (c *camera) finish(steps []*Step) {
+func (c *capturer) finish(steps []*Step) {
 	if len(steps) < manySteps {
 		for i := range steps {
 			c.finishOne(steps[i])
@@ -49,11 +49,11 @@ func (c *camera) finish(steps []*Step) {
 		}
 	}
 	close(work)
-	var turn sync.Mutex
+	var mu sync.Mutex
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			b := bundler{camera: c, turn: &turn}
+			b := bundler{capturer: c, mu: &mu}
 			for some := range work {
 				b.finishFolder(some)
 			}
@@ -62,7 +62,7 @@ func (c *camera) finish(steps []*Step) {
 	workers.Wait()
 }
 
-func (c *camera) finishOne(s *Step) { s.After, s.Open = c.captureAll(s.Path), false }
+func (c *capturer) finishOne(s *Step) { s.After, s.Open = c.captureAll(s.Path), false }
 
 // finishFolder leaves to finishOne whatever is not small and plain, or gives any trouble.
 func (b *bundler) finishFolder(steps []*Step) {
@@ -81,8 +81,8 @@ func (b *bundler) finishFolder(steps []*Step) {
 	}
 	sum := sha256.Sum256(hashes)
 	bundle := hex.EncodeToString(sum[:])
-	b.turn.Lock()
-	defer b.turn.Unlock()
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if len(members) > 1 && b.store.putBundle(bundle, b.data) == nil {
 		for i, s := range members {
 			s.After.bundle, s.Open = bundle, false

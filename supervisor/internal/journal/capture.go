@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// camera takes down the state of paths for one run.
-type camera struct {
+// capturer reads the state of paths, and stores their contents, for one run.
+type capturer struct {
 	store store
 	// seen holds the copies that the run has made. A file that its mode has made unreadable keeps
 	// the one that it had, and a file with two names is kept once. shared marks such a kept file.
@@ -23,12 +23,12 @@ type fileVersion struct {
 	size, modified int64
 }
 
-func (p Project) camera(run string) *camera {
-	return &camera{store: store{Project: p, run: run}, seen: map[fileVersion]State{}, shared: map[string]bool{}}
+func (p Project) capturer(run string) *capturer {
+	return &capturer{store: store{Project: p, run: run}, seen: map[fileVersion]State{}, shared: map[string]bool{}}
 }
 
 // capture returns what lies at a path, and leaves a regular file to contents. With an error comes as much of the state as is known.
-func (c *camera) capture(path string, contents func(*place) (State, error)) (State, error) {
+func (c *capturer) capture(path string, contents func(*place) (State, error)) (State, error) {
 	p, err := find(c.store.Root, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return State{}, nil
@@ -60,7 +60,7 @@ func (c *camera) capture(path string, contents func(*place) (State, error)) (Sta
 }
 
 // captureAll stores what it can, for when it is too late to refuse. The state carries the error.
-func (c *camera) captureAll(path string) State {
+func (c *capturer) captureAll(path string) State {
 	s, _ := c.capture(path, func(p *place) (State, error) { return c.storeCopy(p, true) })
 	return s
 }
@@ -68,7 +68,7 @@ func (c *camera) captureAll(path string) State {
 var errUnreadable = errors.New("it cannot be read")
 
 // read lets use fill in the hash and the copy of a regular file. The state describes the file that was opened.
-func (c *camera) read(p *place, use func(*os.File, *State) error) (State, error) {
+func (c *capturer) read(p *place, use func(*os.File, *State) error) (State, error) {
 	file, err := p.open(0)
 	if err != nil {
 		s := p.fileState()
@@ -88,14 +88,14 @@ func (c *camera) read(p *place, use func(*os.File, *State) error) (State, error)
 }
 
 // sameCopy gives s the copy that another state has.
-func (c *camera) sameCopy(s, other State) State {
+func (c *capturer) sameCopy(s, other State) State {
 	s.SHA256, s.kept, s.bundle, s.offset = other.SHA256, other.kept, other.bundle, other.offset
 	c.shared[s.kept] = true
 	return s
 }
 
 // storeCopy stores a file by its hash. Unless thorough is set, one that is too large is not read for that.
-func (c *camera) storeCopy(p *place, thorough bool) (State, error) {
+func (c *capturer) storeCopy(p *place, thorough bool) (State, error) {
 	return c.read(p, func(file *os.File, s *State) (err error) {
 		if s.Size > c.store.Cap && !thorough {
 			return c.store.tooLarge(s.Size)
@@ -108,7 +108,7 @@ func (c *camera) storeCopy(p *place, thorough bool) (State, error) {
 }
 
 // keepCopy copies a file to the kept ones.
-func (c *camera) keepCopy(p *place) (State, error) {
+func (c *capturer) keepCopy(p *place) (State, error) {
 	return c.read(p, func(file *os.File, s *State) (err error) {
 		if twin, ok := c.seen[p.version()]; ok {
 			if hash, _, _ := digest(file); hash == twin.SHA256 {
@@ -126,7 +126,7 @@ func (c *camera) keepCopy(p *place) (State, error) {
 	})
 }
 
-func (c *camera) hashOnly(p *place) (State, error) {
+func (c *capturer) hashOnly(p *place) (State, error) {
 	return c.read(p, func(file *os.File, s *State) (err error) {
 		s.SHA256, _, err = digest(file)
 		return err
@@ -134,7 +134,7 @@ func (c *camera) hashOnly(p *place) (State, error) {
 }
 
 // forget removes the kept file of a state, which nothing needs.
-func (c *camera) forget(s State) {
+func (c *capturer) forget(s State) {
 	c.store.drop(s.kept)
 	delete(c.seen, fileVersion{s.inode, s.Size, s.Modified})
 }

@@ -3,6 +3,9 @@
 // The old state is on disk before the change is allowed, so it survives the death of the process.
 // Nothing is synced, so a power cut can lose recent records and copies; a damaged copy is
 // detected when it is read. Owners, extended attributes and sockets are not recorded.
+//
+// It hides the formats of the journal and the store. It reads the workspace through no link,
+// and writes only in the project's records.
 package journal
 
 import (

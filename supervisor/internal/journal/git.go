@@ -23,8 +23,8 @@ func (s Step) InGit() bool { return filepath.IsAbs(s.Path) || strings.Contains("
 // Git reads the project's git folders as they are now, through no link. It is not safe for concurrent use.
 type Git struct {
 	gitfolder.Layout
-	camera *camera
-	packed map[string]packedRefs
+	capturer *capturer
+	packed   map[string]packedRefs
 }
 
 type packedRefs struct {
@@ -34,7 +34,7 @@ type packedRefs struct {
 
 // Git returns a reader of the project's git folders.
 func (p Project) Git() *Git {
-	return &Git{Layout: gitfolder.Layout{Root: p.Root, Outside: p.GitDirs}, camera: p.camera(""), packed: map[string]packedRefs{}}
+	return &Git{Layout: gitfolder.Layout{Root: p.Root, Outside: p.GitDirs}, capturer: p.capturer(""), packed: map[string]packedRefs{}}
 }
 
 // Owns reports whether a path lies in the workspace or in one of its git folders.
@@ -44,14 +44,14 @@ func (g *Git) Owns(path string) bool {
 
 // State returns what lies at a path, with a file's hash. Its Unstored says why that cannot be read.
 func (g *Git) State(path string) State {
-	s, _ := g.camera.capture(path, g.camera.hashOnly)
+	s, _ := g.capturer.capture(path, g.capturer.hashOnly)
 	return s
 }
 
 // Read returns nothing for what is no regular file, cannot be read or is too large.
 func (g *Git) Read(path string) (data []byte) {
-	_, _ = g.camera.capture(path, func(p *place) (State, error) {
-		return g.camera.read(p, func(file *os.File, s *State) (err error) {
+	_, _ = g.capturer.capture(path, func(p *place) (State, error) {
+		return g.capturer.read(p, func(file *os.File, s *State) (err error) {
 			if s.Size <= MaxGitFile {
 				data, err = io.ReadAll(io.LimitReader(file, s.Size))
 			}
@@ -139,7 +139,7 @@ func (w *Writer) stored(path string) bool {
 	case !w.git.Owns(path), found && (e.Kind == gitfolder.Cache || e.Kind == gitfolder.Unfinished):
 		return false
 	case found && e.Kind == gitfolder.Object && w.reversing == nil:
-		s, _ := w.camera.capture(path, func(p *place) (State, error) { return p.fileState(), nil })
+		s, _ := w.capturer.capture(path, func(p *place) (State, error) { return p.fileState(), nil })
 		return s.Exists
 	}
 	return true
@@ -207,8 +207,8 @@ func (w *Writer) forgetRefresh(s *Step) bool {
 	if err != nil || errBefore != nil || errAfter != nil || !slices.Equal(before, after) {
 		return false
 	}
-	if s.Before.kept != "" && !w.camera.shared[s.Before.kept] {
-		w.camera.forget(s.Before)
+	if s.Before.kept != "" && !w.capturer.shared[s.Before.kept] {
+		w.capturer.forget(s.Before)
 	}
 	s.After = s.Before
 	return true

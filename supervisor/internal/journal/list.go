@@ -16,8 +16,8 @@ import (
 	"github.com/cordon/cordon/sandbox"
 )
 
-// lingering is how long the worker of a killed run may take to end its commands.
-const lingering = 2 * time.Second
+// workerExitTime is how long the worker of a killed run may take to end its commands.
+const workerExitTime = 2 * time.Second
 
 // listOf names the file in which a run's worker lists the paths that it is about to make or move aside.
 // The journal takes them in later. The file is removed once that is done for good.
@@ -59,9 +59,9 @@ func readList(file *os.File, from, to int64) ([]sandbox.Listing, int64, error) {
 	return found, from + int64(size), nil
 }
 
-// openings returns a step for each listed change whose path has none open, and the records that say so.
+// listedSteps returns a step for each listed change whose path has none open, and the records that say so.
 // old gives the state of a file that was moved aside, if it was.
-func openings(listed []sandbox.Listing, end int64, isOpen func(string) bool, old func(sandbox.Listing) State) (steps []Step, records []record) {
+func listedSteps(listed []sandbox.Listing, end int64, isOpen func(string) bool, old func(sandbox.Listing) State) (steps []Step, records []record) {
 	opened := make(map[string]bool, len(listed))
 	steps, records = make([]Step, 0, len(listed)), make([]record, 0, len(listed)+1)
 	for _, l := range listed {
@@ -91,7 +91,7 @@ func (w *Writer) catchUp() error {
 	}
 	var needless []string
 	var moved int64
-	steps, records := openings(listed, end, func(path string) bool { return w.open[path] != nil }, func(l sandbox.Listing) State {
+	steps, records := listedSteps(listed, end, func(path string) bool { return w.open[path] != nil }, func(l sandbox.Listing) State {
 		s := w.movedState(l)
 		if moved += s.moved; s.Exists && s.kept != l.Kept {
 			needless = append(needless, l.Kept)
@@ -107,9 +107,9 @@ func (w *Writer) catchUp() error {
 		w.begin(step.Call)
 	}
 	if moved > 0 {
-		_ = w.camera.store.count(moved) // A count that is too low costs only room.
+		_ = w.capturer.store.count(moved) // A count that is too low costs only room.
 	}
-	w.camera.store.drop(needless...)
+	w.capturer.store.drop(needless...)
 	return nil
 }
 
@@ -123,14 +123,14 @@ func (w *Writer) movedState(l sandbox.Listing) State {
 		s.kept = ""
 		return s
 	}
-	twin, copied := w.camera.seen[found.version()]
+	twin, copied := w.capturer.seen[found.version()]
 	if s.source = !w.isOutput(l.Path, true, found); s.Size > maxHashed || !s.source && !copied {
 		return s
 	}
 	if s.SHA256 = w.project.hashKept(l.Kept); copied && s.SHA256 == twin.SHA256 {
-		return w.camera.sameCopy(s, twin)
+		return w.capturer.sameCopy(s, twin)
 	}
-	if s.SHA256 != "" && w.camera.store.holds(s.SHA256, s.Size) {
+	if s.SHA256 != "" && w.capturer.store.holds(s.SHA256, s.Size) {
 		s.kept = ""
 	}
 	return s
@@ -145,7 +145,7 @@ func (p Project) takeLeftovers(l *logFile, j *Journal) error {
 		return err
 	}
 	defer file.Close()
-	for began := time.Now(); unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil && time.Since(began) < lingering; {
+	for began := time.Now(); unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil && time.Since(began) < workerExitTime; {
 		time.Sleep(time.Millisecond)
 	}
 	listed, end, err := readList(file, j.taken, math.MaxInt64)
@@ -156,7 +156,7 @@ func (p Project) takeLeftovers(l *logFile, j *Journal) error {
 	for _, step := range j.Steps {
 		open[step.Path] = step.Open
 	}
-	steps, records := openings(listed, end, func(path string) bool { return open[path] }, func(l sandbox.Listing) State {
+	steps, records := listedSteps(listed, end, func(path string) bool { return open[path] }, func(l sandbox.Listing) State {
 		s, _ := p.keptState(l.Kept)
 		if s.Exists && s.Size <= maxHashed {
 			s.SHA256 = p.hashKept(l.Kept)

@@ -74,10 +74,10 @@ func (w *Writer) noteOutput(s Step, fresh bool) {
 	w.outputs.rewritten[s.Path] = s.After.IsFile() && (fresh || w.outputs.rewritten[s.Path])
 	switch {
 	case s.Before.kept == "", s.Before.source:
-	case s.Changed() || s.After.SHA256 == "" || w.camera.shared[s.Before.kept]:
+	case s.Changed() || s.After.SHA256 == "" || w.capturer.shared[s.Before.kept]:
 		w.outputs.displaced = append(w.outputs.displaced, displaced{s.Before, w.ignored.Top(s.Path, false), s.Path})
 	default:
-		w.camera.forget(s.Before)
+		w.capturer.forget(s.Before)
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// pulse is how often a run with open steps shows that it is alive, by its journal's modification time.
-	pulse = 50 * time.Millisecond
-	// grace is how long after its last pulse a killed run's commands may still have been writing.
-	grace = 5 * pulse
+	// heartbeat is how often a run with open steps shows that it is alive, by its journal's modification time.
+	heartbeat = 50 * time.Millisecond
+	// grace is how long after its last heartbeat a killed run's commands may still have been writing.
+	grace = 5 * heartbeat
 )
 
 // unfinishedDir holds a link to each journal that has not been closed, so that finding them costs nothing per past run.
@@ -28,9 +28,9 @@ func (p Project) isOpen(journal string) bool {
 	return err == nil
 }
 
-// beat does not wait for the writer's lock, which a large copy can hold for long.
-func (w *Writer) beat(ctx context.Context, path string) {
-	ticker := time.NewTicker(pulse)
+// sendHeartbeats does not wait for the writer's lock, which a large copy can hold for long.
+func (w *Writer) sendHeartbeats(ctx context.Context, path string) {
+	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for {
 		select {
@@ -38,7 +38,7 @@ func (w *Writer) beat(ctx context.Context, path string) {
 			return
 		case <-ticker.C:
 			if w.busy.Load() {
-				_ = os.Chtimes(path, time.Time{}, time.Now()) // A missed pulse can only add doubt.
+				_ = os.Chtimes(path, time.Time{}, time.Now()) // A missed heartbeat can only add doubt.
 			}
 		}
 	}
@@ -78,7 +78,7 @@ func (p Project) closeKilled(run string) error {
 	if err := p.takeLeftovers(l, &j); err != nil {
 		return err
 	}
-	c := p.camera(run)
+	c := p.capturer(run)
 	defer c.store.close()
 	_ = os.Remove(c.store.partial())
 	var ends []record

@@ -141,8 +141,8 @@ func (p Project) Related(since time.Time, texts []string) ([]Journal, error) {
 	return readAll(slices.Sorted(maps.Keys(found)))
 }
 
-// withUnfinished calls f with the folder of unfinished journals, unless there is none. Processes take
-// turns at it, so that nobody takes a journal that is being closed for a running one.
+// withUnfinished calls f with the folder of unfinished journals, unless there is none. Processes lock
+// it, so that nobody takes a journal that is being closed for a running one.
 func (p Project) withUnfinished(f func(dir *os.File)) {
 	dir, err := os.Open(p.unfinishedDir())
 	if err != nil {

@@ -49,7 +49,7 @@ func TestSampleOfSummaries(t *testing.T) {
 
 func TestSampleOfOutputs(t *testing.T) {
 	f := sampleFixture(t)
-	steps, store := f.sample("r3").Steps, f.camera("next").store
+	steps, store := f.sample("r3").Steps, f.capturer("next").store
 	defer store.close()
 	// A later build replaces what r3 left, which the sample knows to be a run's.
 	built := steps[1].After

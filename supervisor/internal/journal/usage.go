@@ -117,7 +117,7 @@ func (s *store) count(size int64) error {
 	return err
 }
 
-// tally lets change alter the count of the store's bytes, and returns it. Processes take turns through a lock on it.
+// tally lets change alter the count of the store's bytes, and returns it. Processes lock it meanwhile.
 func (s *store) tally(change func(used int64) int64) (int64, error) {
 	if err := s.openUsage(); err != nil {
 		return 0, err

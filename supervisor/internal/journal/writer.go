@@ -20,13 +20,13 @@ type Writer struct {
 	granted             []string
 	began               time.Time
 
-	mu      sync.Mutex
-	log     *logFile
-	camera  *camera
-	ignored *ignored.Tree
-	open    map[string]*Step
-	calls   map[string]bool
-	git     *Git
+	mu       sync.Mutex
+	log      *logFile
+	capturer *capturer
+	ignored  *ignored.Tree
+	open     map[string]*Step
+	calls    map[string]bool
+	git      *Git
 	// packedIn maps each ref that is held only because its packed-refs is to that file.
 	packedIn map[string]string
 	// ended holds the steps that End has not returned yet, and failure why some could not be ended.
@@ -54,7 +54,7 @@ type Writer struct {
 func (p Project) Writer(session, run, agent string, granted []string) *Writer {
 	return &Writer{
 		project: p, session: session, run: run, agent: agent, granted: granted, began: time.Now(),
-		camera: p.camera(run), ignored: ignored.New(p.Root, p.Excludes), git: p.Git(), packedIn: map[string]string{},
+		capturer: p.capturer(run), ignored: ignored.New(p.Root, p.Excludes), git: p.Git(), packedIn: map[string]string{},
 		open: map[string]*Step{}, calls: map[string]bool{}, left: map[string]State{}, keys: pathKeys{}, flagged: map[record]bool{},
 	}
 }
@@ -76,7 +76,7 @@ func (w *Writer) start() (err error) {
 	}
 	var ctx context.Context
 	ctx, w.stopBeat = context.WithCancel(context.Background())
-	go w.beat(ctx, w.log.file.Name())
+	go w.sendHeartbeats(ctx, w.log.file.Name())
 	return nil
 }
 
@@ -104,5 +104,5 @@ func (w *Writer) Note(kind, text string) error {
 func (w *Writer) Reverse(kinds map[string]Kind, discard bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.reversing, w.camera.store.Cap, w.camera.store.closed = kinds, math.MaxInt64, discard
+	w.reversing, w.capturer.store.Cap, w.capturer.store.closed = kinds, math.MaxInt64, discard
 }
