@@ -29,6 +29,16 @@ func Within(path, dir string) bool {
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
+// Innermost returns the longest of dirs that path is Within, or "".
+func Innermost(path string, dirs []string) (found string) {
+	for _, dir := range dirs {
+		if len(dir) > len(found) && Within(path, dir) {
+			found = dir
+		}
+	}
+	return found
+}
+
 // Protected says why no run may create, change or remove a path, given
 // relative to the workspace, or returns "". Letter case is ignored, since some
 // file systems ignore it.

@@ -20,6 +20,14 @@ func TestWithin(t *testing.T) {
 	}
 }
 
+func TestInnermost(t *testing.T) {
+	for path, want := range map[string]string{"/a/b/c": "/a/b", "/a/bc": "/a", "/z": ""} {
+		if got := Innermost(path, []string{"", "/a/b", "/a", "/a/b/c/d"}); got != want {
+			t.Errorf("%s: got %q, want %q", path, got, want)
+		}
+	}
+}
+
 func TestProtected(t *testing.T) {
 	const protected = `.git a/.git .GIT/Config .git/hooks .git/hooks/pre-commit .git/config.worktree .git/commondir .gitmodules
 		.git/objects/info/alternates .git/worktrees/w/gitdir .git/modules/a/config .git/modules/a/b/hooks/x

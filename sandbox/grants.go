@@ -81,7 +81,7 @@ func (g *grants) open(path string) (string, error) {
 	}
 	r := follow(path)
 	for _, link := range r.links {
-		if tree := innermost(link, g.changeable); tree != "" {
+		if tree := policy.Innermost(link, g.changeable); tree != "" {
 			return "", fmt.Errorf("it leads through the link %s, which anything that writes in %s can redirect; name the real path", link, tree)
 		}
 	}
@@ -98,7 +98,7 @@ func (g *grants) sealing(real string) string {
 	for _, r := range g.sealed {
 		dirs = append(dirs, r.real)
 	}
-	return innermost(real, dirs)
+	return policy.Innermost(real, dirs)
 }
 
 func (g *grants) addRead(path string) error {

@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/cordon/cordon/policy"
-	"github.com/cordon/cordon/sandbox/internal/host"
 )
 
 // maxLinks is the kernel's own limit.
@@ -62,16 +61,6 @@ func (r *route) walk(path string) {
 	}
 }
 
-// innermost returns the longest of dirs that is or holds path, or "".
-func innermost(path string, dirs ...[]string) (found string) {
-	for _, dir := range slices.Concat(dirs...) {
-		if policy.Within(path, dir) && len(dir) > len(found) {
-			found = dir
-		}
-	}
-	return found
-}
-
 // anyScratch matches what lies in a folder from newScratch, whichever process made it.
 var anyScratch = regexp.MustCompile(`/cordon-run-\d+(/|$)`)
 
@@ -91,7 +80,7 @@ func (s Spec) Changeable(path string) bool {
 		steps = append(steps, filepath.Dir(dir))
 	}
 	return !filepath.IsAbs(path) || slices.ContainsFunc(steps, func(step string) bool {
-		return innermost(step, trees) != "" || anyScratch.MatchString(step)
+		return policy.Innermost(step, trees) != "" || anyScratch.MatchString(step)
 	})
 }
 
@@ -110,12 +99,12 @@ func (b *Box) Closed(path string) bool {
 	if !filepath.IsAbs(path) {
 		path = w.root + "/" + path
 	}
-	if innermost(filepath.Clean(path), everyCommand) != "" {
+	if policy.Innermost(filepath.Clean(path), everyCommand) != "" {
 		return false
 	}
 	real := follow(path).real
 	if policy.Within(real, w.root) {
-		if secrets, _ := w.secretPaths(); host.WithinAny(real, secrets) {
+		if secrets, _ := w.secretPaths(); policy.Innermost(real, secrets) != "" {
 			return true
 		}
 	}
@@ -123,7 +112,7 @@ func (b *Box) Closed(path string) bool {
 	if s.Writer != nil {
 		open = slices.Concat(open, s.Writer.Own, s.Writer.Granted)
 	}
-	return len(innermost(real, open)) <= len(innermost(real, s.Closed))
+	return len(policy.Innermost(real, open)) <= len(policy.Innermost(real, s.Closed))
 }
 
 func (w *Workspace) secretPaths() ([]string, error) {

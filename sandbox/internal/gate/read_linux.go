@@ -66,20 +66,11 @@ func (c *call) judgeOpen(n *node) error {
 
 // closed reports whether a real path lies outside what the actor's tier may read.
 func (a *Actor) closed(path string) bool {
-	return path == a.setup.Lock || path == a.setup.TreeLock || a.isKept(path) || max(depth(path, a.readable), depth(path, a.tier.Own)) <= depth(path, a.setup.Closed)
+	return path == a.setup.Lock || path == a.setup.TreeLock || a.isKept(path) ||
+		max(len(policy.Innermost(path, a.readable)), len(policy.Innermost(path, a.tier.Own))) <= len(policy.Innermost(path, a.setup.Closed))
 }
 
 func (g *Gate) isKept(path string) bool { return policy.Within(path, g.setup.Kept) }
-
-// depth is the length of the longest of dirs that is or holds path, or zero.
-func depth(path string, dirs []string) (longest int) {
-	for _, dir := range dirs {
-		if policy.Within(path, dir) {
-			longest = max(longest, len(dir))
-		}
-	}
-	return longest
-}
 
 // unguarded reports whether only the gate keeps file tools from a real path.
 func (a *Actor) unguarded(path string) bool {

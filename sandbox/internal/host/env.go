@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // passed lists the user's variables that a command gets. Each is named in
@@ -148,7 +150,7 @@ var credentialNames = []string{
 // openWhole opens a file, or a folder without the credentials in it.
 func (f *finder) openWhole(path string) string {
 	real := f.open(path)
-	if real == "" || isSystemFolder(real) || WithinAny(real, []string{"/etc/ssl/certs", "/nix/store"}) {
+	if real == "" || isSystemFolder(real) || policy.Innermost(real, []string{"/etc/ssl/certs", "/nix/store"}) != "" {
 		return real
 	}
 	for _, entry := range entries(real) {

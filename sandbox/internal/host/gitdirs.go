@@ -3,6 +3,8 @@ package host
 import (
 	"path/filepath"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // findGitDirs follows a .git file. The repository can write anything there, so
@@ -39,7 +41,7 @@ func (f *finder) isWorkspace(path string) bool {
 
 func (f *finder) isRepository(dir string) bool {
 	return exists(filepath.Join(dir, "HEAD")) && exists(filepath.Join(dir, "objects")) &&
-		!WithinAny(f.home, []string{dir})
+		policy.Innermost(f.home, []string{dir}) == ""
 }
 
 func relativeTo(dir, path string) string {

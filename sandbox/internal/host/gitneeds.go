@@ -58,7 +58,7 @@ func (f *finder) openHooks(dir string, trusted bool) string {
 		f.GitRead = append(f.GitRead, real)
 		for _, link := range links {
 			// An image keeps its own system folders.
-			if target := f.open(link); target != "" && !WithinAny(target, systemFolders) {
+			if target := f.open(link); target != "" && policy.Innermost(target, systemFolders) == "" {
 				f.GitRead = append(f.GitRead, target)
 			}
 		}

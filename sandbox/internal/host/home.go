@@ -55,7 +55,7 @@ func accountHome() string {
 
 func (f *finder) closeHomes() {
 	for _, home := range f.homes {
-		if WithinAny(home, f.Read) {
+		if policy.Innermost(home, f.Read) != "" {
 			f.shut(home)
 		}
 	}
@@ -89,7 +89,7 @@ func (f *finder) general(real string) bool {
 
 // private reports whether a real path lies where keys are kept.
 func (f *finder) private(real string) bool {
-	return WithinAny(real, f.Closed) || slices.ContainsFunc(f.homes, func(home string) bool {
-		return WithinAny(strings.TrimPrefix(real, home+"/"), keyFolders)
+	return policy.Innermost(real, f.Closed) != "" || slices.ContainsFunc(f.homes, func(home string) bool {
+		return policy.Innermost(strings.TrimPrefix(real, home+"/"), keyFolders) != ""
 	})
 }

@@ -19,7 +19,9 @@ const (
 )
 
 // InKernelFolder reports whether a path lies in /proc, /sys or /dev.
-func InKernelFolder(path string) bool { return WithinAny(path, []string{"/proc", "/sys", "/dev"}) }
+func InKernelFolder(path string) bool {
+	return policy.Innermost(path, []string{"/proc", "/sys", "/dev"}) != ""
+}
 
 // RealPath returns a path as absolute and without links.
 func RealPath(path string) (string, error) {
@@ -28,11 +30,6 @@ func RealPath(path string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(path)
-}
-
-// WithinAny reports whether one of dirs is or holds path.
-func WithinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return policy.Within(path, dir) })
 }
 
 func matchesAny(name string, patterns []string) bool {

@@ -107,7 +107,9 @@ func (e *engine) rootFor(ctx context.Context, p backend.Plan) (rootImage, *host.
 		return image, p.Host.InImage(image.Env), err
 	}
 	links := maps.Clone(p.Host.Links)
-	maps.DeleteFunc(links, func(path, _ string) bool { return host.WithinAny(path, p.Host.Read) || host.InKernelFolder(path) })
+	maps.DeleteFunc(links, func(path, _ string) bool {
+		return policy.Innermost(path, p.Host.Read) != "" || host.InKernelFolder(path)
+	})
 	image, err := e.skeleton(ctx, links)
 	return image, p.Host, err
 }
