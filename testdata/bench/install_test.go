@@ -11,7 +11,7 @@ import (
 )
 
 // installPairs is how many pairs a row of this file takes.
-const installPairs = 7
+const installPairs = 5
 
 // repository returns a fresh one that ignores what package managers write, after a script has prepared it.
 // Nothing is deleted between pairs: ext4 is slow to create files among inodes that were just freed.
