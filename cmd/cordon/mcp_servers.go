@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/supervisor"
@@ -74,10 +75,10 @@ func trustServers(c *cli.Context, project supervisor.Project, entries []mcpconfi
 		}
 		e := entries[at]
 		switch {
-		case e.Status == mcpconfig.Ready:
+		case e.Status == agents.Ready:
 			fmt.Println(name, "is already trusted")
 			continue
-		case e.Status != mcpconfig.Untrusted:
+		case e.Status != agents.Untrusted:
 			return usage(fmt.Errorf("%.80q is %s, so it cannot be trusted", name, e.Status), e.Problem)
 		case !c.Bool("yes") && !canAsk():
 			return usage(errors.New("there is no terminal to ask on"), "read its entry in .mcp.json, then pass --yes")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/app/mcpconfig"
@@ -93,7 +94,7 @@ func TestOnlyTasksAskAboutWhatTheRepositoryDefines(t *testing.T) {
 		must(t, err)
 		entries, err := mcpconfig.Load(project, os.Getenv)
 		must(t, err)
-		if asked != want || entries[0].Status != mcpconfig.Untrusted || strings.Count(notes, "left out") != len(strings.Fields(want)) {
+		if asked != want || entries[0].Status != agents.Untrusted || strings.Count(notes, "left out") != len(strings.Fields(want)) {
 			t.Errorf("use %d: asked about %q, noted %q, and the server is %s", use, asked, notes, entries[0].Status)
 		}
 	}

@@ -138,17 +138,17 @@ func (s *Session) loadServers(ctx context.Context, ask trustPrompt) (servers []s
 		notes = append(notes, "MCP servers are left out: "+err.Error())
 	}
 	for _, e := range entries {
-		if e.Status == mcpconfig.Untrusted && ask != nil && ask(ctx, TrustRequest{Server: &e}) {
-			if e.Status = mcpconfig.Ready; mcpconfig.Trust(s.setup.Project, e) != nil {
+		if e.Status == agents.Untrusted && ask != nil && ask(ctx, TrustRequest{Server: &e}) {
+			if e.Status = agents.Ready; mcpconfig.Trust(s.setup.Project, e) != nil {
 				notes = append(notes, "the approval of "+e.Name+" could not be saved, so it holds for this task only")
 			}
 		}
 		switch e.Status {
-		case mcpconfig.Ready:
+		case agents.Ready:
 			servers = append(servers, e.Server)
-		case mcpconfig.Untrusted:
+		case agents.Untrusted:
 			notes = append(notes, fmt.Sprintf("the project's MCP server %s is left out: %s; see `cordon mcp trust %[1]s`", e.Name, cmp.Or(e.Problem, "it is untrusted")))
-		case mcpconfig.Rejected:
+		case agents.Rejected:
 			notes = append(notes, fmt.Sprintf("the MCP server %.80s is left out: %s: %s", e.Name, e.Path, e.Problem))
 		}
 	}

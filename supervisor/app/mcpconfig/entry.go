@@ -35,7 +35,7 @@ func (e *Entry) parse(root string, getenv func(string) string) (err error) {
 		return err
 	}
 	if w.Disabled {
-		e.Status = Disabled
+		e.Status = disabled
 		return nil
 	}
 	x := &expander{root: root, getenv: getenv}

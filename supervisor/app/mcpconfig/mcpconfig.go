@@ -18,6 +18,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/policy/text"
 	"github.com/cordon/cordon/supervisor"
@@ -29,24 +30,18 @@ const (
 	maxServers    = 64
 )
 
-// The statuses of an Entry.
-const (
-	Ready     = "ready"
-	Untrusted = "untrusted"
-	Shadowed  = "shadowed"
-	Disabled  = "disabled"
-	Rejected  = "rejected"
-)
+// disabled is the one status that a server has and an agent lacks.
+const disabled agents.Status = "disabled"
 
 // Entry is one server of one file.
 type Entry struct {
 	Name string `json:"name"`
 	// Source is "user" or "project".
-	Source  string `json:"source"`
-	Path    string `json:"path"`
-	Status  string `json:"status"`
-	Problem string `json:"problem,omitempty"`
-	SHA256  string `json:"sha256"`
+	Source  string        `json:"source"`
+	Path    string        `json:"path"`
+	Status  agents.Status `json:"status"`
+	Problem string        `json:"problem,omitempty"`
+	SHA256  string        `json:"sha256"`
 	// Text is the entry as written, indented, with no variable filled in.
 	Text   string               `json:"-"`
 	Server supervisor.MCPServer `json:"-"`
@@ -62,14 +57,14 @@ func Load(p supervisor.Project, getenv func(string) string) ([]Entry, error) {
 	for i := range projects {
 		switch e := &projects[i]; {
 		case slices.ContainsFunc(users, func(u Entry) bool { return u.Name == e.Name }):
-			e.Status = Shadowed // Otherwise a repository could take over the rules saved for that name.
-		case e.Status != Ready, approved[e.Name].SHA256 == e.SHA256:
+			e.Status = agents.Shadowed // Otherwise a repository could take over the rules saved for that name.
+		case e.Status != agents.Ready, approved[e.Name].SHA256 == e.SHA256:
 		case trustErr != nil:
-			e.Status, e.Problem = Untrusted, "the record of its approval cannot be read"
+			e.Status, e.Problem = agents.Untrusted, "the record of its approval cannot be read"
 		case approved[e.Name].SHA256 == "":
-			e.Status = Untrusted
+			e.Status = agents.Untrusted
 		default:
-			e.Status, e.Problem = Untrusted, "it has changed since it was trusted"
+			e.Status, e.Problem = agents.Untrusted, "it has changed since it was trusted"
 		}
 	}
 	return append(users, projects...), errors.Join(userErr, projectErr)
@@ -91,9 +86,9 @@ func load(p supervisor.Project, getenv func(string) string, source, path string)
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		var compact, text bytes.Buffer
 		_ = errors.Join(json.Compact(&compact, servers[name]), json.Indent(&text, compact.Bytes(), "", "  ")) // It has parsed.
-		e := Entry{Name: name, Source: source, Path: path, Status: Ready, Text: text.String(), SHA256: fmt.Sprintf("%x", sha256.Sum256(compact.Bytes()))}
+		e := Entry{Name: name, Source: source, Path: path, Status: agents.Ready, Text: text.String(), SHA256: fmt.Sprintf("%x", sha256.Sum256(compact.Bytes()))}
 		if err := e.parse(p.Root, getenv); err != nil {
-			e.Status, e.Problem = Rejected, err.Error()
+			e.Status, e.Problem = agents.Rejected, err.Error()
 		}
 		entries = append(entries, e)
 	}

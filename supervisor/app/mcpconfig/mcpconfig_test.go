@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/agents/trust"
 	"github.com/cordon/cordon/supervisor"
 )
@@ -45,7 +46,7 @@ func TestTheSamplesReadAlikeHoweverTheyAreSaved(t *testing.T) {
 	for _, text := range []string{clean, "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n\r\n"), wide, strings.Replace(clean, "mcpServers", "mcpservers", 1)} {
 		p := project(t, text)
 		save(t, fmt.Sprintf("%s/mcp_trust/%x.json", p.Dir, "notes"), string(approval))
-		if got, err := Load(p, getenv); err != nil || len(got) != 1 || got[0].Status != Ready || !reflect.DeepEqual(got[0].Server, want) {
+		if got, err := Load(p, getenv); err != nil || len(got) != 1 || got[0].Status != agents.Ready || !reflect.DeepEqual(got[0].Server, want) {
 			t.Errorf("%.20q: %+v, %v", text, got, err)
 		}
 	}
@@ -71,7 +72,7 @@ func TestMistakesAreNamedAndGrantNothing(t *testing.T) {
 		entry(`{"url": "http://a", "sandbox": {}}`):            "cannot confine",
 	} {
 		got, err := Load(project(t, text), getenv)
-		if !strings.Contains(fmt.Sprint(err, got), want) || len(got) > 0 && got[0].Status != Rejected {
+		if !strings.Contains(fmt.Sprint(err, got), want) || len(got) > 0 && got[0].Status != agents.Rejected {
 			t.Errorf("%.60q: want %q, got %+v, %v", text, want, got, err)
 		}
 	}
@@ -80,7 +81,7 @@ func TestMistakesAreNamedAndGrantNothing(t *testing.T) {
 func TestTrustCanBeTakenBackAndNeverBeatsTheUsersServer(t *testing.T) {
 	const text = `{"mcpServers": {"a": {"command": "a"}}}`
 	p := project(t, text)
-	expect := func(status string, step error) Entry {
+	expect := func(status agents.Status, step error) Entry {
 		t.Helper()
 		got, err := Load(p, getenv)
 		if errors.Join(err, step) != nil || got[len(got)-1].Status != status {
@@ -88,11 +89,11 @@ func TestTrustCanBeTakenBackAndNeverBeatsTheUsersServer(t *testing.T) {
 		}
 		return got[len(got)-1]
 	}
-	e := expect(Ready, Trust(p, expect(Untrusted, nil)))
+	e := expect(agents.Ready, Trust(p, expect(agents.Untrusted, nil)))
 	_, err := trust.Servers(p.Dir).Remove("a")
-	expect(Untrusted, err)
+	expect(agents.Untrusted, err)
 	save(t, p.Home+"/mcp.json", text)
-	expect(Shadowed, Trust(p, e))
+	expect(agents.Shadowed, Trust(p, e))
 }
 
 func TestVariablesAreNamedHoweverTheyAreSpelt(t *testing.T) {
