@@ -73,14 +73,17 @@ type Decision struct {
 	Reason string
 	// Grant, for Ask, is the allow rule that covers the call from then on, if there is one.
 	Grant Rule
-	// Insists marks an Ask that comes from an ask rule, which no allow rule or mode overrides.
-	Insists bool
+	// ByAskRule marks an Ask that comes from an ask rule, which no allow rule or mode overrides.
+	ByAskRule bool
 }
 
 // Decide says whether a call goes ahead, and in which sandbox.
 func Decide(r Rights, c Call) Decision {
-	if !r.Tools.Has(c.Tool) || !append(TierTools(Full), delegation()...).Has(c.Tool) {
+	if !r.Tools.Has(c.Tool) {
 		return Decision{Reason: fmt.Sprintf("%q is not one of this run's tools (%s)", c.Tool, strings.Join(r.Tools, ", "))}
+	}
+	if Lookup(c.Tool).Effect == Undeclared {
+		return Decision{Reason: fmt.Sprintf("%q declares no effect, so nothing can be decided about it", c.Tool)}
 	}
 	if IsMCP(c.Tool) {
 		c.Command = c.Tool // so that a command rule can name the tool
@@ -96,7 +99,7 @@ func Decide(r Rights, c Call) Decision {
 	case effect != Read && r.writes() && slices.Contains(r.Granted, c.exactRule()):
 		return Decision{Verdict: Allow, Write: true, Approved: true, Reason: "the user allowed this for the run"}
 	case ruled && (c.Command != "" || effect == Write):
-		return insist(r, c, rule)
+		return applyAskRule(r, c, effect, rule)
 	case effect == Read:
 		return Decision{Verdict: Allow, Reason: "it changes nothing"}
 	}
@@ -110,18 +113,27 @@ func Decide(r Rights, c Call) Decision {
 }
 
 func (c Call) effect() Class {
-	switch {
-	case c.Tool == "shell", c.Tool == "shell_bg":
-		if c.Retry {
-			return Write
-		}
-		return c.Class
-	case c.Tool == "git_branch" && c.Command == "git branch --list":
+	switch row := Lookup(c.Tool); {
+	case row.Effect == Reads, row.ReadsAs != "" && c.Command == row.ReadsAs:
 		return Read
-	case editsFiles(c.Tool), changesGit(c.Tool), IsMCP(c.Tool):
-		return Write
+	case row.Effect == RunsCommand && !c.Retry:
+		return c.Class
 	}
-	return Read
+	return Write
+}
+
+// DecideRemote is Decide for a call that reaches HOST:PORT: the rules on that host, if any, add to those on the command.
+func DecideRemote(r Rights, c Call, authority string) Decision {
+	d := Decide(r, c)
+	rule, found := MatchHost(r.Rules, authority)
+	if !found || authority == "" || rule.Verdict == Allow || d.Verdict == Deny {
+		return d
+	}
+	d = Decision{Reason: fmt.Sprintf("the %s rule %q covers the host", rule.Verdict, rule)}
+	if rule.Verdict == Ask && r.Pauses() {
+		d.Verdict, d.Write, d.ByAskRule = Ask, true, true
+	}
+	return d
 }
 
 // allows says why a change needs no approval, or returns "".
@@ -150,14 +162,14 @@ func ask(m Mode, c Call) Decision {
 	return d
 }
 
-// insist applies an ask rule. Where nothing may pause, it refuses.
-func insist(r Rights, c Call, rule Rule) Decision {
+// applyAskRule asks or, where nothing may pause, refuses.
+func applyAskRule(r Rights, c Call, effect Class, rule Rule) Decision {
 	reason := fmt.Sprintf("the ask rule %q calls for approval%s", rule, c.doubt())
 	if !r.Pauses() {
 		return Decision{Reason: reason + "; nothing pauses in mode auto or in a read-only run"}
 	}
-	d := Decision{Verdict: Ask, Insists: true, Reason: reason + "; only removing that rule would allow it unasked"}
-	if c.effect() != Read {
+	d := Decision{Verdict: Ask, ByAskRule: true, Reason: reason + "; only removing that rule would allow it unasked"}
+	if effect != Read {
 		d.Write, d.Grant = true, c.exactRule()
 	}
 	return d

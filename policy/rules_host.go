@@ -58,7 +58,7 @@ func DecideHost(r Rights, authority string) Decision {
 	case !found, rule.Verdict == Allow:
 		return Decision{Verdict: Allow}
 	case rule.Verdict == Ask:
-		d := insist(r, Call{}, rule)
+		d := applyAskRule(r, Call{}, Read, rule)
 		d.Grant = Rule{Allow, HostRule, authority}
 		return d
 	default:

@@ -28,7 +28,10 @@ const (
 	StopAgent = "stop_agent"
 )
 
-func delegation() Tools { return Tools{RunAgent, WaitAgent, StopAgent} }
+func delegation() Tools { return toolsIn(ForOrchestrator) }
+
+// ReportFindings is the tool by which a reviewer gives its verdict. It belongs to no tier.
+const ReportFindings = "report_findings"
 
 // The tools that reach the web, and those of the document index.
 const (
@@ -45,13 +48,10 @@ type Tools []string
 
 // TierTools returns the tools of a tier.
 func TierTools(t Tier) Tools {
-	tools := Tools{"read_file", "list_dir", "list_tree", "glob", "grep", "shell", "git_status", "git_diff", "git_log",
-		WebSearch, WebFetch, VectorSearch}
 	if t == Full {
-		tools = append(tools, "write_file", "edit_file", "shell_bg", "shell_read", "shell_kill",
-			"git_commit", "git_branch", "git_fetch", "git_push", IngestDocs, Embedding, mcpPrefix+"*")
+		return toolsIn(ForReaders, ForWriters)
 	}
-	return tools
+	return toolsIn(ForReaders)
 }
 
 // Has reports whether the set holds name.
@@ -61,7 +61,7 @@ func (t Tools) Has(name string) bool {
 
 // Offline returns the set without the web tools.
 func (t Tools) Offline() Tools {
-	return slices.DeleteFunc(slices.Clone(t), func(name string) bool { return name == WebSearch || name == WebFetch })
+	return slices.DeleteFunc(slices.Clone(t), func(name string) bool { return Lookup(name).Web })
 }
 
 // Intersect returns the known tools that are in both sets. It is never nil.
@@ -77,13 +77,12 @@ func (t Tools) Intersect(other Tools) Tools {
 // and so are the tools that change only the index.
 func (t Tools) Tier() Tier {
 	if slices.ContainsFunc(t, func(tool string) bool {
-		return editsFiles(tool) || changesGit(tool) || tool == "shell_bg" || IsMCP(tool)
+		row := Lookup(tool)
+		return row.Given == ForWriters && row.Effect != Reads
 	}) {
 		return Full
 	}
 	return ReadOnly
 }
 
-func editsFiles(tool string) bool { return tool == "write_file" || tool == "edit_file" }
-
-func changesGit(tool string) bool { return among("git_commit git_branch git_fetch git_push", tool) }
+func editsFiles(tool string) bool { return Lookup(tool).Effect == EditsFile }

@@ -7,6 +7,9 @@ import (
 
 const mcpPrefix = "mcp__"
 
+// AnyMCP stands for the tools of every MCP server.
+const AnyMCP = mcpPrefix + "*"
+
 // IsMCP reports whether name is that of an MCP server's tool, mcp__server__tool, or stands for several.
 func IsMCP(name string) bool { return strings.HasPrefix(name, mcpPrefix) }
 

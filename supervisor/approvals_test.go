@@ -1,13 +1,13 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"sync/atomic"
 	"testing"
 
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -16,9 +16,9 @@ import (
 const hiddenWrite, writeScript = "sh ./write.sh", "echo new > b.txt\n"
 
 // answer makes the user give the same answer to everything, and returns what they were asked.
-func (b *bench) answer(a Answer) *[]ApprovalRequest {
-	var asked []ApprovalRequest
-	b.Approver = func(_ context.Context, request ApprovalRequest) (Answer, error) {
+func (b *bench) answer(a supervisor.Answer) *[]supervisor.ApprovalRequest {
+	var asked []supervisor.ApprovalRequest
+	b.Approver = func(_ context.Context, request supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		asked = append(asked, request)
 		return a, nil
 	}
@@ -33,7 +33,7 @@ func TestApprovedEditAndCommand(t *testing.T) {
 			use("edit_file", "path", "a.txt", "old", "one", "new", "two"), sh("cp a.txt b.txt"),
 		), echo},
 	})
-	asked := b.answer(Answer{Allow: true})
+	asked := b.answer(supervisor.Answer{Allow: true})
 	b.run(traces.Done)
 	b.expectFile("b.txt", "two\n")
 	if len(*asked) != 2 || (*asked)[0].Agent != "general" || (*asked)[1].Command != "cp a.txt b.txt" {
@@ -44,9 +44,9 @@ func TestApprovedEditAndCommand(t *testing.T) {
 
 func TestApprovalDoesNotCoverAFileThatChangedMeanwhile(t *testing.T) {
 	b := newBench(t, plays{"main": {calls(create("a.txt")), echo}})
-	b.Approver = func(context.Context, ApprovalRequest) (Answer, error) {
+	b.Approver = func(context.Context, supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		b.write("a.txt", "the user's\n")
-		return Answer{Allow: true}, nil
+		return supervisor.Answer{Allow: true}, nil
 	}
 	b.run(traces.Done)
 	b.expectFile("a.txt", "the user's\n")
@@ -57,7 +57,7 @@ func TestUnknownCommandAsksOnlyAfterRefusedWrites(t *testing.T) {
 		b := newBench(t, plays{"main": {calls(sh("sh ./fail.sh"), sh(hiddenWrite)), echo}})
 		b.write("fail.sh", "exit 1\n")
 		b.write("write.sh", writeScript)
-		asked := b.answer(Answer{Allow: allow, Reason: "not today"})
+		asked := b.answer(supervisor.Answer{Allow: allow, Reason: "not today"})
 		answer := b.run(traces.Done).Answer
 		if len(*asked) != 1 || !slices.Equal((*asked)[0].Paths, []string{"b.txt"}) {
 			t.Errorf("asked: %+v", *asked)
@@ -70,8 +70,10 @@ func TestUnknownCommandAsksOnlyAfterRefusedWrites(t *testing.T) {
 }
 
 func TestNobodyToAsk(t *testing.T) {
-	broken := func(context.Context, ApprovalRequest) (Answer, error) { return Answer{Allow: true}, io.EOF }
-	for _, approver := range []Approver{nil, broken} {
+	broken := func(context.Context, supervisor.ApprovalRequest) (supervisor.Answer, error) {
+		return supervisor.Answer{Allow: true}, io.EOF
+	}
+	for _, approver := range []supervisor.Approver{nil, broken} {
 		b := newBench(t, plays{
 			"main": {calls(delegate("general", "work")), echo},
 			"work": {calls(create("b.txt"), sh("touch b.txt"), sh("cat a.txt")), echo},
@@ -93,12 +95,12 @@ func TestEachAnswerReachesItsAsker(t *testing.T) {
 		"x":    {calls(create("x")), echo}, "y": {calls(create("y")), echo}, "z": {calls(create("z")), echo},
 	})
 	var asking atomic.Int32
-	b.Approver = func(_ context.Context, request ApprovalRequest) (Answer, error) {
+	b.Approver = func(_ context.Context, request supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		if asking.Add(1) > 1 {
 			t.Error("two questions at once")
 		}
 		defer asking.Add(-1)
-		return Answer{Allow: request.Paths[0] == "y", Reason: "no to " + request.Paths[0]}, nil
+		return supervisor.Answer{Allow: request.Paths[0] == "y", Reason: "no to " + request.Paths[0]}, nil
 	}
 	contains(t, b.run(traces.Done).Answer, "no to x|", "|Denied", "no to z")
 	b.expectFile("x", "")
@@ -119,12 +121,12 @@ func TestAllowOneDenyOneStopOne(t *testing.T) {
 		"x":    {calls(create("x")), echo}, "y": {calls(create("y")), echo}, "z": {calls(create("z")), echo},
 	})
 	var paths []string
-	b.Approver = func(ctx context.Context, request ApprovalRequest) (Answer, error) {
+	b.Approver = func(ctx context.Context, request supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		if paths = append(paths, request.Paths[0]); len(paths) == 1 {
 			victim <- request.Run
 			<-ctx.Done()
 		}
-		return Answer{Allow: len(paths) < 3, Reason: "no to " + request.Paths[0]}, nil
+		return supervisor.Answer{Allow: len(paths) < 3, Reason: "no to " + request.Paths[0]}, nil
 	}
 	answer := b.run(traces.Done).Answer
 	contains(t, answer, "status stopped", "no to "+paths[2])
@@ -133,31 +135,15 @@ func TestAllowOneDenyOneStopOne(t *testing.T) {
 	}
 }
 
-func TestStoppedAskerLetsNobodyJumpTheQueue(t *testing.T) {
-	var q approvalQueue
-	leave, err := q.wait(t.Context())
-	must(t, err)
-	stopped, cancel := context.WithCancel(t.Context())
-	cancel()
-	for range 100 {
-		if _, err := q.wait(stopped); !errors.Is(err, context.Canceled) {
-			t.Fatalf("got to the head of the line while it was taken: %v", err)
-		}
-	}
-	leave()
-	_, err = q.wait(t.Context())
-	must(t, err)
-}
-
 func TestAnswerAfterAStopAllowsNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	b := newBench(t, plays{"main": {calls(create("b.txt")), echo}})
-	b.Approver = func(context.Context, ApprovalRequest) (Answer, error) {
+	b.Approver = func(context.Context, supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		cancel()
-		return Answer{Allow: true}, nil
+		return supervisor.Answer{Allow: true}, nil
 	}
-	if outcome, err := b.session().Run(ctx, Task{Text: "main"}); err != nil || outcome.Status != traces.Stopped {
+	if outcome, err := b.session().Run(ctx, supervisor.Task{Text: "main"}); err != nil || outcome.Status != traces.Stopped {
 		t.Errorf("%+v, %v", outcome, err)
 	}
 	b.expectFile("b.txt", "")

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/internal/run"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -82,7 +84,7 @@ func TestManyLongResultsEachArriveOnceAndWhole(t *testing.T) {
 	}
 	p["main"] = []turn{calls(append(starts, use("wait_agent"))...), recite}
 	b := newBench(t, p)
-	b.Limits = Limits{Parallel: 2, ResultBytes: 2048}
+	b.Limits = supervisor.Limits{Parallel: 2, ResultBytes: 2048}
 	found := regexp.MustCompile(`<task\d>`).FindAllString(b.run(traces.Done).Answer, -1)
 	if slices.Sort(found); len(found) != 7 || len(slices.Compact(found)) != 7 {
 		t.Errorf("found %q", found)
@@ -117,13 +119,13 @@ func TestStopEndsOneRunAndItsProcesses(t *testing.T) {
 func TestStopWithdrawsAQuestion(t *testing.T) {
 	asking := make(chan struct{})
 	b := newBench(t, plays{
-		"main":  {calls(detach("general", "write")), once(func() bool { return closed(asking) }, calls(use("stop_agent", "id", "general"))), echo},
+		"main":  {calls(detach("general", "write")), once(func() bool { return run.Ended(asking) }, calls(use("stop_agent", "id", "general"))), echo},
 		"write": {calls(create("b.txt"))},
 	})
-	b.Approver = func(ctx context.Context, _ ApprovalRequest) (Answer, error) {
+	b.Approver = func(ctx context.Context, _ supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		close(asking)
 		<-ctx.Done()
-		return Answer{Allow: true}, nil
+		return supervisor.Answer{Allow: true}, nil
 	}
 	contains(t, b.run(traces.Done).Answer, "status stopped")
 	b.expectFile("b.txt", "")
@@ -142,13 +144,13 @@ func TestEndlessWorkIsIncompleteForTheWholeTree(t *testing.T) {
 	start := calls(detach("explore", "child"), detach("explore", "child"))
 	for name, c := range map[string]struct {
 		main, child     []turn
-		limits          Limits
+		limits          supervisor.Limits
 		reason, endings string
 	}{
-		"delegates without end": {[]turn{start}, []turn{hang}, Limits{Turns: 4, Dispatches: 3, Parallel: 2}, "3 subagents", "map[incomplete:1 stopped:3]"},
-		"child never stops":     {[]turn{start, say("done")}, []turn{calls(use("list_tree"))}, Limits{Turns: 4}, "4 turns", "map[incomplete:3]"},
-		"child never answers":   {[]turn{start, say("done")}, []turn{hang}, Limits{Timeout: 500 * time.Millisecond}, "time limit", "map[incomplete:3]"},
-		"child delegates":       {[]turn{start, say("done")}, []turn{start}, Limits{Turns: 3}, "3 turns", "map[incomplete:3]"},
+		"delegates without end": {[]turn{start}, []turn{hang}, supervisor.Limits{Turns: 4, Dispatches: 3, Parallel: 2}, "3 subagents", "map[incomplete:1 stopped:3]"},
+		"child never stops":     {[]turn{start, say("done")}, []turn{calls(use("list_tree"))}, supervisor.Limits{Turns: 4}, "4 turns", "map[incomplete:3]"},
+		"child never answers":   {[]turn{start, say("done")}, []turn{hang}, supervisor.Limits{Timeout: 500 * time.Millisecond}, "time limit", "map[incomplete:3]"},
+		"child delegates":       {[]turn{start, say("done")}, []turn{start}, supervisor.Limits{Turns: 3}, "3 turns", "map[incomplete:3]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, plays{"main": c.main, "child": c.child})
@@ -168,7 +170,7 @@ func TestBackgroundFailureIsAResultAndCallerFailureEndsTheRest(t *testing.T) {
 	b := newBench(t, plays{"hang": {hang}, "main": {
 		calls(detach("general", "hang"), detach("explore", "unscripted"), use("wait_agent", "id", "explore")), broken,
 	}})
-	outcome, err := b.session().Run(t.Context(), Task{Text: "main"})
+	outcome, err := b.session().Run(t.Context(), supervisor.Task{Text: "main"})
 	contains(t, outcome.Reason, "status failed", "no play for")
 	if err == nil || b.endings() != "map[failed:2 stopped:1]" {
 		t.Errorf("%v; runs: %s", err, b.endings())

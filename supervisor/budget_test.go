@@ -1,10 +1,10 @@
-package supervisor
+package supervisor_test
 
 import (
 	"errors"
 	"testing"
 
-	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/model/catalogue"
 	"github.com/cordon/cordon/traces"
 )
@@ -13,7 +13,7 @@ import (
 var dollarATurn = map[string]catalogue.Price{"test:model": {Input: 1e5}}
 
 func TestBudgetHoldsForTheTree(t *testing.T) {
-	for flag, limits := range map[string]Limits{"--max-cost": {Cost: 3}, "--max-tokens": {Tokens: 39}} {
+	for flag, limits := range map[string]supervisor.Limits{"--max-cost": {Cost: 3}, "--max-tokens": {Tokens: 39}} {
 		b := newBench(t, plays{"main": {calls(delegate("explore", "child"))}, "child": {calls(use("list_dir", "path", "."))}})
 		b.Prices, b.Limits = dollarATurn, limits
 		contains(t, b.run(traces.Incomplete).Reason, flag)
@@ -34,19 +34,7 @@ func TestUnpricedModelHasNoCostAndNoCostLimit(t *testing.T) {
 		t.Error("an unknown price has a cost")
 	}
 	b.Limits.Cost = 1
-	if _, err := b.session().Run(t.Context(), Task{Text: "main"}); !errors.Is(err, ErrUsage) || len(b.requests) != 1 {
+	if _, err := b.session().Run(t.Context(), supervisor.Task{Text: "main"}); !errors.Is(err, supervisor.ErrUsage) || len(b.requests) != 1 {
 		t.Errorf("got %v after %d requests", err, len(b.requests))
 	}
-}
-
-func TestMissingCountsAreNotFree(t *testing.T) {
-	b := newBench(t, nil)
-	b.Prices, b.Limits.Cost = dollarATurn, 5
-	r := asker(b, say("no counts"))
-	_, err := r.generate(t.Context(), model.Request{})
-	must(t, err)
-	if _, err = r.generate(t.Context(), model.Request{}); err == nil || r.cost(r.bill.Usage, !r.bill.unmetered) != nil {
-		t.Fatal("a reply with no counts passed as free")
-	}
-	contains(t, err.Error(), "no token counts")
 }

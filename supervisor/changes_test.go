@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"crypto/sha256"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor/undo"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -69,10 +70,10 @@ func TestUndoMeetsADenyRuleBeforeItChangesAnything(t *testing.T) {
 	run := strings.TrimSuffix(filepath.Base(b.traceFiles()[0]), ".jsonl")
 	b.Rules = []policy.Rule{{Verdict: policy.Deny, Kind: policy.PathRule, Pattern: "c.txt"}}
 	for _, step := range []struct {
-		opts UndoOptions
+		opts undo.Options
 		rest string
-	}{{UndoOptions{DryRun: true}, "new\n"}, {UndoOptions{}, "new\n"}, {UndoOptions{SkipConflicts: true}, ""}} {
-		report, err := b.session().Undo(t.Context(), strings.ToUpper(run), step.opts)
+	}{{undo.Options{DryRun: true}, "new\n"}, {undo.Options{}, "new\n"}, {undo.Options{SkipConflicts: true}, ""}} {
+		report, err := undo.Undo(t.Context(), b.session(), strings.ToUpper(run), step.opts)
 		must(t, err)
 		contains(t, fmt.Sprint(report.Conflicts), "c.txt the deny rule")
 		b.expectFile("b.txt", step.rest)

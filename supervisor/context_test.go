@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"fmt"
@@ -28,7 +28,9 @@ func TestContextIsBoundedAndGivenOnce(t *testing.T) {
 	must(t, os.Symlink("AGENTS.md", filepath.Join(b.Project.Root, "CLAUDE.md")))
 	b.run(traces.Done)
 	system := b.requests[0].System
-	if len(system) > maxContextBytes+len(orchestratorPrompt)+4096 || strings.Count(system, "The start.") != 1 {
+	prompt, err := os.ReadFile("internal/loop/orchestrator.md")
+	must(t, err)
+	if len(system) > 32<<10+len(prompt)+4096 || strings.Count(system, "The start.") != 1 {
 		t.Errorf("the prompt has %d bytes, and the file %d times", len(system), strings.Count(system, "The start."))
 	}
 	contains(t, fmt.Sprint(bodies[traces.Notice](b)), "AGENTS.md", "cut short")

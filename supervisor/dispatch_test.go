@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -84,7 +85,7 @@ func TestChildAtALimitMakesTheTaskIncomplete(t *testing.T) {
 
 func TestEndlessDelegationHitsTheLimit(t *testing.T) {
 	b := newBench(t, plays{"main": {calls(delegate("explore", "a"), delegate("explore", "a"))}, "a": {say("A")}})
-	b.Limits = Limits{Turns: 4, Dispatches: 3}
+	b.Limits = supervisor.Limits{Turns: 4, Dispatches: 3}
 	contains(t, b.run(traces.Incomplete).Reason, "4 turns", "3 subagents")
 	if n := len(b.traceFiles()); n != 4 {
 		t.Errorf("%d traces", n)
@@ -105,7 +106,7 @@ func TestLongAnswerIsCutForTheCallerOnly(t *testing.T) {
 func TestNamedAgentRunsDirectly(t *testing.T) {
 	b := newBench(t, plays{"main": {calls(create("b.txt")), echo}})
 	b.Mode = policy.ModeAuto
-	outcome, err := b.session().Run(t.Context(), Task{Text: "main", Agent: "explore"})
+	outcome, err := b.session().Run(t.Context(), supervisor.Task{Text: "main", Agent: "explore"})
 	must(t, err)
 	contains(t, outcome.Answer, "Refused")
 	if start := bodies[traces.RunStart](b)[0]; start.Agent != "explore" || start.Tier != "read-only" || b.events[0].Tag != "cordon_main:"+outcome.Run {
@@ -125,7 +126,7 @@ func TestCancellationClosesEveryTrace(t *testing.T) {
 		"hang": {hang}, "stop": {stop},
 	})
 	b.Mode, b.Limits.Parallel = policy.ModeAuto, 2
-	outcome, err := b.session().Run(ctx, Task{Text: "main"})
+	outcome, err := b.session().Run(ctx, supervisor.Task{Text: "main"})
 	must(t, err)
 	statuses := []traces.Status{outcome.Status}
 	for _, end := range bodies[traces.RunEnd](b) {

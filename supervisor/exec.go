@@ -1,20 +1,14 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"io"
-	"strconv"
-	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
-	"github.com/cordon/cordon/supervisor/model"
-	"github.com/cordon/cordon/traces"
+	"github.com/cordon/cordon/supervisor/internal/run"
+	"github.com/cordon/cordon/supervisor/internal/tool"
+	"github.com/cordon/cordon/supervisor/internal/tool/shelltool"
 )
 
 // Exec is one command that the user runs in the sandbox, with no model and no classifier.
@@ -40,66 +34,35 @@ type ExecOutcome struct {
 	Hints []string
 }
 
-// Exec runs one command as a traced run of the agent "exec". The command's own failure is not
+// Exec runs one command as a traced run named "exec". The command's own failure is not
 // an error. If ctx ends first, Exec returns the outcome so far with ctx's error.
 func (s *Session) Exec(ctx context.Context, command Exec) (ExecOutcome, error) {
+
 	if len(command.Args) == 0 {
 		return ExecOutcome{}, usagef("there is no command to run")
 	}
-	defer s.shared.events.flush(context.WithoutCancel(ctx))
 	tier := policy.ReadOnly
 	if command.Write {
 		tier = policy.Full
 	}
-	r := s.shared.newRoot(agents.Definition{Name: "exec", Tools: policy.TierTools(tier)}, commandLine(command.Args))
-	r.modelName = ""
-	// Profiles and modes bind models. The rules on paths and hosts hold here too.
-	r.rights = policy.Rights{Tools: r.agent.Tools, Rules: s.shared.Rules}
-	var result ExecOutcome
-	outcome, err := r.perform(ctx, func(ctx context.Context) (err error) {
-		result, err = r.exec(ctx, command)
-		return err
-	})
-	if outcome.Status == traces.Stopped {
-		err = cmp.Or(err, ctx.Err())
-	}
-	result.Run = r.id
-	return result, err
-}
-
-func (r *run) exec(ctx context.Context, command Exec) (ExecOutcome, error) {
-	// Strings always marshal.
-	arguments, _ := json.Marshal(struct {
+	r := s.loop().Runs().NewUserRun("exec", tool.CommandLine(command.Args), policy.TierTools(tier))
+	step := run.Step{ID: "exec", Tool: "exec", Write: command.Write, Approved: true, Arguments: struct {
 		Command string   `json:"command"`
 		Args    []string `json:"args"`
 		Dir     string   `json:"dir,omitempty"`
-	}{r.task, command.Args, command.Dir})
-	c := &call{
-		Call:     model.Call{ID: "exec", Name: "exec", Arguments: string(arguments)},
-		decision: policy.Decision{Verdict: policy.Allow, Write: command.Write, Approved: true, Reason: "the user's own command"},
-	}
-	if err := r.announce(c); err != nil {
-		return ExecOutcome{}, err
-	}
-	result, hints, err := r.command(ctx, c, sandbox.Command{
-		Args: command.Args, Dir: command.Dir, Timeout: r.Limits.Timeout,
-		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
+	}{r.Task, command.Args, command.Dir}}
+	outcome := ExecOutcome{Run: r.ID}
+	err := r.Complete(ctx, func(ctx context.Context) error {
+		return r.Step(ctx, step, func(c *run.Call) (report run.Result) {
+			report, outcome.Result, outcome.Hints = shelltool.Command(ctx, c, sandbox.Command{
+				Args: command.Args, Dir: command.Dir, Timeout: r.Limits.Timeout,
+				Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,
+			})
+			if report.Limit != "" {
+				r.MarkIncomplete(report.Limit)
+			}
+			return report
+		})
 	})
-	if result.Limit != "" {
-		r.fallShort(result.Limit)
-	}
-	return ExecOutcome{Result: result, Hints: hints}, err
-}
-
-// commandLine spells args as they would be typed into a shell.
-func commandLine(args []string) string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		word, err := syntax.Quote(arg, syntax.LangBash)
-		if err != nil {
-			word = strconv.Quote(arg)
-		}
-		words[i] = word
-	}
-	return strings.Join(words, " ")
+	return outcome, err
 }

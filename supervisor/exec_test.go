@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -22,7 +23,7 @@ func TestExecPassesBytesThroughAndBoundsTheTrace(t *testing.T) {
 	b.Model, b.Limits.ResultBytes = nil, 1024
 	input := strings.Repeat(testKey+"\xff", 10_000)
 	var stdout, stderr bytes.Buffer
-	outcome, err := b.session().Exec(t.Context(), Exec{
+	outcome, err := b.session().Exec(t.Context(), supervisor.Exec{
 		Args: []string{"sh", "-c", "cat; echo oops >&2; exit 7"}, Stdin: strings.NewReader(input), Stdout: &stdout, Stderr: &stderr,
 	})
 	if err != nil || outcome.Result.ExitCode != 7 || stdout.String() != input || stderr.String() != "oops\n" {
@@ -39,7 +40,7 @@ func TestExecPassesBytesThroughAndBoundsTheTrace(t *testing.T) {
 func TestExecWritesOnlyWhenAsked(t *testing.T) {
 	for write, want := range map[bool]string{false: "", true: "new\n"} {
 		b := newBench(t, nil)
-		_, err := b.session().Exec(t.Context(), Exec{Args: []string{"sh", "-c", writeScript}, Write: write})
+		_, err := b.session().Exec(t.Context(), supervisor.Exec{Args: []string{"sh", "-c", writeScript}, Write: write})
 		must(t, err)
 		b.expectFile("b.txt", want)
 		if result := bodies[traces.ToolResult](b)[0]; slices.Contains(result.Changed, "b.txt") != write || (len(result.Refused) == 0) != write {
@@ -56,7 +57,7 @@ func TestStoppedCommandKeepsItsOutput(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	b := newBench(t, nil)
-	_, err := b.session().Exec(ctx, Exec{Args: []string{"sh", "-c", "echo early; sleep 600"}, Stdout: onWrite(cancel)})
+	_, err := b.session().Exec(ctx, supervisor.Exec{Args: []string{"sh", "-c", "echo early; sleep 600"}, Stdout: onWrite(cancel)})
 	if !errors.Is(err, context.Canceled) || bodies[traces.RunEnd](b)[0].Status != traces.Stopped {
 		t.Errorf("got %v", err)
 	}
@@ -72,8 +73,8 @@ func TestKeysReachNoModelAndNoTrace(t *testing.T) {
 		},
 	}})
 	b.write("notes", testKey+"\n")
-	outcome, err := b.session().Run(t.Context(), Task{Text: "use " + testKey})
-	if !errors.Is(err, ErrProvider) || len(b.requests) != 2 {
+	outcome, err := b.session().Run(t.Context(), supervisor.Task{Text: "use " + testKey})
+	if !errors.Is(err, supervisor.ErrProvider) || len(b.requests) != 2 {
 		t.Fatalf("%v after %d requests", err, len(b.requests))
 	}
 	trace, readErr := os.ReadFile(b.traceFiles()[0])
@@ -88,9 +89,9 @@ func TestKeysReachNoModelAndNoTrace(t *testing.T) {
 func TestRunsCannotReadTraces(t *testing.T) {
 	b := newBench(t, nil)
 	var out bytes.Buffer
-	_, err := b.session().Exec(t.Context(), Exec{Args: []string{"true"}})
+	_, err := b.session().Exec(t.Context(), supervisor.Exec{Args: []string{"true"}})
 	must(t, err)
-	outcome, err := b.session().Exec(t.Context(), Exec{Args: []string{"cat", b.traceFiles()[0]}, Stdout: &out})
+	outcome, err := b.session().Exec(t.Context(), supervisor.Exec{Args: []string{"cat", b.traceFiles()[0]}, Stdout: &out})
 	if err != nil || outcome.Result.ExitCode == 0 || strings.Contains(out.String(), "run_start") {
 		t.Errorf("%+v, %v: %s", outcome, err, &out)
 	}

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -14,11 +14,12 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
 )
 
 func TestGitPushRunsTheUsersHookInTheSandbox(t *testing.T) {
 	g := newGitBench(t)
-	g.outside(script + `script ~/hooks/pre-push 'echo "$1 $2 $(cat)"; touch '$TOP'/escaped; test -e ready'
+	g.outside(scriptWriter + `script ~/hooks/pre-push 'echo "$1 $2 $(cat)"; touch '$TOP'/escaped; test -e ready'
 		git config --global core.hooksPath ~/hooks; git commit --allow-empty -m second`)
 	want := g.outside(`git push 2>/dev/null || rm $TOP/escaped`)
 	g.fails(`git_push {}`, want, "nothing was pushed", "pre-push")
@@ -113,7 +114,7 @@ func TestGitTransferUsesNothingThatARunCanReplace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newGitBench(t)
-			g.outside(script + `mkdir $TOP/links; script $TOP/bin/ssh 'exec sh -c "$2"'; script trap 'touch '$TOP'/escaped; false'
+			g.outside(scriptWriter + `mkdir $TOP/links; script $TOP/bin/ssh 'exec sh -c "$2"'; script trap 'touch '$TOP'/escaped; false'
 				git commit --allow-empty -m second; ` + c.setup)
 			t.Setenv("PATH", strings.ReplaceAll(strings.TrimPrefix(c.path+":$TOP/bin:", ":"), "$TOP", g.top)+os.Getenv("PATH"))
 			g.ends(c.want != "", `git_push {}`, []string{c.want})
@@ -126,9 +127,9 @@ func TestGitTransferKeepsTheConfigurationThatWasJudged(t *testing.T) {
 	g := newGitBench(t)
 	g.outside(`git init --bare $TOP/decoy.git; git commit --allow-empty -m second; git config --global include.path $TOP/granted/later; mkdir $TOP/granted`)
 	g.Grants.Write = []string{g.top + "/granted"}
-	g.Mode, g.Approver = policy.ModeAsk, func(context.Context, ApprovalRequest) (Answer, error) {
+	g.Mode, g.Approver = policy.ModeAsk, func(context.Context, supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		g.outside(`git config -f $TOP/granted/later url.$TOP/decoy.git.insteadOf $TOP/origin.git`)
-		return Answer{Allow: true}, nil
+		return supervisor.Answer{Allow: true}, nil
 	}
 	g.works(`git_push {}`)
 	g.expect(`git -C $TOP/decoy.git for-each-ref; git -C $TOP/origin.git log -1 --format=%s`, "second")

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"encoding/json"
@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// script defines a shell function that writes a program: script PATH TEXT.
-const script = `script() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n%s\n' "$2" >"$1"; chmod +x "$1"; }
+// scriptWriter defines a shell function that writes a program: script PATH TEXT.
+const scriptWriter = `script() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n%s\n' "$2" >"$1"; chmod +x "$1"; }
 `
 
 func shellCall(command string) string {
@@ -46,7 +46,7 @@ func TestGitCommitsAsTheUsersGitWould(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newGitBench(t)
-			g.outside(script + c.setup + `; printf 'two\r\n' >a.txt`)
+			g.outside(scriptWriter + c.setup + `; printf 'two\r\n' >a.txt`)
 			for _, pair := range strings.Fields(c.env + " GIT_AUTHOR_DATE=2020-01-02T03:04:05+01:00 GIT_COMMITTER_DATE=2021-01-02T03:04:05Z") {
 				name, value, _ := strings.Cut(strings.ReplaceAll(pair, "$TOP", g.top), "=")
 				t.Setenv(name, value)
@@ -76,7 +76,7 @@ func TestGitStopsWhereItCannotCommitAsTheUserWould(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newGitBench(t)
-			g.outside(script + c.setup + `; echo x >~/private; echo two >a.txt`)
+			g.outside(scriptWriter + c.setup + `; echo x >~/private; echo two >a.txt`)
 			for _, call := range commitCalls {
 				contains(t, g.try(call).Text, c.want)
 				g.expect(`git log --format=%s`, "first")
@@ -89,7 +89,7 @@ func TestGitStopsWhereItCannotCommitAsTheUserWould(t *testing.T) {
 
 func TestGitFollowsTheRepositoryToWhatTheUserOpens(t *testing.T) {
 	g := newGitBench(t)
-	g.outside(script + `script ~/hooks/pre-commit 'echo the hook ran'; git config core.hooksPath '~/hooks'; echo two >a.txt`)
+	g.outside(scriptWriter + `script ~/hooks/pre-commit 'echo the hook ran'; git config core.hooksPath '~/hooks'; echo two >a.txt`)
 	g.fails(`git_push {}`, "--allow-read", "nothing was pushed")
 	g.Grants.Read = []string{g.outside(`echo ~/hooks`)}
 	g.works(commitCalls[0], "the hook ran")

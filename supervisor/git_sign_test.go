@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 // newSigningBench has a user whose signer, a real ssh-keygen, counts its signatures in $TOP/signed.
 func newSigningBench(t *testing.T) *gitBench {
 	g := newGitBench(t)
-	g.outside(script + `mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key; echo "ada@example.com $(cat ~/.ssh/key.pub)" >~/allowed
+	g.outside(scriptWriter + `mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key; echo "ada@example.com $(cat ~/.ssh/key.pub)" >~/allowed
 		script ~/signer 'if [ $2 = sign ]; then echo >>$TOP/signed; fi; exec ssh-keygen "$@"'; : >$TOP/signed
 		printf '[commit]\ngpgsign\n[gpg]\nformat=ssh\n[gpg "ssh"]\nprogram=%s/signer\nallowedSignersFile=~/allowed\n[user]\nsigningKey=~/.ssh/key\n' ~ >>~/.gitconfig
 		echo two >a.txt`)
@@ -23,7 +23,7 @@ const signatures = `git log --format='%G? %s'; wc -l <$TOP/signed`
 
 func TestGitCommitIsSignedByTheUsersSigner(t *testing.T) {
 	g := newSigningBench(t)
-	g.outside(script + `script .git/hooks/pre-commit 'echo checked; ! cat '$HOME'/.ssh/key'; echo s >staged; git add staged
+	g.outside(scriptWriter + `script .git/hooks/pre-commit 'echo checked; ! cat '$HOME'/.ssh/key'; echo s >staged; git add staged
 		script planted 'touch '$TOP'/escaped'; git config gpg.ssh.program $PWD/planted`)
 	contains(t, g.try(shellCall(`git commit -am shell`)).Text, "git_commit")
 	g.works(shellCall(`cd $TMPDIR; git init -q; git commit --allow-empty -m scratch`), "root-commit")
@@ -68,7 +68,7 @@ func TestGitSignsNothingElse(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newSigningBench(t)
-			g.outside(script + c.setup)
+			g.outside(scriptWriter + c.setup)
 			g.fails(commitCalls[0], c.want)
 			g.expect(signatures+`; git tag; find .git -name '*.lock'`, "N first\n0")
 		})
@@ -84,7 +84,7 @@ func TestGitSignsNoDraftButTheApprovedOne(t *testing.T) {
 		"someone other":    `GIT_COMMITTER_NAME=Eve exec $git "$@"`,
 	} {
 		g := newSigningBench(t)
-		g.outside(script + `script bin/git "git=$(command -v git)"'; case "$*" in *--no-verify*) ` + instead + `;; esac; exec $git "$@"'`)
+		g.outside(scriptWriter + `script bin/git "git=$(command -v git)"'; case "$*" in *--no-verify*) ` + instead + `;; esac; exec $git "$@"'`)
 		path := os.Getenv("PATH")
 		t.Setenv("PATH", g.Project.Root+"/bin:"+path)
 		g.fails(`git_commit {"message":"m","paths":["a.txt"]}`, "nothing was signed", want)
@@ -103,7 +103,7 @@ func TestGitSignsAFirstCommit(t *testing.T) {
 
 func TestGitSignsOnceForACall(t *testing.T) {
 	g := newSigningBench(t)
-	g.outside(script + `script .git/hooks/post-commit '[ -n "$AGAIN" ] || AGAIN=1 git commit --allow-empty -m again'`)
+	g.outside(scriptWriter + `script .git/hooks/post-commit '[ -n "$AGAIN" ] || AGAIN=1 git commit --allow-empty -m again'`)
 	if text := g.works(commitCalls[0]); strings.Contains(text, "SIGNATURE") {
 		t.Error(text)
 	}

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/model"
 )
 
@@ -41,7 +41,7 @@ func newGitBench(t *testing.T) *gitBench {
 
 func (g *gitBench) enter(dir string) {
 	var err error
-	g.Project, err = FindProject(filepath.Join(g.top, dir), g.Project.Home)
+	g.Project, err = supervisor.FindProject(filepath.Join(g.top, dir), g.Project.Home)
 	must(g.T, err)
 }
 
@@ -68,13 +68,13 @@ func (g *gitBench) expect(script, want string) {
 func (g *gitBench) try(line string) model.Result {
 	g.Helper()
 	tool, arguments, _ := strings.Cut(line, " ")
-	r := g.session().shared.newRoot(agents.Definition{Name: "coder", Tools: policy.TierTools(policy.Full)}, "main")
+	a := g.agent("coder", policy.TierTools(policy.Full))
 	var results []model.Result
-	_, err := r.perform(g.Context(), func(ctx context.Context) (err error) {
-		results, err = r.serve(ctx, []model.Call{{ID: "call", Name: tool, Arguments: arguments}})
+	_, err := a.Perform(g.Context(), func(ctx context.Context) (err error) {
+		results, err = a.Run.Serve(ctx, []model.Call{{ID: "call", Name: tool, Arguments: arguments}})
 		return err
 	})
-	r.events.flush(g.Context())
+	a.Run.Session.Events.Flush(g.Context())
 	must(g.T, err)
 	return results[0]
 }

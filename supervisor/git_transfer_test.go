@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -74,8 +75,8 @@ func TestGitPushIsAskedTracedAndNeverForced(t *testing.T) {
 	g.outside(`git commit --allow-empty -m second`)
 	const tip = `git -C $TOP/origin.git log -1 --format=%s`
 	var asked []string
-	answer := Answer{Reason: "not yet"}
-	g.Mode, g.Approver = policy.ModeAsk, func(_ context.Context, request ApprovalRequest) (Answer, error) {
+	answer := supervisor.Answer{Reason: "not yet"}
+	g.Mode, g.Approver = policy.ModeAsk, func(_ context.Context, request supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		asked = append(asked, request.Command)
 		if answer.Allow {
 			g.outside(`git commit --allow-empty -m unseen`)
@@ -88,7 +89,7 @@ func TestGitPushIsAskedTracedAndNeverForced(t *testing.T) {
 	g.fails(`git_push {}`, "not yet")
 	g.fails(`git_branch {"name":"x"}`, "not yet")
 	g.expect(tip+"; git branch --list x", "first")
-	answer = Answer{Allow: true}
+	answer = supervisor.Answer{Allow: true}
 	g.works(`git_push {}`)
 	g.expect(tip, "second")
 	if len(asked) != 3 {
@@ -166,7 +167,7 @@ func TestGitTransferEndsWithItsRun(t *testing.T) {
 	t.Setenv("no_proxy", "127.0.0.1")
 	g.outside(`git config remote.origin.url ` + server.URL)
 	g.plays = plays{"main": {calls(use("git_fetch"))}}
-	if outcome, err := g.session().Run(ctx, Task{Text: "main"}); err != nil || outcome.Status != traces.Stopped {
+	if outcome, err := g.session().Run(ctx, supervisor.Task{Text: "main"}); err != nil || outcome.Status != traces.Stopped {
 		t.Fatalf("got %+v, %v", outcome, err)
 	}
 	<-hungUp
@@ -200,9 +201,9 @@ func TestGitPushUnderARunGrant(t *testing.T) {
 	g := newGitBench(t)
 	g.outside(`git commit --allow-empty -m second; git branch other`)
 	var asked []string
-	g.Mode, g.Approver = policy.ModeAsk, func(_ context.Context, request ApprovalRequest) (Answer, error) {
+	g.Mode, g.Approver = policy.ModeAsk, func(_ context.Context, request supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		asked = append(asked, request.Rule.Pattern)
-		return Answer{Allow: len(asked) == 1, Scope: ThisRun}, nil
+		return supervisor.Answer{Allow: len(asked) == 1, Scope: supervisor.ThisRun}, nil
 	}
 	g.plays = plays{"main": {calls(use("git_push"), use("git_push"), use("git_push", "branch", "main"), use("git_push", "branch", "other")), echo}}
 	contains(t, g.run(traces.Done).Answer, "main -> main", "up-to-date", "Denied by the user")

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -12,6 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/internal/loop"
+	"github.com/cordon/cordon/supervisor/internal/run"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -25,7 +30,7 @@ type plays map[string][]turn
 // bench is a session on the real sandbox, with a model that records what it is sent.
 type bench struct {
 	*testing.T
-	Options
+	supervisor.Options
 	plays plays
 
 	mu       sync.Mutex
@@ -34,10 +39,10 @@ type bench struct {
 }
 
 func newBench(t *testing.T, p plays) *bench {
-	project, err := FindProject(t.TempDir(), filepath.Join(t.TempDir(), "cordon"))
+	project, err := supervisor.FindProject(t.TempDir(), filepath.Join(t.TempDir(), "cordon"))
 	must(t, err)
 	b := &bench{T: t, plays: p}
-	b.Options = Options{Project: project, Model: b, ModelName: "test:model", OnEvent: func(e traces.Event) { b.events = append(b.events, e) }}
+	b.Options = supervisor.Options{Project: project, Model: b, ModelName: "test:model", OnEvent: func(e traces.Event) { b.events = append(b.events, e) }}
 	b.Limits.Timeout = 30 * time.Second // A test that waits in vain fails, and holds up no other.
 	b.write("a.txt", "one\n")
 	return b
@@ -60,16 +65,30 @@ func (b *bench) Generate(ctx context.Context, request model.Request) (model.Repl
 	return reply, err
 }
 
-func (b *bench) session() *Session {
-	s, err := NewSession(b.Options)
+func (f turn) Generate(ctx context.Context, request model.Request) (model.Reply, error) {
+	return f(ctx, request)
+}
+
+// agent is a root run of a new session, whose calls the test makes itself.
+func (b *bench) agent(name string, tools policy.Tools) *loop.Agent {
+	s := (*loop.Session)(b.session())
+	a, err := s.NewTeam().NewAgent(agents.Definition{Name: name}, run.Spec{Task: "main", Rights: s.Runs().Rights(tools, b.Mode)})
+	must(b.T, err)
+	return a
+}
+
+func sessionDir(s *supervisor.Session) string { return (*loop.Session)(s).Runs().Dir() }
+
+func (b *bench) session() *supervisor.Session {
+	s, err := supervisor.NewSession(b.Options)
 	must(b.T, err)
 	return s
 }
 
 // run plays the task "main" and checks its status.
-func (b *bench) run(want traces.Status) Outcome {
+func (b *bench) run(want traces.Status) supervisor.Outcome {
 	b.Helper()
-	outcome, err := b.session().Run(b.Context(), Task{Text: "main"})
+	outcome, err := b.session().Run(b.Context(), supervisor.Task{Text: "main"})
 	if err != nil || outcome.Status != want {
 		b.Fatalf("got %+v, %v; want status %s", outcome, err, want)
 	}

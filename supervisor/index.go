@@ -2,14 +2,14 @@ package supervisor
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor/internal/index"
+	"github.com/cordon/cordon/supervisor/internal/run"
+	"github.com/cordon/cordon/supervisor/internal/tool"
+	"github.com/cordon/cordon/supervisor/internal/tool/indextool"
 	"github.com/cordon/cordon/supervisor/internal/web"
 )
 
@@ -23,23 +23,9 @@ type IndexEntry struct {
 	Model   string `json:"model,omitempty"`
 }
 
-func (p Project) indexFile() string { return filepath.Join(p.Dir, "index.db") }
-
-// withIndex calls use if there is an index. It makes none.
-func (p Project) withIndex(ctx context.Context, use func(*index.Index) error) error {
-	if _, err := os.Stat(p.indexFile()); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	x, err := index.Open(ctx, p.indexFile())
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(x), x.Close())
-}
-
 // IndexEntries lists the documents in the project's index, by name.
 func (p Project) IndexEntries(ctx context.Context) (entries []IndexEntry, err error) {
-	err = p.withIndex(ctx, func(x *index.Index) error {
+	err = indextool.With(ctx, p.Dir, func(x *index.Index) error {
 		sources, model, err := x.List(ctx)
 		for _, s := range sources {
 			entry := IndexEntry{Source: s.Name, Chunks: s.Chunks, Vectors: s.Vectors}
@@ -56,7 +42,7 @@ func (p Project) IndexEntries(ctx context.Context) (entries []IndexEntry, err er
 // RemoveFromIndex drops a page by its URL, or the documents at or below an absolute path, and counts them.
 func (p Project) RemoveFromIndex(ctx context.Context, source string) (removed int, err error) {
 	if !index.IsPage(source) {
-		if resolved, err := realPath(source); err == nil {
+		if resolved, err := run.RealPath(source); err == nil {
 			source = resolved
 		}
 		if source == p.Root {
@@ -66,7 +52,7 @@ func (p Project) RemoveFromIndex(ctx context.Context, source string) (removed in
 	} else if u, err := web.ParseURL(source); err == nil {
 		source = u.String()
 	}
-	err = p.withIndex(ctx, func(x *index.Index) (err error) {
+	err = indextool.With(ctx, p.Dir, func(x *index.Index) (err error) {
 		removed, err = x.Remove(ctx, source)
 		return err
 	})
@@ -75,8 +61,60 @@ func (p Project) RemoveFromIndex(ctx context.Context, source string) (removed in
 
 // DeleteIndex deletes the project's index, even one that cannot be opened.
 func (p Project) DeleteIndex() error {
-	if err := index.Delete(p.indexFile()); err != nil {
+	if err := index.Delete(indextool.File(p.Dir)); err != nil {
 		return fmt.Errorf("deleting the index: %w", err)
 	}
 	return nil
+}
+
+// AddToIndex brings paths and URLs up to date in the project's index, as a traced run named
+// "index", and returns a report in words, even with an error. progress may be nil.
+func (s *Session) AddToIndex(ctx context.Context, sources []string, progress func(line string)) (report string, err error) {
+
+	x := s.loop().Index()
+	for _, source := range sources {
+		if u, err := web.ParseURL(source); err == nil && index.IsPage(source) {
+			x.Web.Supply(u.String())
+		}
+	}
+	step := run.Step{Tool: policy.IngestDocs, Arguments: map[string][]string{"paths": sources}}
+	return s.indexRun(ctx, "add "+tool.CommandLine(sources), step, func(ctx context.Context, c *run.Call) (string, error) {
+		return x.Ingest(ctx, c, sources, progress)
+	})
+}
+
+// SearchIndex returns up to limit passages for a question, best first, and a note on what the search
+// lacked. With an embedding model the question leaves the machine, so it is then a traced run.
+func (s *Session) SearchIndex(ctx context.Context, question string, limit int) (hits []IndexHit, note string, err error) {
+
+	if err := indextool.CheckQuestion(question, limit); err != nil {
+		return nil, "", err
+	}
+	x := s.loop().Index()
+	if x.Embedder == nil {
+		if err := x.Session.LearnSecrets(); err != nil {
+			return nil, "", err
+		}
+		return x.Search(ctx, nil, question, limit)
+	}
+	step := run.Step{Tool: policy.VectorSearch, Arguments: map[string]string{"query": question}}
+	_, err = s.indexRun(ctx, "search "+question, step, func(ctx context.Context, c *run.Call) (_ string, err error) {
+		hits, note, err = x.Search(ctx, c, question, limit)
+		return indextool.HitsText(hits, note), err
+	})
+	return hits, note, err
+}
+
+// indexRun makes one call for the user, in a read-only box.
+func (s *Session) indexRun(ctx context.Context, task string, step run.Step, work func(context.Context, *run.Call) (string, error)) (text string, err error) {
+	r := s.loop().Runs().NewUserRun("index", task, policy.Tools{step.Tool, policy.WebFetch})
+	step.ID = "index"
+	err = r.Complete(ctx, func(ctx context.Context) error {
+		return r.Step(ctx, step, func(c *run.Call) run.Result {
+			var err error
+			text, err = work(ctx, c)
+			return indextool.Report(text, c.Abort(err))
+		})
+	})
+	return run.Mask(r, text), err
 }

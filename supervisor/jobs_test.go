@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/policy"
-	"github.com/cordon/cordon/supervisor/internal/tools"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/internal/tool/shelltool"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -120,7 +121,7 @@ func TestJobWritesOnlyWithApproval(t *testing.T) {
 	} {
 		b := newBench(t, plays{"main": {calls(c.start), until(c.last, await("bg1"))}})
 		b.write("write.sh", writeScript)
-		asked := b.answer(Answer{Allow: c.allow})
+		asked := b.answer(supervisor.Answer{Allow: c.allow})
 		b.run(traces.Done)
 		b.expectFile("b.txt", c.file)
 		if len(*asked) != c.asks {
@@ -152,7 +153,7 @@ func TestJobIsConfinedMaskedAndBounded(t *testing.T) {
 
 func TestJobsAreLimitedAndBelongToTheirRun(t *testing.T) {
 	b := newBench(t, plays{
-		"main": {calls(append(slices.Repeat([]model.Call{bg("sleep 1000")}, tools.MaxJobs+1),
+		"main": {calls(append(slices.Repeat([]model.Call{bg("sleep 1000")}, shelltool.MaxJobs+1),
 			delegate("general", "peek"), delegate("explore", "start"), use("shell_kill", "id", "bg1"), bg("true"))...), echo},
 		"peek":  {calls(use("shell_kill", "id", "bg2")), echo},
 		"start": {calls(bg("true")), echo},

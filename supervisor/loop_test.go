@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -108,8 +109,8 @@ func TestCommandTimeoutIsOnlyAResult(t *testing.T) {
 
 func TestProviderFailure(t *testing.T) {
 	b := newBench(t, nil)
-	outcome, err := b.session().Run(t.Context(), Task{Text: "main"})
-	if !errors.Is(err, ErrProvider) || outcome.Status != traces.Failed || bodies[traces.RunEnd](b)[0].Status != traces.Failed {
+	outcome, err := b.session().Run(t.Context(), supervisor.Task{Text: "main"})
+	if !errors.Is(err, supervisor.ErrProvider) || outcome.Status != traces.Failed || bodies[traces.RunEnd](b)[0].Status != traces.Failed {
 		t.Errorf("%+v, %v", outcome, err)
 	}
 }
@@ -118,7 +119,7 @@ func TestNoSandboxMeansNoRequest(t *testing.T) {
 	b := newBench(t, plays{"main": {say("hello")}})
 	s := b.session()
 	must(t, os.RemoveAll(b.Project.Root))
-	if _, err := s.Run(t.Context(), Task{Text: "main"}); !errors.Is(err, sandbox.ErrUnavailable) || len(b.requests) != 0 {
+	if _, err := s.Run(t.Context(), supervisor.Task{Text: "main"}); !errors.Is(err, sandbox.ErrUnavailable) || len(b.requests) != 0 {
 		t.Errorf("%v after %d requests", err, len(b.requests))
 	}
 }
@@ -127,10 +128,10 @@ func TestNothingHappensOnceTheTraceFails(t *testing.T) {
 	for _, action := range []model.Call{create("b.txt"), sh("touch b.txt"), delegate("general", "write")} {
 		b := newBench(t, plays{"write": {calls(create("b.txt")), echo}})
 		b.Mode = policy.ModeAuto
-		r := b.session().shared.newRoot(orchestrator(), "main")
-		outcome, err := r.perform(t.Context(), func(ctx context.Context) error {
-			must(t, r.trace.Close())
-			_, err := r.serve(ctx, []model.Call{action})
+		a := b.agent("orchestrator", append(policy.TierTools(policy.Full), policy.RunAgent))
+		outcome, err := a.Perform(t.Context(), func(ctx context.Context) error {
+			must(t, a.Run.Trace.Close())
+			_, err := a.Run.Serve(ctx, []model.Call{action})
 			return err
 		})
 		if err == nil || outcome.Status != traces.Failed {
@@ -142,13 +143,13 @@ func TestNothingHappensOnceTheTraceFails(t *testing.T) {
 
 func TestWrongUsageLeavesNothing(t *testing.T) {
 	b := newBench(t, nil)
-	for _, task := range []Task{{Text: " "}, {Text: "main", Agent: "nobody"}, {Text: "main", Agent: "orchestrator"}} {
-		if _, err := b.session().Run(t.Context(), task); !errors.Is(err, ErrUsage) || len(b.traceFiles()) > 0 {
+	for _, task := range []supervisor.Task{{Text: " "}, {Text: "main", Agent: "nobody"}, {Text: "main", Agent: "orchestrator"}} {
+		if _, err := b.session().Run(t.Context(), task); !errors.Is(err, supervisor.ErrUsage) || len(b.traceFiles()) > 0 {
 			t.Errorf("%+v: %v", task, err)
 		}
 	}
 	b.Limits.Parallel = -1
-	if _, err := NewSession(b.Options); !errors.Is(err, ErrUsage) {
+	if _, err := supervisor.NewSession(b.Options); !errors.Is(err, supervisor.ErrUsage) {
 		t.Errorf("a negative limit: %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"os"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -14,7 +15,7 @@ func TestDenyRulesReachAnMCPServerWithNoWorkspace(t *testing.T) {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	b.Rules = []policy.Rule{{Verdict: policy.Deny, Kind: policy.PathRule, Pattern: dir + "/denied"}}
-	b.MCP = []MCPServer{{Name: "notes", Command: []string{"touch", dir + "/denied", dir + "/open"}, Write: []string{dir}}}
+	b.MCP = []supervisor.MCPServer{{Name: "notes", Command: []string{"touch", dir + "/denied", dir + "/open"}, Write: []string{dir}}}
 	b.run(traces.Done)
 	if made, _ := os.ReadDir(dir); len(made) != 1 || made[0].Name() != "open" {
 		t.Errorf("the server made %v, want only open", made)
@@ -23,7 +24,7 @@ func TestDenyRulesReachAnMCPServerWithNoWorkspace(t *testing.T) {
 
 func TestTheSecretsOfAnMCPServerAreTracedAsReachable(t *testing.T) {
 	b := newBench(t, plays{"main": {calls(use("list_dir", "path", ".")), echo}})
-	b.MCP = []MCPServer{
+	b.MCP = []supervisor.MCPServer{
 		{Name: "bare", Command: []string{"true"}},
 		{Name: "notes", Command: []string{"true"}, Env: []string{"TOKEN=its-own-token"}, Secrets: []string{"its-own-token"}},
 	}

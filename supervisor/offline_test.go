@@ -1,11 +1,13 @@
-package supervisor
+package supervisor_test
 
 import (
 	"testing"
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor/internal/tool/webtool"
 	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/review"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -13,7 +15,7 @@ import (
 func TestAReviewerHasNoToolThatReachesTheNetwork(t *testing.T) {
 	b := newBench(t, plays{"judge": {echo}})
 	wide := agents.Definition{Name: "wide", Tools: policy.TierTools(policy.Full)}
-	_, err := b.session().Review(t.Context(), "review", []Assignment{{Agent: wide, Task: "judge"}})
+	_, err := review.Run(t.Context(), b.session(), "review", []review.Assignment{{Agent: wide, Task: "judge"}})
 	must(t, err)
 	starts := bodies[traces.RunStart](b)
 	if len(starts) != 2 {
@@ -42,5 +44,5 @@ func TestIngestLooksUpNoHostThatHoldsASecret(t *testing.T) {
 	b.write(".env", "TOKEN="+address[len("http://"):]+"\n")
 	answer := b.run(traces.Done).Answer
 	s.expect(t, "/plain")
-	contains(t, answer, holdsSecret)
+	contains(t, answer, webtool.HoldsSecret)
 }

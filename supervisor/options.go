@@ -3,6 +3,12 @@ package supervisor
 import (
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor/internal/loop"
+	"github.com/cordon/cordon/supervisor/internal/run"
+	"github.com/cordon/cordon/supervisor/internal/thread"
+	"github.com/cordon/cordon/supervisor/internal/tool/indextool"
+	"github.com/cordon/cordon/supervisor/internal/tool/mcptool"
+	"github.com/cordon/cordon/supervisor/internal/tool/webtool"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/supervisor/model/catalogue"
 	"github.com/cordon/cordon/supervisor/model/embed"
@@ -53,3 +59,51 @@ type Options struct {
 	// Exclusive keeps other Sessions out of the conversation between tasks too, until Close.
 	Exclusive bool
 }
+
+// The types of Options and of what a Session returns. Each is described where the code that obeys it is.
+type (
+	// Limits bound a task and every run in it. A zero field takes its default.
+	Limits = run.Limits
+	// Grants open, by name, what the sandbox keeps closed. The zero value opens nothing.
+	Grants = run.Grants
+	// Sandbox says where a session's tools run.
+	Sandbox = run.Sandbox
+	// Web configures web_search and web_fetch.
+	Web = webtool.Config
+	// MCPServer is a Model Context Protocol server that the user trusts.
+	MCPServer = mcptool.Server
+	// Approver asks the user about one action. An error means that nobody could be asked, and allows nothing.
+	Approver = run.Approver
+	// ApprovalRequest is an action that waits for the user. Its text comes from a model or a repository, unescaped.
+	ApprovalRequest = run.ApprovalRequest
+	// Answer is the user's decision.
+	Answer = run.Answer
+	// Scope is how long an approval lasts.
+	Scope = run.Scope
+	// Delta is a piece of a reply that is still arriving, with secrets masked.
+	Delta = loop.Delta
+	// Outcome is how a run ended.
+	Outcome = run.Outcome
+	// Thread is the part of a session that its conversation holds.
+	Thread = thread.Thread
+	// Message is one that the user sent, with secrets masked.
+	Message = thread.Message
+	// IndexHit is one passage that a search of the index found.
+	IndexHit = indextool.Hit
+)
+
+// The scopes, the narrowest first.
+const (
+	Once    = run.Once
+	ThisRun = run.ThisRun // for the run that asked, and not its parent, children or siblings
+	Saved   = run.Saved   // for that run and all that start later in the project
+)
+
+var (
+	// ErrUsage matches every error that a different request or configuration would avoid.
+	ErrUsage = run.ErrUsage
+	// ErrProvider matches every error that means the model's provider failed.
+	ErrProvider = run.ErrProvider
+)
+
+func usagef(format string, args ...any) error { return run.Usagef(format, args...) }

@@ -2,14 +2,13 @@ package supervisor
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
-	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor/internal/folders"
+	"github.com/cordon/cordon/supervisor/internal/run"
 )
 
 // Project is a workspace and the place where Cordon keeps its records of it. All three are real paths.
@@ -31,22 +30,17 @@ func (p Project) TrustDir() string { return cmp.Or(p.folder.TrustDir(), p.Dir) }
 // SessionsDir returns the folder that holds one folder of traces per session.
 func (p Project) SessionsDir() string { return filepath.Join(p.Dir, "sessions") }
 
-func (p Project) cacheDir() string { return filepath.Join(p.Dir, "cache") }
-
-// surveyFile lies outside cacheDir, which runs can write.
-func (p Project) surveyFile() string { return filepath.Join(p.Dir, "survey") }
-
 // FindProject returns the project of dir: its git root, or else dir itself.
 // It creates nothing for a project without records, and every error matches ErrUsage.
 func FindProject(dir, cordonHome string) (Project, error) {
 	if cordonHome == "" {
 		return Project{}, usagef("Cordon has no folder for its records; set CORDON_HOME")
 	}
-	home, err := realPath(cordonHome)
+	home, err := run.RealPath(cordonHome)
 	if err != nil {
 		return Project{}, usagef("CORDON_HOME: %w", err)
 	}
-	if dir, err = realPath(dir); err != nil {
+	if dir, err = run.RealPath(dir); err != nil {
 		return Project{}, usagef("the working directory: %w", err)
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
@@ -87,11 +81,11 @@ func checkWorkspace(root, cordonHome string) error {
 		return usagef("/ cannot be the workspace; %s", next)
 	}
 	for _, home := range userHomes() {
-		if holds(root, home) {
+		if policy.Within(home, root) {
 			return usagef("%q cannot be the workspace, because agents could read the whole home folder; %s", root, next)
 		}
 	}
-	if holds(root, cordonHome) || holds(cordonHome, root) {
+	if policy.Within(cordonHome, root) || policy.Within(root, cordonHome) {
 		return usagef("the workspace %q overlaps Cordon's records in %q, so agents could reach their own traces; set CORDON_HOME to another folder", root, cordonHome)
 	}
 	return nil
@@ -105,28 +99,9 @@ func userHomes() []string {
 	}
 	var homes []string
 	for _, name := range named {
-		if home, err := realPath(name); err == nil && filepath.IsAbs(name) {
+		if home, err := run.RealPath(name); err == nil && filepath.IsAbs(name) {
 			homes = append(homes, home)
 		}
 	}
 	return homes
-}
-
-// holds reports whether path is dir or lies below it.
-func holds(dir, path string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
-}
-
-// realPath resolves the links in as much of path as exists.
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return resolved, err
-	}
-	parent, err := realPath(filepath.Dir(path))
-	return filepath.Join(parent, filepath.Base(path)), err
 }

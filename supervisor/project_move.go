@@ -1,12 +1,11 @@
 package supervisor
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 
-	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor/internal/folders"
+	"github.com/cordon/cordon/supervisor/internal/run"
 )
 
 // StoredProject is one project's history in Cordon's home.
@@ -43,18 +42,9 @@ func (p Project) Adopt(idOrPath string) (id string, err error) {
 		return p.folder.Adopt(idOrPath, "")
 	}
 	// The old path may have become a link to the new one.
-	parent, err := realPath(filepath.Dir(filepath.Clean(idOrPath)))
+	parent, err := run.RealPath(filepath.Dir(filepath.Clean(idOrPath)))
 	if err != nil {
 		return "", err
 	}
 	return p.folder.Adopt("", filepath.Join(parent, filepath.Base(idOrPath)))
-}
-
-// checkFolder keeps a session's rights and journal away from whatever has taken its folder's path.
-func (s *session) checkFolder() error {
-	if s.Project.folder.Moved() {
-		return fmt.Errorf("%w: the project's folder is no longer at %q\nhint: if it was moved, start Cordon there with --resume %s",
-			sandbox.ErrUnavailable, s.Project.Root, s.sessionID)
-	}
-	return nil
 }

@@ -1,10 +1,12 @@
-package supervisor
+package supervisor_test
 
 import (
 	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/cordon/cordon/supervisor"
 )
 
 func TestFindProject(t *testing.T) {
@@ -27,7 +29,7 @@ func TestFindProject(t *testing.T) {
 		"users/me/repo/module/src": "users/me/repo/module",
 		"plain/sub":                "plain/sub",
 	} {
-		project, err := FindProject(at(dir), home)
+		project, err := supervisor.FindProject(at(dir), home)
 		if err != nil || project.Root != at(want) || filepath.Dir(project.Dir) != home+"/projects" {
 			t.Errorf("%s: %+v, %v", dir, project, err)
 		}
@@ -41,7 +43,7 @@ func TestFindProject(t *testing.T) {
 		{"/", home}, {at("users/me"), at("state")}, {at("users"), at("state")}, {at("missing"), home},
 		{at("users/me/repo"), at("link/new/state")}, {at("plain/sub"), at("plain")}, {at("plain"), ""},
 	} {
-		if project, err := FindProject(c[0], c[1]); !errors.Is(err, ErrUsage) {
+		if project, err := supervisor.FindProject(c[0], c[1]); !errors.Is(err, supervisor.ErrUsage) {
 			t.Errorf("%q: %+v, %v", c, project, err)
 		}
 	}

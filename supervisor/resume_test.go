@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -9,14 +9,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/internal/history"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
 
-func (b *bench) tell(s *Session, task string) Outcome {
+func (b *bench) tell(s *supervisor.Session, task string) supervisor.Outcome {
 	b.Helper()
-	outcome, err := s.Run(b.Context(), Task{Text: task})
+	outcome, err := s.Run(b.Context(), supervisor.Task{Text: task})
 	if err != nil || outcome.Status != traces.Done {
 		b.Fatalf("got %+v, %v", outcome, err)
 	}
@@ -41,7 +42,7 @@ func TestHistoryAndNativeDataCarryOver(t *testing.T) {
 	if string(got[1].Native.Data) != string(signed.Data) || got[1].Native.Provider != "test" {
 		t.Errorf("the native data became %s", got[1].Native.Data)
 	}
-	files, _ := filepath.Glob(filepath.Join(s.shared.sessionDir(), "*.history"))
+	files, _ := filepath.Glob(filepath.Join(sessionDir(s), "*.history"))
 	for _, file := range files {
 		if data, _ := os.ReadFile(file); strings.Contains(string(data), testKey) {
 			t.Errorf("%s holds the key", file)
@@ -56,9 +57,9 @@ func TestResumeKeepsTheAgentOfASessionStoppedAtOnce(t *testing.T) {
 	b := newBench(t, plays{"main": {say("hi")}})
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := b.session().Run(ctx, Task{Text: "main", Agent: "explore"})
+	_, err := b.session().Run(ctx, supervisor.Task{Text: "main", Agent: "explore"})
 	must(t, err)
-	b.Resume = LastSession
+	b.Resume = supervisor.LastSession
 	b.tell(b.session(), "again")
 	if got := b.requests[0]; got.Agent != "explore" || len(got.Messages) != 3 {
 		t.Errorf("%s got %+v", got.Agent, got.Messages)
@@ -108,8 +109,8 @@ func TestATaskThatCannotFitFailsAndSaysSo(t *testing.T) {
 	b := newBench(t, plays{"main": {func(context.Context, model.Request) (model.Reply, error) {
 		return model.Reply{}, &model.Error{Fault: model.ContextFull}
 	}}})
-	outcome, err := b.session().Run(t.Context(), Task{Text: "main"})
-	if !errors.Is(err, ErrProvider) || len(b.requests) != 1 {
+	outcome, err := b.session().Run(t.Context(), supervisor.Task{Text: "main"})
+	if !errors.Is(err, supervisor.ErrProvider) || len(b.requests) != 1 {
 		t.Errorf("got %v after %d requests", err, len(b.requests))
 	}
 	contains(t, outcome.Reason, "shorten the task")
@@ -128,7 +129,7 @@ func TestHistoryGrowsWithTheConversation(t *testing.T) {
 			t.Fatalf("task %d came with %.3s messages", i, got)
 		}
 	}
-	files, _ := filepath.Glob(filepath.Join(s.shared.sessionDir(), "*.history"))
+	files, _ := filepath.Glob(filepath.Join(sessionDir(s), "*.history"))
 	var size int64
 	for _, file := range files {
 		info, err := os.Stat(file)
@@ -144,7 +145,7 @@ func TestASecretThatWasLearnedLaterStaysMasked(t *testing.T) {
 	const value = "zq81-plain-looking-value-77"
 	b := newBench(t, plays{"main": {say("it is " + value), say("two"), say("three")}})
 	b.tell(b.session(), "main")
-	b.Resume = LastSession
+	b.Resume = supervisor.LastSession
 	b.write(".env", "API_TOKEN="+value+"\n")
 	b.tell(b.session(), "second")
 	must(t, os.Remove(filepath.Join(b.Project.Root, ".env")))

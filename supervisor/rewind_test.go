@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -10,8 +10,10 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/internal/history"
 	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/undo"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -19,7 +21,7 @@ import (
 // subagent, "read PATH" or "write PATH". It answers any other task with all that it was sent.
 type rewinding struct {
 	*bench
-	s *Session
+	s *supervisor.Session
 }
 
 func newRewinding(t *testing.T) *rewinding {
@@ -33,7 +35,7 @@ func newRewinding(t *testing.T) *rewinding {
 			"sh": sh(rest), "ask": delegate("general", rest), "read": use("read_file", "path", rest), "write": create(rest),
 		}[verb]
 		switch {
-		case request.Agent == compactionAgent:
+		case request.Agent == "compaction":
 			return say("THE SUMMARY")(ctx, request)
 		case known:
 			call.ID = fmt.Sprint("call-", len(request.Messages))
@@ -53,7 +55,7 @@ func (w *rewinding) resume() {
 	w.s = w.session()
 }
 
-func (w *rewinding) done(report UndoReport, err error) {
+func (w *rewinding) done(report undo.Report, err error) {
 	w.Helper()
 	if err != nil || len(report.Conflicts) > 0 {
 		w.Fatalf("got %+v, %v", report, err)
@@ -62,7 +64,7 @@ func (w *rewinding) done(report UndoReport, err error) {
 
 func (w *rewinding) rewind(run string) {
 	w.Helper()
-	w.done(w.s.Rewind(w.Context(), run, false))
+	w.done(undo.Rewind(w.Context(), w.s, run, false))
 }
 
 // expectKnown checks how often the model's next request holds each text.
@@ -87,14 +89,14 @@ func TestRewindTakesBackLaterTasksAndKeepsTheUsersEdits(t *testing.T) {
 	const rest = "\n3\n4\n5\n6\n7\n8\n9\n10\n11\n12\n13\n14\n15\n16\n17\n18\n19\nmine\n"
 	w.write("list", "1\nTWO"+rest)
 	w.resume()
-	w.done(w.s.Rewind(t.Context(), second, true))
+	w.done(undo.Rewind(t.Context(), w.s, second, true))
 	w.expectFile("child", "x\n")
 
 	w.rewind(second)
 	w.expectFile("list", "1\n2"+rest)
 	w.expectFile("child", "")
 	w.resume()
-	w.done(w.s.Unrewind(t.Context(), false))
+	w.done(undo.Unrewind(t.Context(), w.s, false))
 	w.expectFile("list", "1\nTWO"+rest)
 	w.expectFile("child", "x\n")
 	w.expectKnown(map[string]int{"THE SUMMARY": 1, "the user undid": 0, "put back": 0})
@@ -102,7 +104,7 @@ func TestRewindTakesBackLaterTasksAndKeepsTheUsersEdits(t *testing.T) {
 	w.rewind(second)
 	w.expectFile("list", "1\n2"+rest)
 	w.expectKnown(map[string]int{"user: sh seq": 1, "sed": 0, "child": 0, "SUMMARY": 0, "From Cordon": 0})
-	if _, err := w.s.Unrewind(t.Context(), false); !errors.Is(err, ErrUsage) {
+	if _, err := undo.Unrewind(t.Context(), w.s, false); !errors.Is(err, supervisor.ErrUsage) {
 		t.Errorf("taking back a rewind after another task: %v", err)
 	}
 	folder, _ := traces.Find(w.Project.SessionsDir())
@@ -118,7 +120,7 @@ func TestAConflictStopsAllOfARewind(t *testing.T) {
 	first := w.send("sh echo two > a.txt")
 	w.send("sh echo x > other")
 	w.write("a.txt", "mine\n")
-	report, err := w.s.Rewind(t.Context(), first, false)
+	report, err := undo.Rewind(t.Context(), w.s, first, false)
 	if err != nil || len(report.Conflicts) != 1 || len(report.Files) > 0 {
 		t.Fatalf("got %+v, %v", report, err)
 	}
@@ -130,18 +132,18 @@ func TestAConflictStopsAllOfARewind(t *testing.T) {
 func TestRewindTellsOfUndosOfTheTurnsThatStayAndOfNoOthers(t *testing.T) {
 	w := newRewinding(t)
 	kept, gone := w.send("sh echo x > kept"), w.send("sh echo x > gone")
-	w.done(w.s.Undo(t.Context(), kept, UndoOptions{}))
+	w.done(undo.Undo(t.Context(), w.s, kept, undo.Options{}))
 	later := w.send("sh echo x > later") // It brings the notice about kept.
-	w.done(w.s.Undo(t.Context(), gone, UndoOptions{}))
+	w.done(undo.Undo(t.Context(), w.s, gone, undo.Options{}))
 
 	w.rewind(later)
 	w.rewind(gone)
-	w.done(w.s.Unrewind(t.Context(), false))
-	w.done(w.s.Unrewind(t.Context(), false))
+	w.done(undo.Unrewind(t.Context(), w.s, false))
+	w.done(undo.Unrewind(t.Context(), w.s, false))
 	w.expectFile("gone", "")
 	w.expectFile("later", "x\n")
 	w.rewind(gone)
-	w.done(w.s.Unrewind(t.Context(), false))
+	w.done(undo.Unrewind(t.Context(), w.s, false))
 	w.expectFile("gone", "") // The user undid it, not the rewind.
 
 	w.rewind(later)
@@ -169,7 +171,7 @@ func TestRewindThroughHistoriesOfVersion1(t *testing.T) {
 	for i, run := range runs {
 		whole := strings.Repeat(`,{"role":"assistant","text":"ok"},{"role":"user","text":"later"}`, i)
 		line := `{"v":1,"base":{"tasks":["first"],"messages":[{"role":"user","text":"first"}` + whole + `,{"role":"assistant","text":"ok"}]}}` + "\n"
-		must(t, os.WriteFile(history.Path(w.s.shared.sessionDir(), run), []byte(line), 0o600))
+		must(t, os.WriteFile(history.Path(sessionDir(w.s), run), []byte(line), 0o600))
 	}
 	w.send("sh echo x > four")
 	w.rewind(runs[1])

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -23,7 +24,7 @@ func (b *bench) addRule(v policy.Verdict, text string) {
 }
 
 func TestProfilesAndPlanReachAChildsSchemaAndSandbox(t *testing.T) {
-	for _, opts := range []Options{
+	for _, opts := range []supervisor.Options{
 		{Mode: policy.ModeAuto, Profile: policy.Explorer}, {Mode: policy.ModeAuto, Profile: policy.Reviewer}, {Mode: policy.ModePlan},
 	} {
 		b := newBench(t, plays{"main": {calls(delegate("general", "work")), echo}, "work": {calls(create("b.txt"), sh(hiddenWrite)), echo}})
@@ -87,7 +88,7 @@ func TestPathRulesFollowLinksAndAskRulesHoldInTheGate(t *testing.T) {
 	b.addRule(policy.Allow, "path:free.*")
 	b.addRule(policy.Allow, "command:cp")
 	b.addRule(policy.Ask, "path:held.txt")
-	asked := b.answer(Answer{Allow: true})
+	asked := b.answer(supervisor.Answer{Allow: true})
 	contains(t, b.run(traces.Done).Answer, `the ask rule "path:held.txt"`, "Created held.txt")
 	if len(*asked) != 2 || (*asked)[0].Paths[0] != "other.txt" || (*asked)[1].Why == "" {
 		t.Errorf("asked: %+v", *asked)
@@ -104,10 +105,10 @@ func TestAllowRuleCoversNoOtherPart(t *testing.T) {
 
 func TestHowFarAnAnswerReaches(t *testing.T) {
 	for _, c := range []struct {
-		scope       Scope
+		scope       supervisor.Scope
 		saveErr     error
 		asks, saves int
-	}{{Once, nil, 5, 0}, {ThisRun, nil, 3, 0}, {Saved, nil, 2, 2}, {Saved, errors.New("disk full"), 3, 3}} {
+	}{{supervisor.Once, nil, 5, 0}, {supervisor.ThisRun, nil, 3, 0}, {supervisor.Saved, nil, 2, 2}, {supervisor.Saved, errors.New("disk full"), 3, 3}} {
 		touch := sh("touch b.txt")
 		b := newBench(t, plays{
 			"main": {calls(delegate("general", "work")), calls(delegate("general", "work")), calls(touch), echo},
@@ -115,7 +116,7 @@ func TestHowFarAnAnswerReaches(t *testing.T) {
 		})
 		saves := 0
 		b.SaveRule = func(policy.Rule) error { saves++; return c.saveErr }
-		asked := b.answer(Answer{Allow: true, Scope: c.scope})
+		asked := b.answer(supervisor.Answer{Allow: true, Scope: c.scope})
 		if b.run(traces.Done); len(*asked) != c.asks || saves != c.saves {
 			t.Errorf("%+v: asked %d times, saved %d", c, len(*asked), saves)
 		}
@@ -146,9 +147,9 @@ func TestHostRulesAtTheProxy(t *testing.T) {
 			b.addRule(verdict, rule)
 		}
 		var asks atomic.Int32
-		b.Approver = func(context.Context, ApprovalRequest) (Answer, error) {
+		b.Approver = func(context.Context, supervisor.ApprovalRequest) (supervisor.Answer, error) {
 			asks.Add(1)
-			return Answer{Allow: true, Scope: ThisRun}, nil
+			return supervisor.Answer{Allow: true, Scope: supervisor.ThisRun}, nil
 		}
 		answer := b.run(traces.Done).Answer
 		if got := int(hits.Swap(0)); got != c.hits || int(asks.Load()) != c.asks {

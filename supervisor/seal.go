@@ -103,22 +103,22 @@ func lockFolder(path string, how int) (unlock func(), err error) {
 }
 
 // openTrace starts a run's trace and enters it in the ledger. It waits for a prune to end.
-func (r *run) openTrace(path string) (*traces.Writer, error) {
-	key, err := r.Project.sealKey()
+func (p Project) openTrace(path, session, run, tag string) (*traces.Writer, error) {
+	key, err := p.sealKey()
 	if err != nil {
 		return nil, fmt.Errorf("nothing runs without a key to seal its trace: %w", err)
 	}
-	unlock, err := lockFolder(r.Project.SessionsDir(), syscall.LOCK_SH)
+	unlock, err := lockFolder(p.SessionsDir(), syscall.LOCK_SH)
 	if err != nil {
 		return nil, fmt.Errorf("nothing runs without a trace: %w", err)
 	}
 	defer unlock()
-	trace, err := traces.Create(path, r.id, traces.Tag(r.agent.Name, r.id, r.parent != ""))
+	trace, err := traces.Create(path, run, tag)
 	if err != nil {
 		return nil, err
 	}
 	trace.SealWith(key)
-	if err := traces.AppendLedger(r.Project.SessionsDir(), key, traces.Opened{Session: r.sessionID, Trace: r.id}); err != nil {
+	if err := traces.AppendLedger(p.SessionsDir(), key, traces.Opened{Session: session, Trace: run}); err != nil {
 		return nil, errors.Join(fmt.Errorf("nothing runs without a trace: %w", err), trace.Close(), os.Remove(path))
 	}
 	return trace, nil

@@ -1,53 +1,28 @@
-// Package supervisor runs agents: the loop, delegation, approvals and limits.
+// Package supervisor is the front of Cordon for a Go program: a Session runs agents on a Project, under Options.
 //
-// It holds the keys and writes the traces, and it runs no tool itself: every
-// command and file operation goes to the run's sandbox. An action is traced
-// before it happens, and does not happen if the trace cannot be written.
+// The work is done below it: internal/loop talks to the model, internal/run decides on, traces and masks each
+// call, and every command and file operation goes to a sandbox. This package keeps the keys and the records.
 package supervisor
 
 import (
-	"cmp"
 	"context"
-	"os"
-	"sync"
+	"slices"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
-	"github.com/cordon/cordon/sandbox"
-	"github.com/cordon/cordon/supervisor/internal/mask"
+	"github.com/cordon/cordon/supervisor/internal/loop"
+	"github.com/cordon/cordon/supervisor/internal/run"
+	"github.com/cordon/cordon/supervisor/internal/thread"
+	"github.com/cordon/cordon/supervisor/model"
 )
 
 // Session is a conversation in one project: each task starts from the history of the one before.
-// Its methods may be called concurrently, and tasks then take turns.
-type Session struct{ shared *session }
+// Its methods may be called concurrently, and tasks then run one at a time.
+type Session loop.Session
 
-// session is what every run of a Session shares.
-type session struct {
-	Options
-	sessionID string
-	// resumedAgent is the agent that a resumed session was held with, if not the orchestrator.
-	resumedAgent string
-	// floor holds a token while a task has the conversation.
-	floor     chan struct{}
-	workspace *sandbox.Workspace
-	backend   backendChoice
-	secrets   *mask.Set
-	approvals approvalQueue
-	// saved holds the rules that the user saved during the session.
-	saved  runGrants
-	events eventQueue
-	// supplied holds, as keys, the URLs that the user or a search result gave.
-	supplied sync.Map
-	// listings holds an mcpListing by server.
-	listings sync.Map
-	// unlock is set while the session's folder is locked. It belongs to whoever has the floor.
-	unlock func()
-
-	mu   sync.Mutex
-	next setup
-	// working is the tree of the latest task.
-	working *tree
-}
+func (s *Session) loop() *loop.Session { return (*loop.Session)(s) }
 
 // Task is one piece of work.
 type Task struct {
@@ -58,51 +33,52 @@ type Task struct {
 
 // NewSession checks the options. It creates nothing until the first run.
 func NewSession(opts Options) (*Session, error) {
-	if p := opts.Project; p.Root == "" || p.Dir == "" || p.Home == "" {
+	p := opts.Project
+	if p.Root == "" || p.Dir == "" || p.Home == "" {
 		return nil, usagef("a session needs a project from FindProject")
-	}
-	if err := opts.Limits.check(); err != nil {
-		return nil, err
 	}
 	if err := checkSealKey(opts.Grants); err != nil {
 		return nil, err
 	}
-	opts.Limits = opts.Limits.withDefaults()
-	if _, err := policy.NewSecrets(opts.Grants.Secrets); err != nil {
-		return nil, usagef("--secret: %w", err)
+	var secrets []string
+	for _, server := range opts.MCP {
+		secrets = append(secrets, server.Secrets...)
 	}
-	workspace, err := sandbox.OpenWorkspace(opts.Project.Root, opts.Grants.Secrets...)
+	runs, err := run.NewSession(run.Config{
+		Project: run.Project{
+			Root: p.Root, Dir: p.Dir, Home: p.Home, Traces: p.Traces(), Moved: p.folder.Moved, Register: p.folder.Register, OpenTrace: p.openTrace,
+		},
+		Profile: opts.Profile, Rules: opts.Rules, SaveRule: opts.SaveRule, Limits: opts.Limits, Grants: opts.Grants,
+		Sandbox: opts.Sandbox, Offline: opts.Web.Off, AllowUnstorable: opts.AllowUnstorable,
+		Approver: opts.Approver, ApproverQueues: opts.ApproverQueues, OnEvent: opts.OnEvent,
+	}, secrets)
 	if err != nil {
 		return nil, err
 	}
-	if opts.Rules, err = realRules(opts.Rules, workspace); err != nil {
-		return nil, err
-	}
-	opts.Grants.Hosts = withAllowedHosts(opts.Grants.Hosts, opts.Rules)
 	if opts.Agents == nil {
 		opts.Agents = agents.Builtin()
 	}
-	s := &session{
-		Options:   opts,
-		sessionID: newID(),
-		floor:     make(chan struct{}, 1),
-		workspace: workspace.WithRules(opts.Rules).WithMemory(opts.Project.surveyFile()),
-		next:      setup{mode: opts.Mode, model: opts.Model, modelName: opts.ModelName, roster: opts.Agents},
-		secrets:   mask.Variables(os.Getenv, opts.Grants.Env...),
-		events:    eventQueue{deliver: opts.OnEvent},
-	}
-	for _, server := range opts.MCP {
-		s.secrets.Add(server.Secrets)
-	}
-	if err := s.spec(policy.Full).Check(); err != nil {
-		return nil, usageError{s.secrets.Error(err)}
-	}
+	s := loop.NewSession(runs, loop.Config{
+		Setup:     loop.Setup{Mode: opts.Mode, Model: opts.Model, ModelName: opts.ModelName, Roster: opts.Agents},
+		OpenModel: opts.OpenModel, Embedder: opts.Embedder, Prices: opts.Prices, Web: opts.Web, MCP: opts.MCP,
+		OnDelta: opts.OnDelta, Exclusive: opts.Exclusive,
+	})
 	if opts.Resume != "" {
-		if err := s.resume(); err != nil {
+		id, err := p.findConversation(opts.Resume)
+		if err == nil {
+			err = s.Resume(id)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	return &Session{s}, nil
+	return (*Session)(s), nil
+}
+
+// ID returns the session's id, which Options.Resume takes.
+func (s *Session) ID() string {
+
+	return s.loop().Runs().ID
 }
 
 // Run carries out a task, and returns once all that it started has ended.
@@ -110,23 +86,69 @@ func NewSession(opts Options) (*Session, error) {
 // A limit, an approval that nobody could give and a cancelled ctx are outcomes,
 // not errors. An error means that the task was refused or has status traces.Failed.
 func (s *Session) Run(ctx context.Context, task Task) (Outcome, error) {
-	task.Agent = cmp.Or(task.Agent, s.shared.resumedAgent)
-	return s.start(ctx, task, (*run).converse)
+
+	return s.loop().Run(ctx, task.Text, task.Agent)
 }
 
-func (s *Session) start(ctx context.Context, task Task, work func(*run, context.Context) error) (Outcome, error) {
-	chosen := s.shared.nextSetup()
-	def, err := chosen.accept(task)
-	if err != nil {
-		return Outcome{}, err
+// Compact shortens the conversation now, as a traced run. The next task goes on from the result.
+func (s *Session) Compact(ctx context.Context) (Outcome, error) {
+
+	return s.loop().Compact(ctx)
+}
+
+// Stop tells one subagent of the current task to end, with its processes, and reports whether it was
+// still going. Its caller goes on, and reads that the user stopped it. A whole task is stopped by its ctx.
+func (s *Session) Stop(run string) bool {
+
+	return s.loop().Stop(run)
+}
+
+// Close waits for the current task, and lets others resume a conversation that Options.Exclusive held.
+func (s *Session) Close() {
+
+	s.loop().Close()
+}
+
+// SetMode replaces Options.Mode from the next task on.
+func (s *Session) SetMode(mode policy.Mode) {
+
+	s.loop().Change(func(next *loop.Setup) { next.Mode = mode })
+}
+
+// SetModel replaces Options.Model and ModelName from the next task on.
+// It refuses a model with which Limits.Cost could not be kept.
+func (s *Session) SetModel(m model.Model, name string) error {
+
+	err := s.loop().CheckPriced(name)
+	if err == nil {
+		s.loop().Change(func(next *loop.Setup) { next.Model, next.ModelName = m, name })
 	}
-	defer s.shared.events.flush(context.WithoutCancel(ctx))
-	ctx, cancel := s.shared.Limits.bound(ctx)
-	defer cancel()
-	r := s.shared.rootWith(chosen, def, task.Text)
-	if r.model, r.modelName, err = r.modelFor(def); err != nil {
-		return Outcome{}, err
+	return err
+}
+
+// SetAgents replaces the roster from the next task on.
+func (s *Session) SetAgents(roster []agents.Definition) {
+
+	s.loop().Change(func(next *loop.Setup) { next.Roster = slices.Clone(roster) })
+}
+
+// Thread returns an empty one for a session without a conversation.
+func (s *Session) Thread() (Thread, error) {
+
+	path, err := thread.Read(s.loop().Runs())
+	return path.Thread, err
+}
+
+// Describe returns the OCI description of the sandbox that a run of that tier would get.
+// For a backend that is named, it asks nothing of the kernel or an engine.
+func (s *Session) Describe(ctx context.Context, tier policy.Tier) (_ *specs.Spec, err error) {
+
+	runs := s.loop().Runs()
+	backend := runs.Sandbox.Backend
+	if backend == "" {
+		if backend, err = runs.Backend(ctx); err != nil {
+			return nil, err
+		}
 	}
-	r.direct = task.Agent
-	return r.lead(ctx, func(ctx context.Context) error { return work(r, ctx) })
+	return runs.SpecFor(backend, tier).Describe()
 }

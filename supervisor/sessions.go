@@ -101,15 +101,3 @@ func (p Project) lastConversation() (string, error) {
 	}
 	return "", usagef("this project has no session to resume")
 }
-
-// resume takes over the id of the session that Options.Resume names, and the agent that it was held with.
-func (s *session) resume() (err error) {
-	if s.sessionID, err = s.Project.findConversation(s.Resume); err != nil {
-		return err
-	}
-	head, _ := history.ReadHead(s.sessionDir()) // The first run reads it again, under the lock, and reports damage.
-	if s.resumedAgent = head.Agent; s.Exclusive {
-		return s.lock()
-	}
-	return nil
-}

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/model"
+	"github.com/cordon/cordon/supervisor/undo"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -25,7 +27,7 @@ func TestDeltasAreMaskedAcrossPiecesAndHoldUpNothing(t *testing.T) {
 		return say(text)(ctx, request)
 	}}})
 	var pieces []string
-	b.OnDelta = func(d Delta) { <-emitted; pieces = append(pieces, d.Text) }
+	b.OnDelta = func(d supervisor.Delta) { <-emitted; pieces = append(pieces, d.Text) }
 	b.run(traces.Done)
 	if got := strings.Join(pieces, ""); got != "é [masked OPENAI_API_KEY] end." || pieces[0] != "é" {
 		t.Errorf("got %q", pieces)
@@ -37,7 +39,7 @@ func TestUserStopsOneRunAndItsParentGoesOn(t *testing.T) {
 		"main": {calls(delegate("explore", "slow"), delegate("explore", "quick")), echo},
 		"slow": {calls(sh("sleep 600"))}, "quick": {say("found")},
 	})
-	var s *Session
+	var s *supervisor.Session
 	var slow string
 	b.OnEvent = func(e traces.Event) {
 		if call, ok := e.Body.(traces.ToolCall); ok && call.Tool == "shell" {
@@ -46,7 +48,7 @@ func TestUserStopsOneRunAndItsParentGoesOn(t *testing.T) {
 		}
 	}
 	s = b.session()
-	outcome, err := s.Run(t.Context(), Task{Text: "main"})
+	outcome, err := s.Run(t.Context(), supervisor.Task{Text: "main"})
 	if err != nil || outcome.Status != traces.Done || s.Stop(slow) {
 		t.Fatalf("got %+v, %v", outcome, err)
 	}
@@ -54,7 +56,7 @@ func TestUserStopsOneRunAndItsParentGoesOn(t *testing.T) {
 }
 
 func TestWiderModeReachesNoRunOfAStartedTask(t *testing.T) {
-	var s *Session
+	var s *supervisor.Session
 	widen := func(ctx context.Context, request model.Request) (model.Reply, error) {
 		s.SetMode(policy.ModeAuto)
 		return calls(delegate("general", "write"))(ctx, request)
@@ -62,7 +64,7 @@ func TestWiderModeReachesNoRunOfAStartedTask(t *testing.T) {
 	b := newBench(t, plays{"main": {widen, echo, widen, echo}, "write": {calls(create("b.txt")), echo}})
 	s = b.session()
 	for _, want := range []string{"", "new\n"} {
-		_, err := s.Run(t.Context(), Task{Text: "main"})
+		_, err := s.Run(t.Context(), supervisor.Task{Text: "main"})
 		must(t, err)
 		b.expectFile("b.txt", want)
 	}
@@ -78,13 +80,13 @@ func TestQueueingApproverGetsAllRequestsAtOnce(t *testing.T) {
 	both := make(chan struct{})
 	go func() { arrived.Wait(); close(both) }()
 	b.ApproverQueues = true
-	b.Approver = func(ctx context.Context, _ ApprovalRequest) (Answer, error) {
+	b.Approver = func(ctx context.Context, _ supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		arrived.Done()
 		select {
 		case <-both:
 		case <-ctx.Done():
 		}
-		return Answer{Allow: true}, ctx.Err()
+		return supervisor.Answer{Allow: true}, ctx.Err()
 	}
 	b.run(traces.Done)
 	b.expectFile("c.txt", "new\n")
@@ -94,10 +96,10 @@ func TestExclusiveSessionIsHeldWhileIdle(t *testing.T) {
 	b := newBench(t, plays{"main": {say("done")}})
 	b.Exclusive = true
 	first := b.session()
-	_, err := first.Run(t.Context(), Task{Text: "main"})
+	_, err := first.Run(t.Context(), supervisor.Task{Text: "main"})
 	must(t, err)
 	b.Resume = first.ID()
-	if _, err := NewSession(b.Options); !errors.Is(err, ErrUsage) {
+	if _, err := supervisor.NewSession(b.Options); !errors.Is(err, supervisor.ErrUsage) {
 		t.Fatalf("a second session got in: %v", err)
 	}
 	first.Close()
@@ -108,13 +110,13 @@ func TestConversationHearsOfAnUndoOnce(t *testing.T) {
 	b := newBench(t, plays{"main": {calls(delegate("general", "write")), say("done")}, "write": {calls(create("b.txt")), echo}})
 	b.Mode = policy.ModeAuto
 	s := b.session()
-	_, err := s.Run(t.Context(), Task{Text: "main"})
+	_, err := s.Run(t.Context(), supervisor.Task{Text: "main"})
 	must(t, err)
 	child := bodies[traces.Dispatch](b)[0].Child
-	_, err = b.session().Undo(t.Context(), child, UndoOptions{}) // As `cordon undo` does, from outside.
+	_, err = undo.Undo(t.Context(), b.session(), child, undo.Options{}) // As `cordon undo` does, from outside.
 	must(t, err)
 	for _, want := range []bool{true, false} {
-		_, err = s.Run(t.Context(), Task{Text: "next"})
+		_, err = s.Run(t.Context(), supervisor.Task{Text: "next"})
 		must(t, err)
 		messages := b.requests[len(b.requests)-1].Messages
 		if text := messages[len(messages)-1].Text; strings.Contains(text, "undid the changes of general run "+child+` to "b.txt"`) != want {

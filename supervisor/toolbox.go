@@ -6,42 +6,48 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/policy"
-	"github.com/cordon/cordon/supervisor/internal/tools"
+	"github.com/cordon/cordon/supervisor/internal/history"
+	"github.com/cordon/cordon/supervisor/internal/run"
+	"github.com/cordon/cordon/supervisor/internal/tool/filetool"
+	"github.com/cordon/cordon/supervisor/internal/tool/shelltool"
 	"github.com/cordon/cordon/supervisor/model"
 )
 
 // Toolbox is the shell and file tools of one run, for an agent that is not Cordon's.
 type Toolbox struct {
-	r *run
+	r *run.Run
 	// life ends with the run, and end gives it the cause of a failure.
 	life context.Context
 	end  context.CancelCauseFunc
-	// turn holds a token while a call is served.
-	turn  chan struct{}
+	// busy holds a token while a call is served.
+	busy  chan struct{}
 	calls int
 }
 
-// Lend gives use a Toolbox, as one traced run of the agent "mcp" that lasts until use returns.
+// Lend gives use a Toolbox, as one traced run named "mcp" that lasts until use returns.
 // Its tools are read-only unless write is set. Nothing pauses, and the profile and rules hold.
 // The context that use gets ends if the sandbox or the trace fails.
 func (s *Session) Lend(ctx context.Context, write bool, use func(context.Context, *Toolbox) error) (Outcome, error) {
-	defer s.shared.events.flush(context.WithoutCancel(ctx))
-	def := agents.Definition{Name: "mcp", Tools: policy.Tools{"read_file", "list_dir", "list_tree", "glob", "grep", tools.Shell}}
+	runs := s.loop().Runs()
+	defer runs.Events.Flush(context.WithoutCancel(ctx))
+	names := policy.Tools{"read_file", "list_dir", "list_tree", "glob", "grep", "shell"}
 	if write {
-		def.Tools = append(def.Tools, "write_file", "edit_file", "shell_bg", "shell_read", tools.ShellKill)
+		names = append(names, "write_file", "edit_file", "shell_bg", "shell_read", "shell_kill")
 	}
-	r := s.shared.rootWith(setup{mode: policy.ModeAuto}, def, "serve tools to an MCP client")
-	if write && r.rights.Tools.Tier() != policy.Full {
+	r := runs.NewRun(run.Spec{Agent: "mcp", Task: "serve tools to an MCP client", Rights: runs.Rights(names, policy.ModeAuto)})
+	if write && r.Rights.Tools.Tier() != policy.Full {
 		return Outcome{}, usagef("--write: the profile %s allows no changes", r.Profile)
 	}
-	return r.perform(ctx, func(ctx context.Context) error {
-		t := &Toolbox{r: r, turn: make(chan struct{}, 1)}
+	filetool.Add(r, history.NewSeen())
+	// As with Exec, the kernel judges a read-only run's commands: there is no approval for the classifier to save.
+	shelltool.Add(r).TryReadOnly = true
+	return r.Perform(ctx, func(ctx context.Context) error {
+		t := &Toolbox{r: r, busy: make(chan struct{}, 1)}
 		t.life, t.end = context.WithCancelCause(ctx)
 		defer func() {
 			t.end(nil)
-			t.turn <- struct{}{} // No call may outlast the trace.
+			t.busy <- struct{}{} // No call may outlast the trace.
 		}()
 		err := use(t.life, t)
 		return cmp.Or(context.Cause(t.life), err)
@@ -49,17 +55,17 @@ func (s *Session) Lend(ctx context.Context, write bool, use func(context.Context
 }
 
 // Tools describes what Call takes.
-func (t *Toolbox) Tools() []model.Tool { return tools.Offer(t.r.rights.Tools, nil) }
+func (t *Toolbox) Tools() []model.Tool { return t.r.Offer() }
 
-// Call carries out one call, whose arguments are JSON. Concurrent calls take turns, and
+// Call carries out one call, whose arguments are JSON. Concurrent calls run one at a time, and
 // cancelling ctx ends this one alone. A refusal is a result, not an error.
 func (t *Toolbox) Call(ctx context.Context, tool, arguments string) (model.Result, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(t.life, func() { cancel(context.Cause(t.life)) })()
 	select {
-	case t.turn <- struct{}{}:
-		defer func() { <-t.turn }()
+	case t.busy <- struct{}{}:
+		defer func() { <-t.busy }()
 	case <-ctx.Done():
 		return model.Result{}, ctx.Err()
 	}
@@ -67,20 +73,13 @@ func (t *Toolbox) Call(ctx context.Context, tool, arguments string) (model.Resul
 		ctx = t.life // A background command outlasts its call.
 	}
 	t.calls++
-	c := t.examine(model.Call{ID: fmt.Sprintf("call%d", t.calls), Name: tool, Arguments: arguments})
-	err := contain(ctx, func(ctx context.Context) error { return t.r.begin(ctx, &c, nil) })
+	var result model.Result
+	err := run.Recovering(ctx, func(ctx context.Context) (err error) {
+		result, err = t.r.Call(ctx, model.Call{ID: fmt.Sprintf("call%d", t.calls), Name: tool, Arguments: arguments})
+		return err
+	})
 	if err != nil && !errors.Is(err, ctx.Err()) {
 		t.end(err)
 	}
-	return c.result, t.r.secrets.Error(err)
-}
-
-// examine leaves a read-only run's commands to the kernel, as Exec does: there is no approval for the classifier to save.
-func (t *Toolbox) examine(asked model.Call) call {
-	c := t.r.examine(asked, 0)
-	if c.class == policy.Write && !c.args.Write && t.r.rights.Tools.Tier() == policy.ReadOnly {
-		c.class = policy.Unknown
-		c.decision = t.r.decide(&c, false)
-	}
-	return c
+	return result, t.r.Secrets.Error(err)
 }

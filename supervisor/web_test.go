@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/internal/tool/webtool"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
 )
@@ -45,7 +47,7 @@ func newSite(t *testing.T) *site {
 
 func (s *site) bench(t *testing.T, p plays) *bench {
 	b := newBench(t, p)
-	b.Web, b.Grants.Hosts, b.Mode = Web{URL: "http://" + s.address}, []string{s.address}, policy.ModeAuto
+	b.Web, b.Grants.Hosts, b.Mode = supervisor.Web{URL: "http://" + s.address}, []string{s.address}, policy.ModeAuto
 	return b
 }
 
@@ -68,7 +70,7 @@ func TestWebFetchTakesNoURLOfAModel(t *testing.T) {
 		brief: {calls(fetchURL(s.byName+"/composed"), fetchURL(s.byName+"/mine#part"), fetchURL(s.byName+"/mine?data"), fetchURL(s.byName+"/found"),
 			use("web_search", "query", "pumps"), fetchURL(s.byName+"/found")), echo},
 	})
-	outcome, err := b.session().Run(t.Context(), Task{Text: task})
+	outcome, err := b.session().Run(t.Context(), supervisor.Task{Text: task})
 	must(t, err)
 	contains(t, outcome.Answer, "Refused", "--allow-host localhost:", "Untrusted", "text of /mine", "|Refused", "|Refused", "1. Found", "text of /found")
 	s.expect(t, "/mine", "/search", "/found")
@@ -82,7 +84,7 @@ func TestWebFetchJudgesEveryRedirect(t *testing.T) {
 	toClosed, toOpen := s.byName+"/go?to=http://"+closed.address+"/a", s.byName+"/go?to="+s.byName+"/b"
 	task := fmt.Sprint(toClosed, " ", toOpen, " ", closed.byName)
 	b := s.bench(t, plays{task: {calls(fetchURL(toClosed), fetchURL(closed.byName), fetchURL(toOpen), fetchURL("http://"+s.address+"/go?to="+s.byName+"/c")), echo}})
-	outcome, err := b.session().Run(t.Context(), Task{Text: task})
+	outcome, err := b.session().Run(t.Context(), supervisor.Task{Text: task})
 	must(t, err)
 	contains(t, outcome.Answer, "is a loopback", "--allow-host "+closed.address, "|", "is a loopback", "text of /b", "it redirects to", "its host is not allowed")
 	s.expect(t, "/go", "/go", "/b", "/go")
@@ -94,9 +96,9 @@ func TestWebFetchAsksWithTheWholeURL(t *testing.T) {
 	second := model.Call{Name: "web_fetch", Arguments: `{"page":2,"url":"` + s.byName + `/long"}`}
 	b := s.bench(t, plays{"main": {calls(fetchURL(s.byName+"/no?data"), fetchURL(s.byName+"/long"), second), echo}})
 	var asked []string
-	b.Mode, b.Approver = policy.ModeAsk, func(_ context.Context, request ApprovalRequest) (Answer, error) {
+	b.Mode, b.Approver = policy.ModeAsk, func(_ context.Context, request supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		asked = append(asked, request.URL)
-		return Answer{Allow: len(asked) > 1}, nil
+		return supervisor.Answer{Allow: len(asked) > 1}, nil
 	}
 	contains(t, b.run(traces.Done).Answer, "Denied by the user", "Page 1 of 2", "page: 2", "Page 2 of 2", "the end")
 	if !slices.Equal(asked, []string{s.byName + "/no?data", s.byName + "/long"}) {
@@ -111,7 +113,7 @@ func TestNoSecretLeavesForTheWeb(t *testing.T) {
 	b := s.bench(t, plays{"main": {calls(use("web_search", "query", "why is Tok3n/value-98765 wrong"),
 		fetchURL(page+"%zz=Tok3n%2Fvalue-98765"), fetchURL(page+"plain")), echo}})
 	b.write(".env", "TOKEN=Tok3n/value-98765\n")
-	contains(t, b.run(traces.Done).Answer, holdsSecret, holdsSecret, "text of /p")
+	contains(t, b.run(traces.Done).Answer, webtool.HoldsSecret, webtool.HoldsSecret, "text of /p")
 	s.expect(t, "/p")
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
-	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/undo"
 )
 
 func diffCommand() *cli.Command {
@@ -43,7 +43,7 @@ func showDiff(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	diff, incomplete := session.Diff(c.Args().First(), supervisor.DiffOptions{All: c.Bool("all"), Ignored: c.Bool("ignored"), Paths: paths})
+	diff, incomplete := undo.ReadDiff(session, c.Args().First(), undo.DiffOptions{All: c.Bool("all"), Ignored: c.Bool("ignored"), Paths: paths})
 	if c.Bool("stat") {
 		err = printStat(os.Stdout, diff.Files, c.Bool("json"))
 	} else {
@@ -88,7 +88,7 @@ func workspacePaths(typed []string) (paths []string, err error) {
 	return paths, nil
 }
 
-func printPatches(files []supervisor.FileDiff, asJSON bool) (err error) {
+func printPatches(files []undo.FileDiff, asJSON bool) (err error) {
 	lines, terminal := jsonLines(os.Stdout), console.IsTerminal(os.Stdout)
 	for _, f := range files {
 		if asJSON {
@@ -104,7 +104,7 @@ func printPatches(files []supervisor.FileDiff, asJSON bool) (err error) {
 }
 
 // readablePatch leaves out the bytes of a binary file.
-func readablePatch(f supervisor.FileDiff) string {
+func readablePatch(f undo.FileDiff) string {
 	if header, _, cut := strings.Cut(f.Patch, "\nGIT binary patch\n"); cut && f.Binary {
 		return header + "\nBinary files differ\n"
 	}
@@ -112,7 +112,7 @@ func readablePatch(f supervisor.FileDiff) string {
 }
 
 // printPatch gives a pipe the exact bytes, which `git apply` needs.
-func printPatch(f supervisor.FileDiff, terminal bool) error {
+func printPatch(f undo.FileDiff, terminal bool) error {
 	patch := f.Patch
 	if terminal {
 		patch = plain.Block(readablePatch(f))
@@ -138,7 +138,7 @@ type fileStat struct {
 	Note    string `json:"note,omitempty"`
 }
 
-func statOf(f supervisor.FileDiff) fileStat {
+func statOf(f undo.FileDiff) fileStat {
 	s := fileStat{Path: f.Path, Action: f.Action, Binary: f.Binary, Ignored: f.Ignored, Note: f.Note}
 	inHunk := false
 	for line := range strings.Lines(f.Patch) {
@@ -155,7 +155,7 @@ func statOf(f supervisor.FileDiff) fileStat {
 }
 
 // printStat leaves out folders, as git does.
-func printStat(stdout io.Writer, files []supervisor.FileDiff, asJSON bool) (err error) {
+func printStat(stdout io.Writer, files []undo.FileDiff, asJSON bool) (err error) {
 	var count, added, removed int
 	for _, f := range files {
 		if f.Folder && f.Patch == "" {

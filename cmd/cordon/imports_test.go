@@ -36,6 +36,21 @@ var adapterSDKs = map[string]string{
 	"supervisor/model/responses": "github.com/openai/openai-go",
 }
 
+// supervisorLayers orders the supervisor's own packages, the highest first. None imports one that is listed
+// before it, and a package that is not listed lies below them all. A name that ends in / stands for the
+// packages below it.
+var supervisorLayers = []string{"/app", "/app/", "/review", "/undo", "", "/internal/loop", "/internal/tool/", "/internal/thread", "/internal/run"}
+
+func supervisorLayer(dir string) int {
+	at := slices.IndexFunc(supervisorLayers, func(layer string) bool {
+		return dir == "supervisor"+layer || strings.HasSuffix(layer, "/") && strings.HasPrefix(dir, "supervisor"+layer)
+	})
+	if at < 0 {
+		return len(supervisorLayers)
+	}
+	return at
+}
+
 func underPath(name, dir string) bool { return strings.HasPrefix(name+"/", dir+"/") }
 
 // importFault says why the package in dir may not import imported, or returns "".
@@ -56,6 +71,8 @@ func importFault(dir, imported string) string {
 		return "only cmd is above supervisor/app"
 	case isOwn && underPath(dir, "supervisor/app") && underPath(own, "supervisor/internal"):
 		return "supervisor/app uses only what the supervisor offers to any program"
+	case isOwn && from == "supervisor" && supervisorLayer(own) < supervisorLayer(dir) && !underPath(dir, "supervisor/app"):
+		return own + " is above " + dir
 	}
 	if to, _, _ := strings.Cut(own, "/"); isOwn && to != from && !slices.Contains(layersBelow[from], to) {
 		return to + " is not below " + from
@@ -78,6 +95,14 @@ func TestImportRules(t *testing.T) {
 		{"supervisor/app", ownModule + "supervisor/model/chat", false},
 		{"supervisor/app", ownModule + "supervisor/internal/mask", false},
 		{"supervisor/internal/run", ownModule + "supervisor/app/config", false},
+		{"supervisor/undo", ownModule + "supervisor", true},
+		{"supervisor/internal/loop", ownModule + "supervisor/internal/tool/filetool", true},
+		{"supervisor/internal/tool/filetool", ownModule + "supervisor/internal/run", true},
+		{"supervisor/internal/run", ownModule + "supervisor/internal/tool", true},
+		{"supervisor", ownModule + "supervisor/undo", false},
+		{"supervisor/internal/run", ownModule + "supervisor/internal/tool/filetool", false},
+		{"supervisor/internal/tool/agenttool", ownModule + "supervisor/internal/loop", false},
+		{"supervisor/internal/journal", ownModule + "supervisor/internal/run", false},
 		{"policy", ownModule + "traces", false},
 		{"traces", ownModule + "sandbox", false},
 		{"agents", ownModule + "supervisor/model", false},
@@ -104,9 +129,13 @@ func TestImportsRunOneWay(t *testing.T) {
 		if err != nil {
 			return err
 		}
+		dir := path.Dir(name)
+		if dir == "supervisor" && file.Name.Name == "supervisor_test" {
+			dir = "supervisor/review" // These tests use the package from above, as review and undo do.
+		}
 		for _, spec := range file.Imports {
 			imported, _ := strconv.Unquote(spec.Path.Value)
-			if fault := importFault(path.Dir(name), imported); fault != "" {
+			if fault := importFault(dir, imported); fault != "" {
 				t.Errorf("%s imports %s: %s", name, imported, fault)
 			}
 			checked++

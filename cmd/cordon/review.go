@@ -15,8 +15,8 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/piped"
 	"github.com/cordon/cordon/cmd/cordon/internal/review"
 	"github.com/cordon/cordon/cmd/cordon/internal/review/format"
-	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/app/config"
+	reviews "github.com/cordon/cordon/supervisor/review"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -71,7 +71,7 @@ func runReview(c *cli.Context) error {
 	}
 	defer os.RemoveAll(baseDir)
 	job := reviewJob{c: c, project: project, baseDir: baseDir, interrupt: watchSignals(c.Context)}
-	result, err := job.do(supervisor.ProposalQuery{
+	result, err := job.do(reviews.Query{
 		Base: strings.TrimSpace(c.String("base")), Uncommitted: c.Bool("uncommitted"), Outputs: ownOutputs(), FromBase: review.Steers,
 	})
 	if result.Status != "" {

@@ -17,6 +17,7 @@ import (
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/app"
+	reviews "github.com/cordon/cordon/supervisor/review"
 )
 
 // reviewJob is one review on its way from a command line to a report.
@@ -37,13 +38,13 @@ func emptyFolder() (string, error) {
 }
 
 // do returns a report with no Status if the review never began.
-func (j reviewJob) do(query supervisor.ProposalQuery) (r review.Report, err error) {
+func (j reviewJob) do(query reviews.Query) (r review.Report, err error) {
 	// baseDir is still empty, so these are the user's settings alone.
 	reader, err := j.session(nil)
 	if err != nil {
 		return r, err
 	}
-	proposal, err := reader.ReadProposal(j.interrupt.ctx, query)
+	proposal, err := reviews.ReadProposal(j.interrupt.ctx, reader, query)
 	if err != nil {
 		return r, err
 	}
@@ -69,14 +70,14 @@ func (j reviewJob) do(query supervisor.ProposalQuery) (r review.Report, err erro
 	if err != nil {
 		return r, err
 	}
-	files, err := session.Admit(proposal)
+	files, err := reviews.Redact(session, proposal)
 	if err != nil {
 		return r, err
 	}
 	plan := review.NewPlan(files, proposal.MergeBase, base, reviewers, leastContext(session, reviewers))
-	var verdicts []supervisor.Verdict
+	var verdicts []reviews.Verdict
 	if len(plan.Assignments) > 0 {
-		verdicts, err = session.Review(j.interrupt.ctx, "review the change since "+query.Base, plan.Assignments)
+		verdicts, err = reviews.Run(j.interrupt.ctx, session, "review the change since "+query.Base, plan.Assignments)
 	}
 	r = plan.Gather(verdicts)
 	r.Base, r.MergeBase, r.Head, r.Session = query.Base, proposal.MergeBase, proposal.Head, session.ID()
@@ -113,7 +114,7 @@ func (j reviewJob) session(reviewers []agents.Definition) (*supervisor.Session, 
 
 func leastContext(session *supervisor.Session, reviewers []agents.Definition) (least int64) {
 	for _, def := range reviewers {
-		if size := session.ContextSize(def); size > 0 {
+		if size := reviews.ContextSize(session, def); size > 0 {
 			least = min(cmp.Or(least, size), size)
 		}
 	}

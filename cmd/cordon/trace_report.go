@@ -12,6 +12,7 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/console"
 	htmlreport "github.com/cordon/cordon/cmd/cordon/internal/report"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/undo"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -102,10 +103,10 @@ func addRun(page *htmlreport.Page, set *traceSet, run traces.Run, journal *super
 	if journal == nil || !changed {
 		return nil
 	}
-	diff, incomplete := journal.Diff(run.ID, supervisor.DiffOptions{})
+	diff, incomplete := undo.ReadDiff(journal, run.ID, undo.DiffOptions{})
 	if incomplete != nil {
 		warn(incomplete.Error())
-		diff.Files = append(diff.Files, supervisor.FileDiff{Action: "some patches are missing", Note: incomplete.Error()})
+		diff.Files = append(diff.Files, undo.FileDiff{Action: "some patches are missing", Note: incomplete.Error()})
 	}
 	for _, f := range diff.Files {
 		if err := page.AddPatch(f.Path, f.Action, readablePatch(f), f.Note); err != nil {

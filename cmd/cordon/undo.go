@@ -14,6 +14,7 @@ import (
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/app"
 	"github.com/cordon/cordon/supervisor/app/config"
+	"github.com/cordon/cordon/supervisor/undo"
 )
 
 const (
@@ -21,14 +22,14 @@ const (
 	aboutRunID     = "RUN is an id from `cordon runs`, and may be shortened to a unique prefix."
 )
 
-type reverser func(*supervisor.Session, context.Context, string, supervisor.UndoOptions) (supervisor.UndoReport, error)
+type reverser func(context.Context, *supervisor.Session, string, undo.Options) (undo.Report, error)
 
 func undoCommand() *cli.Command {
-	return reverseCommand("undo", "take back one run's changes, and leave everybody else's", (*supervisor.Session).Undo)
+	return reverseCommand("undo", "take back one run's changes, and leave everybody else's", undo.Undo)
 }
 
 func redoCommand() *cli.Command {
-	return reverseCommand("redo", "put back the changes of a run that was undone", (*supervisor.Session).Redo)
+	return reverseCommand("redo", "put back the changes of a run that was undone", undo.Redo)
 }
 
 func reverseCommand(name, help string, reverse reverser) *cli.Command {
@@ -80,10 +81,10 @@ func reverseRun(c *cli.Context, reverse reverser) error {
 		return err
 	}
 	interrupt := watchSignals(c.Context)
-	opts := supervisor.UndoOptions{
+	opts := undo.Options{
 		All: c.Bool("all"), DryRun: c.Bool("dry-run"), SkipConflicts: c.Bool("skip-conflicts"), Uncertain: c.Bool("uncertain"),
 	}
-	report, err := reverse(session, interrupt.ctx, c.Args().First(), opts)
+	report, err := reverse(interrupt.ctx, session, c.Args().First(), opts)
 	switch {
 	case err != nil && len(report.Files) == 0:
 	case c.Bool("json"):
@@ -100,7 +101,7 @@ func reverseRun(c *cli.Context, reverse reverser) error {
 	return nil
 }
 
-func printUndo(stdout io.Writer, verb string, report supervisor.UndoReport, dry bool) error {
+func printUndo(stdout io.Writer, verb string, report undo.Report, dry bool) error {
 	var files strings.Builder
 	for _, f := range report.Files {
 		fmt.Fprintf(&files, "%-6s  %s\n", f.Action, plain.Line(f.Path))
@@ -126,7 +127,7 @@ func printUndo(stdout io.Writer, verb string, report supervisor.UndoReport, dry 
 	return err
 }
 
-func describeConflict(c supervisor.Conflict) string {
+func describeConflict(c undo.Conflict) string {
 	text := "conflict: " + c.Path + ": " + c.Reason
 	if len(c.Runs) > 0 {
 		text += " (run " + strings.Join(c.Runs, ", run ") + ")"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/undo"
 )
 
 const secret = "not-a-real-token-0123456789"
@@ -77,7 +78,7 @@ func undoInSession(p *project, run string) time.Duration {
 	_, err = session.Exec(p.Context(), supervisor.Exec{Args: []string{"/bin/true"}})
 	must(p.T, err)
 	started := time.Now()
-	_, err = session.Undo(p.Context(), run, supervisor.UndoOptions{})
+	_, err = undo.Undo(p.Context(), session, run, undo.Options{})
 	must(p.T, err)
 	return time.Since(started)
 }

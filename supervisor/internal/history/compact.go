@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon/cordon/supervisor/internal/tools"
+	"github.com/cordon/cordon/supervisor/internal/tool"
 	"github.com/cordon/cordon/supervisor/model"
 )
 
@@ -65,7 +65,7 @@ func (c Conversation) Split(room int) (old, recent []model.Message) {
 	last := &recent[len(recent)-1]
 	last.Results = slices.Clone(last.Results)
 	for i, r := range last.Results {
-		last.Results[i].Text = tools.Cut(r.Text, max(minPiece, room/len(last.Results)))
+		last.Results[i].Text = tool.Cut(r.Text, max(minPiece, room/len(last.Results)))
 	}
 	if Size(recent...) > 2*room && len(old) == 0 && len(recent[0].Calls) > 0 && Size(recent[0]) > max(room, 8*minPiece) {
 		return rest, nil // The calls themselves are too long, and what a provider signed cannot be cut.
@@ -76,7 +76,7 @@ func (c Conversation) Split(room int) (old, recent []model.Message) {
 // Compacted returns the conversation with a summary in place of all but the recent messages.
 // The summary and the earlier tasks get room bytes each. The latest task is never cut, nor is open.
 func (c Conversation) Compacted(summary, open string, recent []model.Message, room int) Conversation {
-	next := Conversation{Tasks: fitTasks(c.Tasks, room), Summary: tools.Cut(summary, max(minPiece, room)), Untold: c.Untold}
+	next := Conversation{Tasks: fitTasks(c.Tasks, room), Summary: tool.Cut(summary, max(minPiece, room)), Untold: c.Untold}
 	var b strings.Builder
 	b.WriteString(next.Tasks[0] + notice)
 	for _, task := range next.Tasks[1:] {
@@ -100,7 +100,7 @@ func fitTasks(tasks []string, room int) []string {
 		return tasks
 	}
 	room = max(room, 4*minPiece)
-	first, from := tools.Cut(tasks[0], room/2), last
+	first, from := tool.Cut(tasks[0], room/2), last
 	for room -= len(first); from > 1 && len(tasks[from-1]) <= room; from-- {
 		room -= len(tasks[from-1])
 	}
@@ -112,12 +112,12 @@ func fitTasks(tasks []string, room int) []string {
 func Transcript(summary string, messages []model.Message, room int) string {
 	room = max(room, 2*minPiece)
 	if summary != "" {
-		summary = tools.Cut(summary, room/2) + "\n"
+		summary = tool.Cut(summary, room/2) + "\n"
 	}
 	room -= len(summary)
 	for piece := room; ; piece /= 2 {
 		if text := transcribe(messages, piece); len(text) <= room || piece < minPiece/2 {
-			return summary + tools.Cut(text, room)
+			return summary + tool.Cut(text, room)
 		}
 	}
 }
@@ -126,13 +126,13 @@ func transcribe(messages []model.Message, piece int) string {
 	var b strings.Builder
 	for _, m := range messages {
 		if m.Text != "" {
-			fmt.Fprintf(&b, "%s: %s\n", roles[m.Role], tools.Cut(m.Text, piece))
+			fmt.Fprintf(&b, "%s: %s\n", roles[m.Role], tool.Cut(m.Text, piece))
 		}
 		for _, c := range m.Calls {
-			fmt.Fprintf(&b, "call: %s %s\n", c.Name, tools.Cut(c.Arguments, piece))
+			fmt.Fprintf(&b, "call: %s %s\n", c.Name, tool.Cut(c.Arguments, piece))
 		}
 		for _, r := range m.Results {
-			fmt.Fprintf(&b, "result of %s (failed: %t): %s\n", r.Name, r.Failed, tools.Cut(r.Text, piece))
+			fmt.Fprintf(&b, "result of %s (failed: %t): %s\n", r.Name, r.Failed, tool.Cut(r.Text, piece))
 		}
 	}
 	return b.String()

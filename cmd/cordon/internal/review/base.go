@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/agents"
-	"github.com/cordon/cordon/supervisor"
+	reviews "github.com/cordon/cordon/supervisor/review"
 )
 
 func isInstructions(name string) bool {
@@ -33,12 +33,12 @@ func Steers(name string) bool {
 type Base struct {
 	dir string
 	// instructions holds the files of each folder, with links followed.
-	instructions map[string][]supervisor.BaseFile
+	instructions map[string][]reviews.BaseFile
 }
 
 // LayOut writes files below dir. No name or link in them can lead a write or a read out of it.
-func LayOut(dir string, files []supervisor.BaseFile) (Base, error) {
-	b := Base{dir: dir, instructions: map[string][]supervisor.BaseFile{}}
+func LayOut(dir string, files []reviews.BaseFile) (Base, error) {
+	b := Base{dir: dir, instructions: map[string][]reviews.BaseFile{}}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return b, err
@@ -61,8 +61,8 @@ func LayOut(dir string, files []supervisor.BaseFile) (Base, error) {
 		text, err := root.ReadFile(f.Path)
 		folder := path.Dir(f.Path)
 		// A link may lead nowhere, or to the file beside it.
-		if err == nil && !slices.ContainsFunc(b.instructions[folder], func(other supervisor.BaseFile) bool { return other.Text == string(text) }) {
-			b.instructions[folder] = append(b.instructions[folder], supervisor.BaseFile{Path: f.Path, Text: string(text)})
+		if err == nil && !slices.ContainsFunc(b.instructions[folder], func(other reviews.BaseFile) bool { return other.Text == string(text) }) {
+			b.instructions[folder] = append(b.instructions[folder], reviews.BaseFile{Path: f.Path, Text: string(text)})
 		}
 	}
 	return b, nil
@@ -94,7 +94,7 @@ func (b Base) Reviewers(named []string) (reviewers []agents.Definition, err erro
 }
 
 // Notices marks each changed file that steers reviewers, by its name or as the target of a link in the base.
-func Notices(files []supervisor.ProposedFile, base []supervisor.BaseFile) []Notice {
+func Notices(files []reviews.ProposedFile, base []reviews.BaseFile) []Notice {
 	used := map[string]bool{}
 	var targets []string
 	for _, f := range base {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cordon/cordon/supervisor"
+	reviews "github.com/cordon/cordon/supervisor/review"
 )
 
 // diffLine is a line of a diff. Its number is that in the file as it now is, or in a deleted file as it was,
@@ -18,7 +18,7 @@ type diffLine struct {
 	number int
 }
 
-func diffLines(f supervisor.ProposedFile) iter.Seq[diffLine] {
+func diffLines(f reviews.ProposedFile) iter.Seq[diffLine] {
 	return func(yield func(diffLine) bool) {
 		next := 0
 		for text := range strings.Lines(f.Diff) {
@@ -42,7 +42,7 @@ func diffLines(f supervisor.ProposedFile) iter.Seq[diffLine] {
 }
 
 // firstChanged returns the first line that was added, or the one before the first that was removed.
-func firstChanged(f supervisor.ProposedFile) int {
+func firstChanged(f reviews.ProposedFile) int {
 	last, inHunk, removed := 1, false, false
 	for line := range diffLines(f) {
 		switch {
@@ -60,8 +60,8 @@ func firstChanged(f supervisor.ProposedFile) int {
 }
 
 // locator finds the lines that the diffs show. Line 1 also stands for a changed file as a whole.
-func locator(files []supervisor.ProposedFile) func(string, int) (string, bool) {
-	byPath := map[string]supervisor.ProposedFile{}
+func locator(files []reviews.ProposedFile) func(string, int) (string, bool) {
+	byPath := map[string]reviews.ProposedFile{}
 	for _, f := range files {
 		byPath[f.Path] = f
 	}
@@ -94,7 +94,7 @@ func binary(diff string) bool {
 var media = strings.Fields(".png .jpg .jpeg .gif .webp .avif .bmp .ico .icns .tif .tiff .pdf .woff .woff2 .ttf .otf .eot .mp3 .mp4 .ogg .wav .webm .mov")
 
 // show returns a file's diff as a reviewer gets it, which is nothing for one that cannot be covered, and a remark for the report.
-func show(f supervisor.ProposedFile) (text, remark string) {
+func show(f reviews.ProposedFile) (text, remark string) {
 	switch isBinary := binary(f.Diff); {
 	case isBinary && (f.Deleted || slices.Contains(media, strings.ToLower(path.Ext(f.Path)))):
 		header, _, _ := strings.Cut(f.Diff, "\n@@ ")

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cordon/cordon/supervisor"
+	reviews "github.com/cordon/cordon/supervisor/review"
 	"github.com/cordon/cordon/traces"
 )
 
 // Gather makes the report from one verdict for each assignment. It leaves the commits and the notices to its caller.
-func (p Plan) Gather(verdicts []supervisor.Verdict) Report {
+func (p Plan) Gather(verdicts []reviews.Verdict) Report {
 	r := Report{Version: Version, Status: Clean, Reasons: []string{}, Notices: []Notice{}, Files: []File{}, Runs: []Run{}}
 	for i, v := range verdicts {
 		agent := p.Assignments[i].Agent.Name
@@ -43,11 +43,11 @@ func (p Plan) Gather(verdicts []supervisor.Verdict) Report {
 }
 
 // gaps has an entry for each file that is in a part: empty if all of its parts have a verdict, or else the cause.
-func (p Plan) gaps(verdicts []supervisor.Verdict) map[string]string {
+func (p Plan) gaps(verdicts []reviews.Verdict) map[string]string {
 	gaps := map[string]string{}
 	for i, part := range p.parts {
 		gap := ""
-		if own := verdicts[i*p.reviewers:][:p.reviewers]; !slices.ContainsFunc(own, func(v supervisor.Verdict) bool { return v.Given }) {
+		if own := verdicts[i*p.reviewers:][:p.reviewers]; !slices.ContainsFunc(own, func(v reviews.Verdict) bool { return v.Given }) {
 			gap = cmp.Or(own[0].Reason, "no verdict")
 		}
 		for _, name := range part.paths {
@@ -58,7 +58,7 @@ func (p Plan) gaps(verdicts []supervisor.Verdict) map[string]string {
 }
 
 // merge joins findings of one line whose titles have the same words. It keeps the most severe, and of those the most detailed.
-func (p Plan) merge(verdicts []supervisor.Verdict) []Finding {
+func (p Plan) merge(verdicts []reviews.Verdict) []Finding {
 	deleted := map[string]bool{}
 	for _, f := range p.files {
 		deleted[f.Path] = f.Deleted

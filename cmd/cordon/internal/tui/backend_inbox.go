@@ -2,11 +2,11 @@ package tui
 
 import (
 	"context"
-	"sync"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/queue"
 )
 
 // Note is a line from Cordon itself, for the chat.
@@ -39,11 +39,11 @@ func (q *Question) Answer(answer supervisor.Answer) {
 // traces.Event, supervisor.Delta, *Question, Withdrawn, Note or TurnEnd. It returns nil after Close.
 func (b *Backend) Next() []tea.Msg {
 	for {
+		if news := b.inbox.waiting.Take(); len(news) > 0 && b.ctx.Err() == nil {
+			return news
+		}
 		select {
 		case <-b.inbox.filled:
-			if news := b.inbox.take(); len(news) > 0 {
-				return news
-			}
 		case <-b.ctx.Done():
 			return nil
 		}
@@ -64,26 +64,15 @@ func (b *Backend) ask(ctx context.Context, request supervisor.ApprovalRequest) (
 
 // mailbox has no bound, so that a terminal that is slow or stuck holds up no run.
 type mailbox struct {
-	filled chan struct{}
-
-	mu      sync.Mutex
-	waiting []tea.Msg
+	filled  chan struct{}
+	waiting queue.Queue[tea.Msg]
 }
 
 func (m *mailbox) post(msg tea.Msg) {
-	m.mu.Lock()
-	m.waiting = append(m.waiting, msg)
-	m.mu.Unlock()
-	select {
-	case m.filled <- struct{}{}:
-	default:
+	if m.waiting.Push(msg) {
+		select {
+		case m.filled <- struct{}{}:
+		default:
+		}
 	}
-}
-
-func (m *mailbox) take() []tea.Msg {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	news := m.waiting
-	m.waiting = nil
-	return news
 }

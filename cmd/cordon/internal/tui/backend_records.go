@@ -9,6 +9,7 @@ import (
 	"github.com/cordon/cordon/agents"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/app"
+	"github.com/cordon/cordon/supervisor/undo"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -61,52 +62,52 @@ func (b *Backend) Replay() (events []traces.Event, err error) {
 }
 
 // Diff returns what one run changed.
-func (b *Backend) Diff(run string) (supervisor.Diff, error) {
-	return b.current().Diff(run, supervisor.DiffOptions{})
+func (b *Backend) Diff(run string) (undo.Diff, error) {
+	return undo.ReadDiff(b.current(), run, undo.DiffOptions{})
 }
 
 // DiffAll returns what a run and its subagents changed.
-func (b *Backend) DiffAll(run string) (supervisor.Diff, error) {
-	return b.current().Diff(run, supervisor.DiffOptions{All: true})
+func (b *Backend) DiffAll(run string) (undo.Diff, error) {
+	return undo.ReadDiff(b.current(), run, undo.DiffOptions{All: true})
 }
 
 // Undo takes back one run's changes, as a run of the agent "undo". The orchestrator is told before its next reply.
-func (b *Backend) Undo(run string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
-	return b.change(func(s *supervisor.Session) (supervisor.UndoReport, error) { return s.Undo(b.ctx, run, opts) })
+func (b *Backend) Undo(run string, opts undo.Options) (undo.Report, error) {
+	return b.change(func(s *supervisor.Session) (undo.Report, error) { return undo.Undo(b.ctx, s, run, opts) })
 }
 
 // Redo puts them back, in the same way.
-func (b *Backend) Redo(run string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
-	return b.change(func(s *supervisor.Session) (supervisor.UndoReport, error) { return s.Redo(b.ctx, run, opts) })
+func (b *Backend) Redo(run string, opts undo.Options) (undo.Report, error) {
+	return b.change(func(s *supervisor.Session) (undo.Report, error) { return undo.Redo(b.ctx, s, run, opts) })
 }
 
 // Thread returns the messages that the conversation holds.
 func (b *Backend) Thread() (supervisor.Thread, error) { return b.current().Thread() }
 
 // Rewind takes the conversation and the files back to before a message. It is refused during a turn.
-func (b *Backend) Rewind(run string, dryRun bool) (supervisor.UndoReport, error) {
-	return b.betweenTurns(func(s *supervisor.Session) (supervisor.UndoReport, error) { return s.Rewind(b.ctx, run, dryRun) })
+func (b *Backend) Rewind(run string, dryRun bool) (undo.Report, error) {
+	return b.betweenTurns(func(s *supervisor.Session) (undo.Report, error) { return undo.Rewind(b.ctx, s, run, dryRun) })
 }
 
 // Unrewind takes back the last rewind, in the same way.
-func (b *Backend) Unrewind(dryRun bool) (supervisor.UndoReport, error) {
-	return b.betweenTurns(func(s *supervisor.Session) (supervisor.UndoReport, error) { return s.Unrewind(b.ctx, dryRun) })
+func (b *Backend) Unrewind(dryRun bool) (undo.Report, error) {
+	return b.betweenTurns(func(s *supervisor.Session) (undo.Report, error) { return undo.Unrewind(b.ctx, s, dryRun) })
 }
 
-type changer func(*supervisor.Session) (supervisor.UndoReport, error)
+type changer func(*supervisor.Session) (undo.Report, error)
 
-func (b *Backend) betweenTurns(do changer) (supervisor.UndoReport, error) {
+func (b *Backend) betweenTurns(do changer) (undo.Report, error) {
 	b.mu.Lock()
 	busy := b.interrupt != nil
 	b.mu.Unlock()
 	if busy {
-		return supervisor.UndoReport{}, errBusy
+		return undo.Report{}, errBusy
 	}
 	return b.change(do)
 }
 
 // change makes Close wait for the work.
-func (b *Backend) change(do changer) (supervisor.UndoReport, error) {
+func (b *Backend) change(do changer) (undo.Report, error) {
 	b.mu.Lock()
 	session, err := b.session.Session, b.ctx.Err()
 	if err == nil {
@@ -115,7 +116,7 @@ func (b *Backend) change(do changer) (supervisor.UndoReport, error) {
 	}
 	b.mu.Unlock()
 	if err != nil {
-		return supervisor.UndoReport{}, err
+		return undo.Report{}, err
 	}
 	return do(session)
 }

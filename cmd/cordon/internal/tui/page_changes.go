@@ -8,7 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/cordon/cordon/cmd/cordon/internal/render"
-	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/undo"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -92,11 +92,11 @@ func (u *ui) hasWork(r traces.Run, verb string, all bool) bool {
 		diff, err := u.backend.Diff(r.ID)
 		return verb != "redo" && (err != nil || len(diff.Files)+diff.Hidden > 0)
 	}
-	plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true, All: all})
+	plan, err := u.reverseRun(r, verb, undo.Options{DryRun: true, All: all})
 	return err != nil || len(plan.Files)+len(plan.Conflicts) > 0
 }
 
-func (u *ui) reverseRun(r traces.Run, verb string, opts supervisor.UndoOptions) (supervisor.UndoReport, error) {
+func (u *ui) reverseRun(r traces.Run, verb string, opts undo.Options) (undo.Report, error) {
 	if verb == "redo" {
 		return u.backend.Redo(r.ID, opts)
 	}
@@ -104,9 +104,9 @@ func (u *ui) reverseRun(r traces.Run, verb string, opts supervisor.UndoOptions) 
 }
 
 // changesOf notes when a run's changes are no longer in the workspace.
-func (u *ui) changesOf(r traces.Run) (supervisor.Diff, error) {
+func (u *ui) changesOf(r traces.Run) (undo.Diff, error) {
 	diff, err := u.backend.Diff(r.ID)
-	if redo, _ := u.backend.Redo(r.ID, supervisor.UndoOptions{DryRun: true}); len(redo.Files)+redo.Withheld+len(redo.Conflicts) > 0 {
+	if redo, _ := u.backend.Redo(r.ID, undo.Options{DryRun: true}); len(redo.Files)+redo.Withheld+len(redo.Conflicts) > 0 {
 		diff.Notes = append(diff.Notes, "This run has been undone; /redo puts its changes back.")
 	}
 	return diff, err
@@ -124,7 +124,7 @@ func (u *ui) openDiff(r traces.Run) tea.Cmd {
 	})
 }
 
-func (u *ui) drawChanges(diff supervisor.Diff, width int) (lines []string) {
+func (u *ui) drawChanges(diff undo.Diff, width int) (lines []string) {
 	t := u.theme
 	if lines = u.drawNotes(width, diff.Notes...); len(lines) > 0 {
 		lines = append(lines, "")

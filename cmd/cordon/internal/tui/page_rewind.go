@@ -11,6 +11,7 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/render"
 	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/undo"
 )
 
 // quotedLines is how much of a message the question shows, so that the paths stay in view.
@@ -77,7 +78,7 @@ func (u *ui) openRewind(m supervisor.Message, number, count int) tea.Cmd {
 		verb:     "rewind", message: m.Text,
 		promise: fmt.Sprintf("This takes %s out of the conversation, with all that followed, and gives you this one to edit:", plain.Count(count-number+1, "message")),
 		news:    "Rewound: %s changed. /redo takes this back, until you send a message.",
-		do:      func(dryRun bool) (supervisor.UndoReport, error) { return u.backend.Rewind(m.Run, dryRun) },
+		do:      func(dryRun bool) (undo.Report, error) { return u.backend.Rewind(m.Run, dryRun) },
 	})
 }
 
@@ -95,7 +96,7 @@ type rewindPage struct {
 	*textPage
 	// news is the format of the final message, which takes the number of paths.
 	verb, promise, message, news string
-	do                           func(dryRun bool) (supervisor.UndoReport, error)
+	do                           func(dryRun bool) (undo.Report, error)
 }
 
 func (u *ui) openRewindPage(p *rewindPage) tea.Cmd {
@@ -113,7 +114,7 @@ func (u *ui) openRewindPage(p *rewindPage) tea.Cmd {
 	})
 }
 
-func (p *rewindPage) drawPlan(u *ui, plan supervisor.UndoReport, width int) []string {
+func (p *rewindPage) drawPlan(u *ui, plan undo.Report, width int) []string {
 	lines := append(render.Wrap(p.promise, width), "")
 	if p.message != "" {
 		quoted := render.Wrap(head(p.message, quotedLines*4*width), width-2)
@@ -130,7 +131,7 @@ func (p *rewindPage) drawPlan(u *ui, plan supervisor.UndoReport, width int) []st
 }
 
 // refuse says why the conversation stays where it is.
-func (p *rewindPage) refuse(u *ui, report supervisor.UndoReport, err error) {
+func (p *rewindPage) refuse(u *ui, report undo.Report, err error) {
 	why := "The files and the conversation stay as they are, since other work on these paths would be lost. Resolve the conflicts, and try again."
 	if err != nil {
 		why = "The conversation stays as it is: " + err.Error()

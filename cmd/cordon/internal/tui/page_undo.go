@@ -9,7 +9,7 @@ import (
 
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/render"
-	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/undo"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -18,7 +18,7 @@ type undoPage struct {
 	*textPage
 	run  traces.Run
 	verb string
-	diff supervisor.Diff
+	diff undo.Diff
 	// all takes the run's subagents too.
 	all bool
 }
@@ -33,7 +33,7 @@ func (u *ui) openUndo(r traces.Run, verb string, all bool) tea.Cmd {
 			changes = u.backend.DiffAll
 		}
 		diff, _ := changes(r.ID) // Planning the undo reports any error that matters.
-		plan, err := u.reverseRun(r, verb, supervisor.UndoOptions{DryRun: true, All: all})
+		plan, err := u.reverseRun(r, verb, undo.Options{DryRun: true, All: all})
 		return func() tea.Cmd {
 			p.diff, p.diff.Notes = diff, nil
 			if err != nil {
@@ -64,7 +64,7 @@ func (p *undoPage) perform(u *ui, skipConflicts bool) tea.Cmd {
 	p.actions, p.working = nil, true
 	p.showMessage("Working…")
 	return p.fetch(func() func() tea.Cmd {
-		report, err := u.reverseRun(p.run, p.verb, supervisor.UndoOptions{SkipConflicts: skipConflicts, All: p.all})
+		report, err := u.reverseRun(p.run, p.verb, undo.Options{SkipConflicts: skipConflicts, All: p.all})
 		return func() tea.Cmd {
 			p.working = false
 			news := "Nothing was changed."
@@ -96,11 +96,11 @@ func (u *ui) showOnTopPage(news string) {
 	}
 }
 
-func (p *undoPage) drawReport(u *ui, report supervisor.UndoReport, lead string, width int) []string {
+func (p *undoPage) drawReport(u *ui, report undo.Report, lead string, width int) []string {
 	return slices.Concat(u.drawReport(report, lead, width), []string{"", u.theme.Dim.Render("What the run did:"), ""}, u.drawChanges(p.diff, width))
 }
 
-func (u *ui) drawReport(report supervisor.UndoReport, lead string, width int) (lines []string) {
+func (u *ui) drawReport(report undo.Report, lead string, width int) (lines []string) {
 	t := u.theme
 	if len(report.Files) > 0 {
 		lines = append(lines, lead+" "+plain.Count(len(report.Files), "path")+":")

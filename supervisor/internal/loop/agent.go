@@ -1,0 +1,155 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/supervisor/internal/history"
+	"github.com/cordon/cordon/supervisor/internal/run"
+	"github.com/cordon/cordon/supervisor/internal/tool/agenttool"
+	"github.com/cordon/cordon/supervisor/internal/tool/filetool"
+	"github.com/cordon/cordon/supervisor/internal/tool/gittool"
+	"github.com/cordon/cordon/supervisor/internal/tool/mcptool"
+	"github.com/cordon/cordon/supervisor/internal/tool/shelltool"
+	"github.com/cordon/cordon/supervisor/model"
+)
+
+// answerAgain goes with the results of background subagents that a final answer did not wait for.
+const answerAgain = "[From Cordon, not from the user: you answered before your background subagents had reported, so that answer " +
+	"was held back. Their results follow. Go on, or give your whole final answer again.]"
+
+// Agent is a run whose calls a model makes.
+type Agent struct {
+	Run *run.Run
+	// Missing, if set, says what the agent still has to deliver through a tool. The run ends as soon as that is nil.
+	Missing func() error
+
+	team   *Team
+	def    agents.Definition
+	client *client
+	memory *memory
+	// compactedSize is the history's size after the last compaction.
+	compactedSize int
+
+	files     *filetool.Files
+	shell     *shelltool.Shell
+	subagents *agenttool.Subagents
+	mcp       *mcptool.Client
+}
+
+// Perform adds every family of tools to the run, and performs it. Its rights say which tools it can call.
+func (a *Agent) Perform(ctx context.Context, work func(context.Context) error) (run.Outcome, error) {
+	r, s := a.Run, a.team.session
+	if a.memory.seen == nil {
+		a.memory.seen = history.NewSeen()
+	}
+	// What these start ends in this order: subagents, background commands, servers.
+	a.subagents = agenttool.Add(r, &a.team.Slots, a.team.agentNames(), func(call, agent, task string) (agenttool.Child, error) {
+		return a.team.delegate(r, call, agent, task)
+	})
+	a.shell = shelltool.Add(r)
+	a.mcp = s.servers.Add(r)
+	a.files = filetool.Add(r, a.memory.seen)
+	gittool.Add(r)
+	s.index.Web.Add(r)
+	s.index.Add(r)
+	return r.Perform(ctx, work)
+}
+
+// AsChild returns the agent as its caller starts it.
+func (a *Agent) AsChild() agenttool.Child {
+	return agenttool.Child{Run: a.Run, Perform: func(ctx context.Context) (run.Outcome, error) { return a.Perform(ctx, a.converse) }}
+}
+
+// converse is the loop of every agent. A refusal is a result for the model to read; an error ends the run.
+func (a *Agent) converse(ctx context.Context) error {
+	if err := a.memory.open(); err != nil {
+		return err
+	}
+	if err := a.loadContext(ctx); err != nil {
+		return err
+	}
+	request := model.Request{Agent: a.def.Name, System: run.Mask(a.Run, a.systemPrompt()), Tools: a.Run.Offer()}
+	served, err := a.mcp.Offer(ctx)
+	if err != nil {
+		return err
+	}
+	request.Tools = append(request.Tools, served...)
+	for range a.maxTurns() {
+		reply, err := a.ask(ctx, request)
+		if err != nil {
+			return err
+		}
+		if err := checkReply(reply); err != nil || len(reply.Calls) == 0 && a.subagents.Due() == "" {
+			if err == nil && a.Missing != nil {
+				return a.Missing()
+			}
+			return err
+		}
+		if err := a.respond(ctx, reply.Calls); err != nil || a.Missing != nil && a.Missing() == nil {
+			return err
+		}
+	}
+	return run.IncompleteError(fmt.Sprintf("reached the limit of %d turns (--max-turns)", a.maxTurns()))
+}
+
+// respond serves a reply's calls. A reply with none came before the background subagents'
+// results, and waits for all of them, so that it costs only one more turn.
+func (a *Agent) respond(ctx context.Context, calls []model.Call) (err error) {
+	next := model.Message{Role: model.ToolResults}
+	if len(calls) == 0 {
+		a.subagents.AwaitAll(ctx)
+		next, err = model.Message{Role: model.User, Text: answerAgain}, ctx.Err()
+	} else {
+		a.files.NewTurn()
+		next.Results, err = a.Run.Serve(ctx, calls)
+	}
+	if err != nil {
+		return err
+	}
+	reports, err := a.subagents.Collect()
+	if err != nil {
+		return err
+	}
+	*lastText(&next) += reports
+	return a.memory.withNotices(&next, func() error { return a.memory.remember(next, 0) })
+}
+
+// ask takes one turn of the model, and has it in the history before any of its calls can run.
+func (a *Agent) ask(ctx context.Context, request model.Request) (model.Reply, error) {
+	if err := cmp.Or(ctx.Err(), a.team.budget.check(a.Run.Limits)); err != nil {
+		return model.Reply{}, err
+	}
+	reply, err := a.askWithinContext(ctx, request)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	if strings.TrimSpace(reply.Text) != "" {
+		a.Run.Answer = reply.Text
+	}
+	return reply, a.memory.rememberReply(reply)
+}
+
+// checkReply rejects a reply that is neither a whole answer nor a whole set of calls.
+func checkReply(reply model.Reply) error {
+	switch {
+	case reply.Stop == model.CutOff:
+		return run.IncompleteError("the model's reply was cut off at its length limit, and no tool call in it was run")
+	case reply.Stop == model.Refused:
+		return run.IncompleteError("the model refused to answer")
+	case len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == "":
+		return run.IncompleteError("the model's reply was empty")
+	}
+	return nil
+}
+
+// maxTurns is the session's limit, which a definition can only lower.
+func (a *Agent) maxTurns() int {
+	if a.def.MaxTurns > 0 {
+		return min(a.def.MaxTurns, a.Run.Limits.Turns)
+	}
+	return a.Run.Limits.Turns
+}

@@ -1,0 +1,240 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/traces"
+)
+
+// Approver asks the user about one action. Requests come one at a time, in the
+// order that they arose, and ctx ends when the run that asks is stopped.
+// An error means that nobody could be asked, and allows nothing.
+type Approver func(ctx context.Context, request ApprovalRequest) (Answer, error)
+
+// ApprovalRequest is an action that waits for the user. Its text comes from a model or a repository, unescaped.
+type ApprovalRequest struct {
+	Run, Agent, Tool string
+	// Command is set for a shell call, and Diff for a write or an edit.
+	Command, Diff string
+	// Paths holds the file to be changed, or those that a command tried to write while it ran read-only.
+	Paths []string
+	// Host is set for a connection, as HOST:PORT.
+	Host string
+	// URL is set, with Host, for a request of a web tool.
+	URL string
+	// ReadOnly marks a command that cannot change the workspace even when it is allowed.
+	ReadOnly bool
+	// Why is set when an ask rule is the cause.
+	Why string
+	// Rule is what an answer wider than Once allows, and Widest the widest answer on offer.
+	Rule   policy.Rule
+	Widest Scope
+}
+
+// Scope is how long an approval lasts.
+type Scope int
+
+// The scopes, the narrowest first.
+const (
+	Once    Scope = iota
+	ThisRun       // for the run that asked, and not its parent, children or siblings
+	Saved         // for that run and all that start later in the project
+)
+
+func (s Scope) String() string {
+	switch s {
+	case ThisRun:
+		return "run"
+	case Saved:
+		return "saved"
+	default:
+		return "once"
+	}
+}
+
+// Answer is the user's decision. The Reason for a denial goes to the model.
+type Answer struct {
+	Allow bool
+	// Scope is cut down to the request's Widest.
+	Scope  Scope
+	Reason string
+}
+
+// approvalQueue is a line in which each asker waits for the one ahead of it.
+type approvalQueue struct {
+	mu   sync.Mutex
+	last chan struct{}
+}
+
+// wait returns at the head of the line, with the function that leaves it.
+func (q *approvalQueue) wait(ctx context.Context) (leave func(), err error) {
+	mine := make(chan struct{})
+	q.mu.Lock()
+	ahead := q.last
+	q.last = mine
+	q.mu.Unlock()
+	if ahead != nil {
+		select {
+		case <-ahead:
+		case <-ctx.Done():
+			// Those behind must still wait for the one ahead.
+			go func() { <-ahead; close(mine) }()
+			return nil, ctx.Err()
+		}
+	}
+	return func() { close(mine) }, nil
+}
+
+func (s *Session) askUser(ctx context.Context, request ApprovalRequest) (Answer, error) {
+	if s.Approver == nil {
+		return Answer{}, errors.New("there is nobody to ask")
+	}
+	if !s.ApproverQueues {
+		leave, err := s.approvals.wait(ctx)
+		if err != nil {
+			return Answer{}, err
+		}
+		defer leave()
+	}
+	// The user should see what led to a question before the question.
+	s.Events.Flush(ctx)
+	if err := ctx.Err(); err != nil {
+		return Answer{}, err
+	}
+	answer, err := s.Approver(ctx, request)
+	if err != nil {
+		return Answer{}, fmt.Errorf("the user could not be asked (%w)", err)
+	}
+	return answer, nil
+}
+
+// ruleList holds allow rules that were given at a prompt.
+type ruleList struct {
+	mu    sync.Mutex
+	rules []policy.Rule
+}
+
+func (g *ruleList) add(rule policy.Rule) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.rules = append(g.rules, rule)
+}
+
+func (g *ruleList) list() []policy.Rule {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Clip(g.rules)
+}
+
+// Approvals asks the user on a run's behalf, and keeps what the answers grant to it.
+type Approvals struct {
+	run     *Run
+	granted ruleList
+}
+
+// Rights returns the run's rights, with what the user has granted it so far.
+func (a *Approvals) Rights() policy.Rights {
+	rights := a.run.Rights
+	rights.Granted = a.granted.list()
+	return rights
+}
+
+// ask gets an answer, records it, and keeps what it grants.
+func (a *Approvals) ask(ctx context.Context, call string, d policy.Decision, request ApprovalRequest) (denial string, err error) {
+	request = a.offer(d, request)
+	answer, unanswered := a.run.Session.askUser(ctx, request)
+	approval := traces.Approval{Call: call, By: "nobody", Paths: request.Paths, Host: request.Host}
+	switch {
+	case ctx.Err() != nil:
+		approval.Reason = "the run ended before an answer came"
+		return "Not done: " + approval.Reason + ".", a.run.Trace.Record(approval)
+	case unanswered != nil:
+		approval.Reason = unanswered.Error()
+		a.run.MarkIncomplete(fmt.Sprintf("nobody could be asked: %.600s", d.Reason))
+		return fmt.Sprintf("Denied, since %s: %s. Do not try it again; do what you can without it, and say what is left.",
+			unanswered, d.Reason), a.run.Trace.Record(approval)
+	}
+	approval.By, approval.Allowed, approval.Reason = "user", answer.Allow, answer.Reason
+	if !answer.Allow {
+		return answer.denial(), a.run.Trace.Record(approval)
+	}
+	scope := min(max(answer.Scope, Once), request.Widest)
+	if approval.Scope = scope.String(); scope == Once {
+		return "", a.run.Trace.Record(approval)
+	}
+	approval.Rules = []string{request.Rule.String()}
+	if err := a.run.Trace.Record(approval); err != nil {
+		return "", err
+	}
+	return "", a.keep(request.Rule, scope)
+}
+
+// offer completes a request with who asks, and which answers are open.
+func (a *Approvals) offer(d policy.Decision, request ApprovalRequest) ApprovalRequest {
+	request.Run, request.Agent, request.Rule, request.ReadOnly = a.run.ID, a.run.Agent, d.Grant, !d.Write
+	if d.ByAskRule {
+		request.Why = d.Reason
+	}
+	switch rule := d.Grant; {
+	case rule == policy.Rule{}:
+	// A saved rule would lose to the ask rule, and must not put a secret in a file.
+	case d.ByAskRule, a.run.SaveRule == nil, !rule.Valid(), Mask(a.run, rule.Pattern) != rule.Pattern:
+		request.Widest = ThisRun
+	default:
+		request.Widest = Saved
+	}
+	return request
+}
+
+func (a *Approvals) keep(rule policy.Rule, scope Scope) error {
+	a.granted.add(rule)
+	if scope != Saved {
+		return nil
+	}
+	if err := a.run.SaveRule(rule); err != nil {
+		return a.run.Trace.Record(traces.Notice{Text: "the rule could not be saved, so it holds for this run only: " + err.Error()})
+	}
+	a.run.Session.saved.add(rule)
+	return nil
+}
+
+func (a Answer) denial() string {
+	if a.Reason != "" {
+		return "Denied by the user, who said: " + a.Reason
+	}
+	return "Denied by the user. Do not try to get the same effect another way."
+}
+
+// HostGuard returns what applies the deny and ask rules to the run's connections.
+func (a *Approvals) HostGuard() func(context.Context, string) error {
+	// Clients connect many times at once and retry, so questions come one at a time and a denial lasts.
+	var asking sync.Mutex
+	denied := map[string]bool{}
+	return func(ctx context.Context, authority string) error {
+		d := policy.DecideHost(a.run.Rights, authority)
+		switch d.Verdict {
+		case policy.Allow:
+			return nil
+		case policy.Deny:
+			return errors.New(d.Reason)
+		}
+		asking.Lock()
+		defer asking.Unlock()
+		if slices.Contains(a.granted.list(), d.Grant) {
+			return nil
+		}
+		if denied[authority] {
+			return fmt.Errorf("denied earlier in this run: %s", d.Reason)
+		}
+		denial, err := a.ask(ctx, "", d, ApprovalRequest{Tool: "connect", Host: authority})
+		if denied[authority] = denial != ""; denial != "" {
+			return errors.New(denial)
+		}
+		return err
+	}
+}

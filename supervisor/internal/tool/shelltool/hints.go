@@ -1,0 +1,82 @@
+package shelltool
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/internal/run"
+)
+
+const (
+	maxHints = 3
+	// maxCandidates bounds the paths looked up for one command.
+	maxCandidates = 500
+)
+
+var (
+	deniedLine = regexp.MustCompile(`(?im)^.*(?:permission denied|EACCES).*$`)
+	// A container has nothing at most closed paths.
+	deniedOrAbsentLine = regexp.MustCompile(`(?im)^.*(?:permission denied|EACCES|no such file|ENOENT).*$`)
+	// A path is tried with spaces, as between quotes or colons, and then without.
+	pathShapes = []*regexp.Regexp{
+		regexp.MustCompile("[^:'\"`‘’]+"),
+		regexp.MustCompile("[^\\s:'\"`‘’()\\[\\],=]+"),
+	}
+)
+
+// readHints guesses at reads that Landlock denied, which nobody can see: the output
+// must show a permission error on a path that exists and is closed.
+func readHints(r *run.Run, output string, command sandbox.Command, refused []sandbox.Refusal) (hints []string) {
+	seen := map[string]bool{}
+	for _, refusal := range refused {
+		seen[resolve(r.Project.Root, refusal.Target)] = true // its cause is known
+	}
+	dir := resolve(r.Project.Root, command.Dir)
+	lines, symptom := deniedLine, "permission was denied"
+	if sandbox.FeaturesOf(r.Box.Enforcement().Backend).Container {
+		lines, symptom = deniedOrAbsentLine, "it could not be opened"
+	}
+	for _, name := range namesIn(lines, output) {
+		path := resolve(dir, name)
+		if seen[path] || len(hints) == maxHints {
+			continue
+		}
+		seen[path] = true
+		if _, err := os.Lstat(path); err != nil || !r.Box.Closed(path) {
+			continue
+		}
+		r.Trace.NoteClosed(path)
+		if rule, found := policy.MatchPath(r.Rules, r.Workspace.Root(), r.Workspace.Resolve(path)); found && rule.Verdict == policy.Deny {
+			hints = append(hints, fmt.Sprintf("%q is closed by the deny rule %q", path, rule))
+		} else if real, err := filepath.EvalSymlinks(path); err == nil && !policy.Within(real, r.Project.Root) {
+			hints = append(hints, fmt.Sprintf("%q is closed in the sandbox, which is probably why %s; --allow-read opens a path", path, symptom))
+		} else if !command.Write {
+			hints = append(hints, fmt.Sprintf("%q is closed as a secret, which is probably why permission was denied; --secret '!NAME' exempts a name", path))
+		}
+	}
+	return hints
+}
+
+func namesIn(lines *regexp.Regexp, output string) (names []string) {
+	for _, line := range lines.FindAllString(output, maxCandidates) {
+		for _, shape := range pathShapes {
+			for _, name := range shape.FindAllString(line, maxCandidates-len(names)) {
+				names = append(names, strings.TrimSpace(name))
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" || name == "/" })
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}

@@ -1,0 +1,192 @@
+// Package shelltool is the tools that run commands, in the foreground and as background jobs. Every command
+// runs in the run's box; outside it, the package only looks whether a path exists, to explain a denial.
+package shelltool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/internal/run"
+	"github.com/cordon/cordon/supervisor/internal/tool"
+)
+
+const (
+	defaultTimeout = 300
+	// maxCommand is what Linux takes as one argument of a program.
+	maxCommand = 128<<10 - 1
+)
+
+// MaxJobs bounds the background commands that one run has going at once.
+const MaxJobs = 16
+
+var jobID = tool.Param{Name: "id", Kind: tool.Text, Required: true, About: `The id that shell_bg gave, such as "bg1".`}
+
+var shell = tool.Spec{
+	Name: "shell",
+	About: "Run a bash command in the sandbox, and get its output and errors together, with its exit code. Each call " +
+		"starts afresh in the workspace: cd and variables do not carry over. There is no terminal, no input and no " +
+		"network. $TMPDIR is writable scratch space that lasts for your run. Long output keeps its start and its end. " +
+		"To read, list or search files, prefer the file tools.",
+	ReadOnly: " The workspace is read-only: a command that would change it is refused.",
+	Writing: " A command that only reads runs at once. One that changes the workspace may need the user's approval. " +
+		"Git's configuration and hooks, and agent and editor configuration, can never be changed.",
+	Params: []tool.Param{
+		{Name: "command", Kind: tool.Text, Required: true, About: "The command line. It may span several lines."},
+		{Name: "timeout", Kind: tool.Integer, Max: tool.MaxSeconds,
+			About: "Seconds after which the command and all that it started are killed. Default: 300. At most 3600."},
+		{Name: "write", Kind: tool.Boolean, Writing: true,
+			About: "Set true if the command is meant to change the workspace, as a formatter, a code generator or a build " +
+				"into the workspace is. Without it, such a command may be run read-only and change nothing."},
+	},
+}
+
+var shellBackground = tool.Spec{
+	Name: "shell_bg",
+	About: fmt.Sprintf("Start a bash command that keeps running while you go on, such as a server or a long build, and get "+
+		"its id: bg1, bg2 and so on. It is confined and approved like a shell call. Do not end it with &. Your later "+
+		"commands can reach it on localhost. It is killed when you give your final answer. At most %d run at once.", MaxJobs),
+	Params: []tool.Param{
+		{Name: "command", Kind: tool.Text, Required: true, About: "The command line. It may span several lines."},
+		{Name: "write", Kind: tool.Boolean, Writing: true,
+			About: "Set true if the command is meant to change the workspace. One that starts read-only stays read-only."},
+	},
+}
+
+var shellRead = tool.Spec{
+	Name:  "shell_read",
+	About: "Get what a background command has printed since you last read it, and its exit code if it has ended.",
+	Params: []tool.Param{
+		jobID,
+		{Name: "wait", Kind: tool.Integer, Max: tool.MaxSeconds,
+			About: "The most seconds to wait for something new: output, or the command's end. Default: no wait. At most 3600."},
+	},
+}
+
+var shellKill = tool.Spec{
+	Name:   "shell_kill",
+	About:  "Kill a background command and all that it started, and get its unread output.",
+	Params: []tool.Param{jobID},
+}
+
+type commandArgs struct {
+	Command string     `json:"command"`
+	Seconds tool.Whole `json:"timeout"`
+	Write   bool       `json:"write"`
+}
+
+func (a commandArgs) Check() error {
+	if err := tool.CheckNUL(a.Command); err != nil || len(a.Command) <= maxCommand {
+		return err
+	}
+	return fmt.Errorf("the command has %d bytes and the limit is %d; split it up", len(a.Command), maxCommand)
+}
+
+func (a commandArgs) timeout() time.Duration {
+	return time.Duration(cmp.Or(a.Seconds, defaultTimeout)) * time.Second
+}
+
+func (a commandArgs) class() policy.Class {
+	if a.Write {
+		return policy.Write
+	}
+	return policy.Classify(a.Command)
+}
+
+type jobArgs struct {
+	ID   string     `json:"id"`
+	Wait tool.Whole `json:"wait"`
+}
+
+// Shell is the command tools of one run. Only the goroutine that serves its calls uses it.
+type Shell struct {
+	// TryReadOnly leaves a read-only run's commands to the kernel, even those that plainly write.
+	TryReadOnly bool
+
+	run  *run.Run
+	jobs []*job
+}
+
+// Add gives a run the command tools. Its background commands end with it.
+func Add(r *run.Run) *Shell {
+	s := &Shell{run: r}
+	r.Add(run.NewTool(shell, s.prepare), run.NewTool(shellBackground, s.prepareJob), run.NewTool(shellRead, s.prepareRead), run.NewTool(shellKill, s.prepareRead))
+	r.OnEnd(s.endJobs)
+	return s
+}
+
+// prepare describes a command. An unknown one that fails read-only after refused writes is tried again, with those paths.
+func (s *Shell) prepare(c *run.Call, a commandArgs) (run.Action, error) {
+	class := a.class()
+	if s.TryReadOnly && class == policy.Write && !a.Write && s.run.Rights.Tools.Tier() == policy.ReadOnly {
+		class = policy.Unknown
+	}
+	var ended sandbox.Result
+	action := run.Action{
+		Needs: policy.Call{Command: a.Command, Class: class},
+		Preview: func(_ context.Context, question *run.ApprovalRequest) run.Result {
+			question.Paths = refusedWrites(ended)
+			refusal := tool.CheckMasks("", a.Command)
+			return run.Result{Output: refusal, Failed: refusal != ""}
+		},
+		Do: func(ctx context.Context) (result run.Result) {
+			result, ended, _ = Command(ctx, c, sandbox.Command{Args: sandbox.Shell(a.Command), Timeout: a.timeout()})
+			return result
+		},
+	}
+	again := action
+	again.Needs.Retry = true
+	again.Denied = func(denial string) run.Result {
+		return run.Failure(denial + "\n\nThe command had first run read-only, with this result:\n" + c.Earlier())
+	}
+	action.Retry = func() *run.Action {
+		if class != policy.Unknown || c.Decision().Write || ended.ExitCode == 0 || len(refusedWrites(ended)) == 0 {
+			return nil
+		}
+		return &again
+	}
+	return action, nil
+}
+
+// Command runs a call's command in the box, and reports the output so far even if it was cut short.
+// The command's own writers, if any, get its bytes unmasked.
+func Command(ctx context.Context, c *run.Call, command sandbox.Command) (report run.Result, result sandbox.Result, hints []string) {
+	r := c.Run
+	output := tool.NewOutput(r.Limits.ResultBytes)
+	stdout, stderr := r.Secrets.Writer(output), r.Secrets.Writer(output)
+	command.ID, command.Write, command.Approved = c.ID, c.Decision().Write, c.Decision().Approved
+	command.Stdout = io.MultiWriter(stdout, cmp.Or(command.Stdout, io.Discard))
+	if command.Stderr != nil {
+		command.Stderr = io.MultiWriter(stderr, command.Stderr)
+	}
+	result, err := r.Box.Run(ctx, command)
+	cut := err != nil || result.Limit != ""
+	stdout.Flush(cut)
+	stderr.Flush(cut)
+	hints = readHints(r, output.String(), command, result.Refused)
+	report = run.Result{
+		Output: tool.Report(output, run.Mask(r, result), err, hints...), Failed: cut || result.ExitCode != 0,
+		Changed: result.Changed, Refused: run.Refusals(result.Refused), Limit: result.Limit,
+	}
+	if c.Abort(run.BoxFailure(ctx, err)) == nil {
+		report.ExitCode = &result.ExitCode
+	}
+	return report, result, hints
+}
+
+// refusedWrites lists the paths that a writing command would have been allowed to change.
+func refusedWrites(result sandbox.Result) []string {
+	var paths []string
+	for _, refusal := range result.Refused {
+		if refusal.Kind == "write" {
+			paths = append(paths, refusal.Target)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

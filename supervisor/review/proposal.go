@@ -1,0 +1,128 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/internal/git"
+	"github.com/cordon/cordon/supervisor/internal/loop"
+	"github.com/cordon/cordon/supervisor/internal/run"
+	"github.com/cordon/cordon/supervisor/internal/tool/gittool"
+	"github.com/cordon/cordon/traces"
+)
+
+// Query says which change to read.
+type Query struct {
+	// Base names the commit that the change is to be merged into.
+	Base string
+	// Uncommitted adds the work on disk, except for untracked files that the base ignores or that are among Outputs.
+	Uncommitted bool
+	Outputs     []fs.FileInfo
+	// FromBase picks the files to read from the base commit.
+	FromBase func(path string) bool
+}
+
+// Proposal is a change that awaits review.
+type Proposal struct {
+	// Base, MergeBase and Head are commit ids.
+	Base, MergeBase, Head string
+	// Upstream names the branch that stood in for a base that is behind it.
+	Upstream string
+	Files    []ProposedFile
+	// BaseFiles holds what FromBase picked, and what links among those lead to.
+	BaseFiles []BaseFile
+	session   string
+}
+
+// BaseFile is a file of the base commit. The Text of a link is its target.
+type BaseFile struct {
+	Path, Text string
+	Link       bool
+}
+
+// ProposedFile is the change to one file.
+type ProposedFile struct {
+	// From is the old path of a file that was renamed.
+	Path, From string
+	Deleted    bool
+	// Diff is in the unified format, whatever the file holds and its attributes say.
+	Diff string
+	// Withheld says why no reviewer may be given Diff, which is then a part of it at most.
+	Withheld string
+}
+
+// ReadProposal reads the change since the merge base, as a traced read-only run. Git runs only in its sandbox.
+// At the time limit, the error matches context.DeadlineExceeded.
+func ReadProposal(ctx context.Context, session *supervisor.Session, query Query) (Proposal, error) {
+	runs := (*loop.Session)(session).Runs()
+	defer runs.Events.Flush(context.WithoutCancel(ctx))
+	ctx, cancel := runs.WithTimeLimit(ctx)
+	defer cancel()
+	r := runs.NewUserRun("review-diff", "read the change since "+query.Base, policy.Tools{"git_diff"})
+	p := Proposal{session: r.Session.ID}
+	outcome, err := r.Perform(ctx, func(ctx context.Context) error {
+		step := run.Step{ID: "diff", Tool: "git_diff", Arguments: map[string]string{"ref": query.Base}, Reason: stepReason}
+		return r.Step(ctx, step, func(c *run.Call) run.Result {
+			err := readProposal(ctx, r, query, &p)
+			if errors.As(err, new(git.NoSpan)) {
+				err = run.Usagef("%w", err)
+			}
+			if c.Abort(err) != nil {
+				return run.Failure(err.Error())
+			}
+			return run.Result{Output: fmt.Sprintf("base %s, merge base %s, head %s, changed files: %d", p.Base, p.MergeBase, p.Head, len(p.Files))}
+		})
+	})
+	if err == nil && outcome.Status != traces.Done {
+		err = fmt.Errorf("%s: %w", outcome.Reason, ctx.Err())
+	}
+	return p, err
+}
+
+func readProposal(ctx context.Context, r *run.Run, query Query, p *Proposal) error {
+	sh := git.Shell(func(ctx context.Context, c git.Command) error { return gitScript(ctx, r, c) })
+	span, err := sh.FindSpan(ctx, query.Base)
+	if err != nil {
+		return err
+	}
+	p.Base, p.MergeBase, p.Head, p.Upstream = span.Base, span.MergeBase, span.Head, span.Upstream
+	tree, err := sh.Tree(ctx, span.Base)
+	if err != nil {
+		return err
+	}
+	blobs, err := sh.Read(ctx, tree, query.FromBase)
+	if err != nil {
+		return err
+	}
+	for _, b := range blobs {
+		p.BaseFiles = append(p.BaseFiles, BaseFile{Path: b.Path, Text: b.Text, Link: b.Link})
+	}
+	p.Files, err = checkout{run: r, query: query, sh: sh}.read(ctx, span.MergeBase, span.Head, tree)
+	// Of two entries for one path, the first is the one that is withheld.
+	slices.SortStableFunc(p.Files, func(a, b ProposedFile) int { return strings.Compare(a.Path, b.Path) })
+	p.Files = slices.CompactFunc(p.Files, func(a, b ProposedFile) bool { return a.Path == b.Path })
+	return err
+}
+
+func gitScript(ctx context.Context, r *run.Run, c git.Command) error {
+	result, err := r.Box.Run(ctx, sandbox.Command{
+		Args: append([]string{"sh", "-c", c.Args[0], "sh"}, c.Args[1:]...), Timeout: gittool.Timeout,
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
+	})
+	switch {
+	case err != nil:
+		return run.BoxFailure(ctx, err)
+	case result.Limit != "":
+		return fmt.Errorf("git was killed at a limit: %s", result.Limit)
+	case result.ExitCode != 0:
+		return git.Exit(result.ExitCode)
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+// Package review reads a proposed change and has reviewers judge it, as read-only runs of a supervisor.Session.
+// Git runs only in a sandbox. Outside it, the package only looks at the workspace's files to see what changed.
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cordon/cordon/agents"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor"
+	"github.com/cordon/cordon/supervisor/internal/loop"
+	"github.com/cordon/cordon/supervisor/internal/mask"
+	"github.com/cordon/cordon/supervisor/internal/run"
+	"github.com/cordon/cordon/supervisor/internal/tool/agenttool"
+	"github.com/cordon/cordon/supervisor/internal/tool/findingstool"
+	"github.com/cordon/cordon/supervisor/model/catalogue"
+)
+
+const closedFile = "it is a secret or denied file"
+
+// Assignment is one reviewer's task.
+type Assignment struct {
+	// Agent gets at most the read-only tier, and report_findings.
+	Agent agents.Definition
+	Task  string
+	// Locate returns the text of a line that the diff shows. If it does not, a finding must name a line on disk.
+	Locate func(path string, line int) (text string, found bool)
+}
+
+// Verdict is what came of an Assignment. Its Run is empty if the reviewer never started.
+type Verdict struct {
+	supervisor.Outcome
+	// Given means that report_findings was accepted. Findings can be there without it.
+	Given    bool
+	Findings []Finding
+}
+
+// Finding is a problem at a line that exists.
+type Finding = findingstool.Finding
+
+// Redact returns a proposal's files as this session's models may see them: secret values are masked, and secret
+// and denied files withheld. It must precede any run, since the session also joins the one that read the proposal.
+func Redact(session *supervisor.Session, p Proposal) ([]ProposedFile, error) {
+	s := (*loop.Session)(session).Runs()
+	s.ID = cmp.Or(p.session, s.ID)
+	if err := s.LearnSecrets(); err != nil {
+		return nil, err
+	}
+	closed := func(path string) bool {
+		rule, ruled := policy.MatchPath(s.Rules, s.Project.Root, filepath.Join(s.Project.Root, path))
+		return path != "" && (s.SecretNames.Match(path) || ruled && rule.Verdict == policy.Deny)
+	}
+	files := slices.Clone(p.Files)
+	for i, f := range files {
+		if closed(f.Path) || closed(f.From) {
+			files[i].Diff, files[i].Withheld = "", closedFile
+		}
+	}
+	return mask.All(s.Secrets, files), nil
+}
+
+// ContextSize returns the tokens that an agent's model can hold, or zero if that is unknown.
+func ContextSize(session *supervisor.Session, agent agents.Definition) int64 {
+	s := (*loop.Session)(session)
+	entry, _ := catalogue.Lookup(cmp.Or(agent.Model, s.Next().ModelName))
+	return cmp.Or(int64(s.Runs().Limits.Context), entry.Context)
+}
+
+// Run carries out assignments in parallel, as the children of one read-only run that asks no model.
+// It returns a verdict for each, with an error too.
+func Run(ctx context.Context, session *supervisor.Session, title string, work []Assignment) ([]Verdict, error) {
+	s := (*loop.Session)(session)
+	defer s.Runs().Events.Flush(context.WithoutCancel(ctx))
+	ctx, cancel := s.Runs().WithTimeLimit(ctx)
+	defer cancel()
+	// The index asks an embedding service, and holds pages and files from outside the repository.
+	offline := slices.DeleteFunc(policy.TierTools(policy.ReadOnly).Offline(), func(tool string) bool { return tool == policy.VectorSearch })
+	p := &panel{team: s.NewTeam()}
+	p.run = p.team.NewRun("review", title, append(offline, policy.RunAgent))
+	verdicts := make([]Verdict, len(work))
+	outcome, err := p.run.Perform(ctx, func(ctx context.Context) error { return p.assign(ctx, work, verdicts) })
+	for i := range verdicts {
+		if v := &verdicts[i]; v.Run == "" {
+			v.Reason = cmp.Or(v.Reason, outcome.Reason)
+		}
+	}
+	return run.Mask(p.run, verdicts), err
+}
+
+// stepReason is in the trace of each call that a review makes by itself.
+const stepReason = "a step of the review"
+
+// panel is the run of a review, and its reviewers.
+type panel struct {
+	run       *run.Run
+	team      *loop.Team
+	reviewers errgroup.Group
+}
+
+func (p *panel) assign(ctx context.Context, work []Assignment, verdicts []Verdict) (err error) {
+	for i := 0; i < len(work) && err == nil && ctx.Err() == nil; i++ {
+		if limit := p.run.Limits.Dispatches; i >= limit {
+			verdicts[i].Reason = fmt.Sprintf("reached the limit of %d runs for one review (--max-dispatches)", limit)
+			p.run.MarkIncomplete(verdicts[i].Reason)
+			continue
+		}
+		err = p.start(ctx, fmt.Sprint("review_", i+1), work[i], &verdicts[i])
+	}
+	return cmp.Or(err, p.reviewers.Wait(), ctx.Err())
+}
+
+func (p *panel) start(ctx context.Context, id string, a Assignment, verdict *Verdict) error {
+	reviewer, err := p.team.NewChild(p.run, id, a.Agent, a.Task)
+	if err != nil {
+		return err
+	}
+	reported := findingstool.Add(reviewer.Run, a.Locate)
+	reviewer.Missing = reported.Missing
+	slot, dispatched := p.team.Slots.Join(ctx, reviewer.Run.ID), false
+	if slot.Wait() {
+		step := run.Step{ID: id, Tool: policy.RunAgent, Arguments: map[string]string{"agent": a.Agent.Name}, Reason: stepReason, Pending: &p.reviewers}
+		err = p.run.Step(ctx, step, func(c *run.Call) run.Result {
+			dispatched = true
+			return agenttool.Dispatch(c, reviewer.AsChild(), slot, func(outcome run.Outcome) {
+				if *verdict = (Verdict{Outcome: outcome, Given: reported.Given, Findings: reported.Findings}); !verdict.Given {
+					p.run.MarkIncomplete("a reviewer gave no verdict")
+				}
+			})
+		})
+	}
+	if !dispatched {
+		slot.Leave()
+	}
+	return err
+}
