@@ -68,7 +68,7 @@ func (w Workspace) change(ctx context.Context, input string, args ...string) err
 // userInURL matches what may be a token from the user's insteadOf settings.
 var userInURL = regexp.MustCompile(`(https?://)[^/\s]*@`)
 
-// quietly runs a command whose complaints matter only if it fails.
+// quietly runs a command whose stderr matters only if it fails.
 func (run Runner) quietly(ctx context.Context, c Command) error {
 	complaint := &bounded{limit: maxComplaint}
 	c.Stderr = complaint

@@ -72,14 +72,14 @@ func fuse(byWords, byVectors []scored) (fused []scored) {
 
 // addScaled gives a ranking's first hit the whole share, and the one at the cut-off nothing.
 func addScaled(sums map[int64]float64, list []scored, share float64) {
-	var floor float64
+	var cutoff float64
 	if len(list) >= MaxHits {
-		list, floor = list[:MaxHits], list[MaxHits-1].score
+		list, cutoff = list[:MaxHits], list[MaxHits-1].score
 	}
 	for _, s := range list {
 		scaled := 1.0
-		if span := list[0].score - floor; span > 0 {
-			scaled = max(s.score-floor, 0) / span
+		if span := list[0].score - cutoff; span > 0 {
+			scaled = max(s.score-cutoff, 0) / span
 		} else if s.score <= 0 {
 			scaled = 0
 		}

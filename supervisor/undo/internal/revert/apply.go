@@ -15,7 +15,7 @@ type Restore func(context.Context, sandbox.RestoreOp) error
 // Apply makes the plan's moves and returns what came of them, with an error too. A path that
 // has changed since the plan was made is left alone, and becomes a conflict.
 func (plan Plan) Apply(ctx context.Context, project journal.Project, restore Restore) (Plan, error) {
-	p := &planner{Request: Request{Project: project}, Plan: plan}
+	p := &planner{Plan: plan, evidence: &evidence{Request: Request{Project: project}}}
 	p.Moves, p.GitChanges = nil, nil
 	// A kept file that serves two paths, as for hard links, must stay for the second.
 	uses := map[string]int{}
@@ -60,7 +60,7 @@ func (p *planner) apply(ctx context.Context, m Move, movable bool, restore Resto
 		op.Kept = m.to.Kept()
 		err = p.restore(ctx, m, op, restore)
 	}
-	if errors.Is(err, sandbox.ErrNoSpace) && m.from.IsFile() && journal.Free(p.Project.Root)+blocks(m.from.Size) >= blocks(m.to.Size) {
+	if errors.Is(err, sandbox.ErrNoSpace) && m.from.IsFile() && journal.Free(p.evidence.Project.Root)+blocks(m.from.Size) >= blocks(m.to.Size) {
 		op.RemoveFirst = true
 		err = p.restore(ctx, m, op, restore)
 	}
@@ -72,7 +72,7 @@ func blocks(size int64) int64 { return (size + 4095) &^ 4095 }
 
 func (p *planner) restore(ctx context.Context, m Move, op sandbox.RestoreOp, restore Restore) error {
 	if m.needsContents() {
-		contents, err := p.open(m.to)
+		contents, err := p.evidence.open(m.to)
 		if err != nil {
 			return err
 		}

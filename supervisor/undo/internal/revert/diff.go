@@ -36,6 +36,9 @@ type Selection struct {
 	Paths []string
 }
 
+// differ words the changes that the evidence shows.
+type differ struct{ *evidence }
+
 // Diff returns the changes of some runs, whatever has become of them since, with those that git ignores last.
 // hidden counts the changes that were left out, by their topmost ignored path.
 // A lost copy is an error, which comes with all the differences.
@@ -45,12 +48,12 @@ func Diff(project journal.Project, runs []journal.Journal, only Selection, censo
 		return nil, nil, err
 	}
 	defer root.Close()
-	p := &planner{Request: Request{Project: project}, tree: tree{root, map[string]bool{}}}
+	df := differ{&evidence{Request: Request{Project: project}, tree: tree{root, map[string]bool{}}}}
 	paths, steps := histories(runs, nil)
-	shown, hidden := p.choose(paths, steps, only)
+	shown, hidden := df.choose(paths, steps, only)
 	for _, path := range shown {
-		for _, c := range p.netChanges(united(steps[path.name])) {
-			d, failure := p.describe(path.name, c, censor)
+		for _, c := range df.netChanges(united(steps[path.name])) {
+			d, failure := df.describe(path.name, c, censor)
 			if failure != nil && err == nil && !path.ignored {
 				err = fmt.Errorf("%s: %w", path.name, failure)
 			}
@@ -68,14 +71,14 @@ type change struct {
 
 // netChanges gives one change where the run's lines can be told from those that others wrote
 // between its steps, and otherwise one for each step.
-func (p *planner) netChanges(steps []step) (changes []change) {
+func (df differ) netChanges(steps []step) (changes []change) {
 	net, doubtful := joined(steps), false
 	for _, s := range steps {
 		doubtful = doubtful || s.Doubtful
 	}
 	if len(net) > 1 && !net[len(net)-1].Open {
 		last := version{State: net[len(net)-1].After}
-		if first, err := p.revert(last, net); err == nil && !first.Same(last.State) {
+		if first, err := df.revert(last, net); err == nil && !first.Same(last.State) {
 			return []change{{from: first, to: last, doubtful: doubtful}}
 		}
 	}
@@ -85,7 +88,7 @@ func (p *planner) netChanges(steps []step) (changes []change) {
 	return changes
 }
 
-func (p *planner) describe(path string, c change, censor Censor) (Difference, error) {
+func (df differ) describe(path string, c change, censor Censor) (Difference, error) {
 	d := Difference{Path: path, Action: action(c.from.State, c.to.State), Folder: c.from.Mode.IsDir() || c.to.Mode.IsDir()}
 	from, to := side{mode: gitMode(c.from.State)}, side{mode: gitMode(c.to.State)}
 	var err error
@@ -103,7 +106,7 @@ func (p *planner) describe(path string, c change, censor Censor) (Difference, er
 	case max(c.from.Size, c.to.Size) > maxText:
 		d.Note = fmt.Sprintf("it is larger than %d MiB, so its contents are left out", maxText>>20)
 	default:
-		err = p.fill(&d, c, censor)
+		err = df.fill(&d, c, censor)
 	}
 	if err != nil {
 		d.Note = err.Error()
@@ -114,15 +117,15 @@ func (p *planner) describe(path string, c change, censor Censor) (Difference, er
 	return d, err
 }
 
-func (p *planner) fill(d *Difference, c change, censor Censor) error {
+func (df differ) fill(d *Difference, c change, censor Censor) error {
 	// New build output has no copy, but may still lie where the run left it.
 	if c.to.IsFile() && c.to.SHA256 == "" && c.to.Unstored == "" {
-		if c.to.inWorkspace = d.Path; !p.isStill(d.Path, c.to.State) {
+		if c.to.inWorkspace = d.Path; !df.isStill(d.Path, c.to.State) {
 			return clash("git ignored it, so its contents were not copied, and it has changed since")
 		}
 	}
-	before, errBefore := p.text(c.from)
-	after, errAfter := p.text(c.to)
+	before, errBefore := df.text(c.from)
+	after, errAfter := df.text(c.to)
 	if err := errors.Join(errBefore, errAfter); err != nil {
 		return err
 	}

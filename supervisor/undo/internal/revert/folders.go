@@ -29,11 +29,11 @@ func (p *planner) fitFolders() error {
 			return err
 		}
 		// From here on, the tree answers for the folders as they will be.
-		p.tree.folders[m.Path] = placed && m.to.Mode.IsDir()
+		p.evidence.tree.folders[m.Path] = placed && m.to.Mode.IsDir()
 		if placed {
 			p.Moves = append(p.Moves, m)
 		} else {
-			p.conflict(m.Path, "its folder has been deleted, moved or replaced since", p.changersAbove(m.Path))
+			p.conflict(m.Path, "its folder has been deleted, moved or replaced since", p.evidence.changersAbove(m.Path))
 		}
 	}
 	slices.Sort(p.Kept)
@@ -44,7 +44,7 @@ func (p *planner) leavesNothingBehind(m Move, going map[string]bool) (bool, erro
 	if !m.from.Mode.IsDir() || m.to.Mode.IsDir() {
 		return true, nil
 	}
-	empty, err := p.tree.holdsOnly(m.Path, going)
+	empty, err := p.evidence.tree.holdsOnly(m.Path, going)
 	switch {
 	case empty || err != nil:
 	case m.to.Exists:
@@ -59,23 +59,23 @@ func (p *planner) hasFolder(m Move) (bool, error) {
 	if m.from.Exists || m.from.inWorkspace == "" {
 		return true, nil
 	}
-	return p.tree.isFolder(filepath.Dir(m.Path))
+	return p.evidence.tree.isFolder(filepath.Dir(m.Path))
 }
 
 // changersAbove returns the other runs' changes to the folders above a path.
-func (p *planner) changersAbove(path string) (steps []step) {
-	if p.removers == nil {
-		p.removers = map[string][]step{}
-		for _, j := range p.all {
+func (ev *evidence) changersAbove(path string) (steps []step) {
+	if ev.removers == nil {
+		ev.removers = map[string][]step{}
+		for _, j := range ev.all {
 			for _, s := range j.Steps {
-				if s.Before.Mode.IsDir() && !s.After.Mode.IsDir() && !p.includes(j.Run) {
-					p.removers[s.Path] = append(p.removers[s.Path], step{Step: s, run: j.Run})
+				if s.Before.Mode.IsDir() && !s.After.Mode.IsDir() && !ev.includes(j.Run) {
+					ev.removers[s.Path] = append(ev.removers[s.Path], step{Step: s, run: j.Run})
 				}
 			}
 		}
 	}
 	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
-		steps = append(steps, p.removers[dir]...)
+		steps = append(steps, ev.removers[dir]...)
 	}
 	return steps
 }

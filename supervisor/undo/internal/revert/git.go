@@ -22,30 +22,28 @@ import (
 
 // gitPlanner plans what becomes of git's own folders. Objects are put back and never removed.
 type gitPlanner struct {
-	*planner
-	repos *journal.Git
-	// steps holds the history of each path in a git folder that the runs changed.
-	steps map[string][]step
-	// values maps the hashes of files to their values, and present holds the objects that are known to be whole.
-	values  map[string]string
+	evidence *evidence
+	reader   *gitReader
+	repos    *journal.Git
+	// present holds the objects that are known to be whole.
 	present map[string]bool
 	// objects are those that the runs removed or damaged.
 	objects []Move
 	// removed holds the files outside git's folders that the runs began by removing, as git stash does.
 	removed map[string]bool
 
-	// The rest is made afresh by each survey.
+	// The rest is made afresh each time by inspect.
 	items         []*item
 	byPath        map[string]*item
 	folders       []string
 	sortedPacked  map[string][]string
-	restaged      map[*item][]string
 	headConflicts []Conflict
 }
 
 // planGit plans the paths in git folders, and returns the others. Call decideGit once those are planned.
 func (p *planner) planGit(paths []string, steps map[string][]step) []string {
-	g := &gitPlanner{planner: p, repos: p.Project.Git(), steps: map[string][]step{}, values: map[string]string{}, present: map[string]bool{}}
+	reader := newGitReader(p.evidence)
+	g := &gitPlanner{evidence: p.evidence, reader: reader, repos: reader.repos, present: map[string]bool{}}
 	p.git, g.removed = g, map[string]bool{}
 	return slices.DeleteFunc(paths, func(path string) bool {
 		if first := steps[path][0]; !first.InGit() {
@@ -60,15 +58,15 @@ func (p *planner) planGit(paths []string, steps map[string][]step) []string {
 			g.planObject(path, steps[path])
 		default:
 			// An index that passed for newer than it is would hide changes from git.
-			g.steps[path], p.Kinds[path] = steps[path], journal.Kind{Built: e.Kind == gitfolder.Index}
+			g.reader.steps[path], p.Kinds[path] = steps[path], journal.Kind{Built: e.Kind == gitfolder.Index}
 		}
 		return true
 	})
 }
 
 func (g *gitPlanner) planObject(path string, history []step) {
-	st, _ := g.standingOfAll(history)
-	if len(st.last) == 0 || g.Verb != Undo || st.last[0].verb != "" || !st.last[0].Before.IsFile() || g.denial(path) != "" {
+	st, _ := g.evidence.standingOfAll(history)
+	if len(st.last) == 0 || g.evidence.Verb != Undo || st.last[0].verb != "" || !st.last[0].Before.IsFile() || g.evidence.denial(path) != "" {
 		return
 	}
 	old, now := st.last[0].Before, g.repos.State(path)
@@ -78,7 +76,7 @@ func (g *gitPlanner) planObject(path string, history []step) {
 }
 
 func (p *planner) decideGit() {
-	p.git.survey(p.leavesFiles())
+	p.git.inspect(p.leavesFiles())
 	p.Conflicts = append(p.Conflicts, p.git.headConflicts...)
 	p.GitChanges, p.GitNotes = p.git.describe()
 	p.MovesGit = len(p.git.objects) > 0 || slices.ContainsFunc(p.git.items, (*item).moves)
@@ -89,20 +87,20 @@ func (p *planner) decideGit() {
 
 // leavesFiles reports whether some file is not restored that a stash may hold.
 func (p *planner) leavesFiles() bool {
-	return slices.ContainsFunc(p.Conflicts, func(c Conflict) bool { return p.git.steps[c.Path] == nil }) ||
+	return slices.ContainsFunc(p.Conflicts, func(c Conflict) bool { return p.git.reader.steps[c.Path] == nil }) ||
 		slices.ContainsFunc(p.Left, func(c Conflict) bool { return p.git.removed[c.Path] })
 }
 
-// survey looks at git's folders as they are now, and decides on each item.
-func (g *gitPlanner) survey(filesConflict bool) {
+// inspect looks at git's folders as they are now, and decides on each item.
+func (g *gitPlanner) inspect(filesConflict bool) {
 	g.items, g.folders, g.headConflicts = nil, nil, nil
-	g.byPath, g.sortedPacked, g.restaged = map[string]*item{}, map[string][]string{}, map[*item][]string{}
-	for _, path := range slices.Sorted(maps.Keys(g.steps)) {
+	g.byPath, g.sortedPacked, g.reader.restaged = map[string]*item{}, map[string][]string{}, map[*item][]string{}
+	for _, path := range slices.Sorted(maps.Keys(g.reader.steps)) {
 		e, _ := g.repos.Find(path)
 		if e.Kind == gitfolder.PackedRefs || e.Kind == gitfolder.Cache || e.Kind == gitfolder.Unfinished || !g.repos.State(e.Folder).Mode.IsDir() {
 			continue
 		}
-		if it := g.newItem(e, path, g.steps[path]); it != nil && (e.Kind != gitfolder.Lock || it.want == "") {
+		if it := g.reader.newItem(e, path, g.reader.steps[path]); it != nil && (e.Kind != gitfolder.Lock || it.want == "") {
 			g.items, g.byPath[path], g.folders = append(g.items, it), it, append(g.folders, e.Folder)
 		}
 	}
@@ -125,11 +123,11 @@ func (g *gitPlanner) packedNames(folder string) []string {
 	return g.sortedPacked[folder]
 }
 
-func (p *planner) denial(path string) string {
+func (ev *evidence) denial(path string) string {
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(p.Project.Root, path)
+		path = filepath.Join(ev.Project.Root, path)
 	}
-	if rule, ruled := policy.MatchPath(p.Rules, p.Project.Root, path); ruled && rule.Verdict == policy.Deny {
+	if rule, ruled := policy.MatchPath(ev.Rules, ev.Project.Root, path); ruled && rule.Verdict == policy.Deny {
 		return fmt.Sprintf("the deny rule %q covers it", rule)
 	}
 	return ""
@@ -153,7 +151,7 @@ func (p *planner) applyGit(ctx context.Context, restore Restore) error {
 	g.objects = nil
 	filesConflict := p.leavesFiles()
 	for try := 1; ; try++ {
-		g.survey(filesConflict)
+		g.inspect(filesConflict)
 		changes, notes := g.describe()
 		p.GitChanges, p.GitNotes = append(p.GitChanges, without(changes, p.GitChanges)...), notes
 		path, err := w.write()
@@ -242,7 +240,7 @@ func (w gitWriter) set(it *item) error {
 	case it.merged == nil && old.Exists && (it.Kind != gitfolder.Ref || old.IsFile()):
 		m.to.State = old
 	default:
-		text, err := w.contents(it, it.want)
+		text, err := w.reader.contents(it, it.want)
 		if err != nil {
 			return err
 		}

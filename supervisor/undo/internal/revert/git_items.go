@@ -56,11 +56,27 @@ func (it *item) block(why string, quiet bool) {
 	}
 }
 
+// gitReader turns the history of a path in a git folder into an item: what it meant to git before the runs, and now.
+type gitReader struct {
+	evidence *evidence
+	repos    *journal.Git
+	// steps holds the history of each path in a git folder that the runs changed.
+	steps map[string][]step
+	// values maps the hashes of files to their values.
+	values map[string]string
+	// restaged is made afresh with the items.
+	restaged map[*item][]string
+}
+
+func newGitReader(ev *evidence) *gitReader {
+	return &gitReader{evidence: ev, repos: ev.Project.Git(), steps: map[string][]step{}, values: map[string]string{}}
+}
+
 // newItem returns nil if the runs have left a path as it was, in all that matters to git.
-func (g *gitPlanner) newItem(e gitfolder.Entry, path string, raw []step) *item {
+func (g *gitReader) newItem(e gitfolder.Entry, path string, raw []step) *item {
 	it := &item{Entry: e, path: path, copies: map[string]journal.State{}}
 	history := g.byValue(it, raw)
-	st, settled := g.standingOfAll(history)
+	st, settled := g.evidence.standingOfAll(history)
 	if it.steps = joined(st.last); len(it.steps) == 0 && !settled {
 		return nil
 	}
@@ -72,8 +88,8 @@ func (g *gitPlanner) newItem(e gitfolder.Entry, path string, raw []step) *item {
 		return g.settle(it, history)
 	}
 	it.want = it.steps[0].Before.Target
-	result, err := g.revert(version{State: asLink(it.found, it.now)}, it.steps)
-	switch doubt := g.doubt(st.last); {
+	result, err := g.evidence.revert(version{State: asLink(it.found, it.now)}, it.steps)
+	switch doubt := g.evidence.doubt(st.last); {
 	case it.now == it.want:
 	case len(st.overlapping()) > 0:
 		it.stays = "another run changed it at the same time"
@@ -89,15 +105,15 @@ func (g *gitPlanner) newItem(e gitfolder.Entry, path string, raw []step) *item {
 		it.stays = changedSince
 	}
 	if it.moves() {
-		it.stays = cmp.Or(g.denial(path), g.lacking(it))
+		it.stays = cmp.Or(g.evidence.denial(path), g.lacking(it))
 	}
 	return it
 }
 
 // settle handles an item that an earlier undo or redo has reversed, or had no need to. It is never changed again, but others depend on it.
-func (g *gitPlanner) settle(it *item, history []step) *item {
+func (g *gitReader) settle(it *item, history []step) *item {
 	for _, s := range history {
-		if s.verb != "" || g.includes(s.run) {
+		if s.verb != "" || g.evidence.includes(s.run) {
 			it.want = s.After.Target
 		}
 	}
@@ -109,18 +125,18 @@ func (g *gitPlanner) settle(it *item, history []step) *item {
 
 // byValue turns each state into a link to its value, since links are compared by their text and never merged.
 // Of the steps of unrelated runs only the times matter.
-func (g *gitPlanner) byValue(it *item, raw []step) (history []step) {
+func (g *gitReader) byValue(it *item, raw []step) (history []step) {
 	for _, s := range raw {
 		if !s.Changed() {
 			continue
 		}
-		if s.verb != "" || g.includes(s.run) {
+		if s.verb != "" || g.evidence.includes(s.run) {
 			for _, state := range []*journal.State{&s.Before, &s.After} {
-				value := g.valueOf(it, *state, func() ([]byte, error) { return g.Project.ReadCopy(*state) })
+				value := g.valueOf(it, *state, func() ([]byte, error) { return g.evidence.Project.ReadCopy(*state) })
 				it.copies[value], *state = *state, asLink(*state, value)
 			}
 		}
-		if s.Open || s.Before.Target != s.After.Target || s.verb == "" && !g.includes(s.run) {
+		if s.Open || s.Before.Target != s.After.Target || s.verb == "" && !g.evidence.includes(s.run) {
 			history = append(history, s)
 		}
 	}
@@ -134,7 +150,7 @@ func asLink(s journal.State, value string) (link journal.State) {
 	return link
 }
 
-func (g *gitPlanner) valueOf(it *item, s journal.State, contents func() ([]byte, error)) string {
+func (g *gitReader) valueOf(it *item, s journal.State, contents func() ([]byte, error)) string {
 	switch {
 	case it.Kind == gitfolder.Ref && !s.IsFile():
 		return s.Commit
@@ -172,7 +188,7 @@ func meaning(kind gitfolder.Kind, data []byte) string {
 }
 
 // contents returns those of a file that has a value, and nothing for anything else.
-func (g *gitPlanner) contents(it *item, value string) ([]byte, error) {
+func (g *gitReader) contents(it *item, value string) ([]byte, error) {
 	switch s := it.copies[value]; {
 	case value == "", value == folderValue:
 		return nil, nil
@@ -183,12 +199,12 @@ func (g *gitPlanner) contents(it *item, value string) ([]byte, error) {
 	case it.Kind == gitfolder.Ref && !strings.HasPrefix(value, "file "):
 		return []byte(value + "\n"), nil
 	default:
-		return g.Project.ReadCopy(s)
+		return g.evidence.Project.ReadCopy(s)
 	}
 }
 
 // lacking says why the wanted contents cannot be had, if they cannot.
-func (g *gitPlanner) lacking(it *item) string {
+func (g *gitReader) lacking(it *item) string {
 	if _, err := g.contents(it, it.want); err != nil {
 		return journal.ErrNoCopy.Error()
 	}
@@ -196,7 +212,7 @@ func (g *gitPlanner) lacking(it *item) string {
 }
 
 // allowForExpiry reverses a log that git gc has only rewritten, which drops old entries. Those stay out.
-func (g *gitPlanner) allowForExpiry(it *item) {
+func (g *gitReader) allowForExpiry(it *item) {
 	left, errLeft := g.contents(it, it.steps[0].After.Target)
 	found, errFound := g.contents(it, it.want)
 	now := g.repos.Read(it.path)
@@ -218,7 +234,7 @@ func entriesOf(log []byte) []string {
 }
 
 // mergeIndex takes the runs' entries out of an index in which others have staged something since.
-func (g *gitPlanner) mergeIndex(it *item) {
+func (g *gitReader) mergeIndex(it *item) {
 	index := g.repos.Read(it.path)
 	var clashes []string
 	for _, s := range slices.Backward(it.steps) {

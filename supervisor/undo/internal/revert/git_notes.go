@@ -31,7 +31,7 @@ func (g *gitPlanner) describe() (changes, notes []string) {
 		default:
 			changes = append(changes, fmt.Sprintf("%s goes from %s to %s", name, describeValue(it.now), describeValue(it.want)))
 		}
-		if paths := g.restaged[it]; len(paths) > 0 && !it.blocked() {
+		if paths := g.reader.restaged[it]; len(paths) > 0 && !it.blocked() {
 			notes = append(notes, fmt.Sprintf("%s keeps what has been staged since for %s", name, strings.Join(shorten(paths), ", ")))
 		}
 	}
@@ -63,7 +63,7 @@ func shorten(all []string) (some []string) {
 // oldValue tells the user enough to put a ref or a stash back by hand.
 func (g *gitPlanner) oldValue(it *item) string {
 	if log := g.at(it.Folder, "logs/"+stashRef); log != nil && (it == log || it.Name == stashRef) {
-		if lost := without(g.idsIn(log, log.want), g.idsIn(log, log.now)); len(lost) > 0 {
+		if lost := without(g.reader.idsIn(log, log.want), g.reader.idsIn(log, log.now)); len(lost) > 0 {
 			return "; `git stash store ID` brings back " + strings.Join(shorten(lost), ", ")
 		}
 		return ""
@@ -121,7 +121,7 @@ func nameOf(e gitfolder.Entry) (name string) {
 
 // GitChanged names what some runs changed in git's folders.
 func GitChanged(project journal.Project, runs []journal.Journal) (names []string) {
-	g := &gitPlanner{planner: &planner{Request: Request{Project: project, Runs: runs}}, repos: project.Git(), values: map[string]string{}}
+	g := newGitReader(&evidence{Request: Request{Project: project, Runs: runs}})
 	paths, steps := histories(runs, nil)
 	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return !steps[path][0].InGit() }) {
 		e, found := g.repos.Find(path)

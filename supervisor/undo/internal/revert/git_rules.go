@@ -75,7 +75,7 @@ func (g *gitPlanner) stash(folder string) []*item {
 // dropsStash reports whether a stash would go. Its log is the list of them.
 func (g *gitPlanner) dropsStash(ref, log *item) bool {
 	if log != nil && log.moves() {
-		return len(without(g.idsIn(log, log.now), g.idsIn(log, log.want))) > 0
+		return len(without(g.reader.idsIn(log, log.now), g.reader.idsIn(log, log.want))) > 0
 	}
 	return log == nil && ref != nil && ref.moves() && ref.now != ""
 }
@@ -84,18 +84,18 @@ func (g *gitPlanner) dropsStash(ref, log *item) bool {
 func (g *gitPlanner) keepPushed() {
 	for _, it := range g.items {
 		if it.Kind == gitfolder.Ref && strings.HasPrefix(it.Name, "refs/remotes/") &&
-			slices.ContainsFunc(g.logged(it.Folder, it.Name), func(line string) bool { return strings.HasSuffix(line, "\tupdate by push") }) {
+			slices.ContainsFunc(g.reader.logged(it.Folder, it.Name), func(line string) bool { return strings.HasSuffix(line, "\tupdate by push") }) {
 			it.stays, it.quiet = "the run pushed to it, and a push cannot be taken back", false
 		}
 	}
 }
 
 // logged returns the lines that the runs added to a ref's log.
-func (g *gitPlanner) logged(folder, ref string) (lines []string) {
+func (g *gitReader) logged(folder, ref string) (lines []string) {
 	for _, s := range g.steps[folder+"/logs/"+ref] {
-		if s.verb == "" && g.includes(s.run) && s.After.IsFile() {
-			before, _ := g.Project.ReadCopy(s.Before) // A log without a copy tells nothing.
-			after, _ := g.Project.ReadCopy(s.After)
+		if s.verb == "" && g.evidence.includes(s.run) && s.After.IsFile() {
+			before, _ := g.evidence.Project.ReadCopy(s.Before) // A log without a copy tells nothing.
+			after, _ := g.evidence.Project.ReadCopy(s.After)
 			lines = append(lines, without(strings.Split(string(after), "\n"), strings.Split(string(before), "\n"))...)
 		}
 	}
@@ -112,7 +112,7 @@ func without(all, unwanted []string) []string {
 
 // keepPruned leaves whatever would come to name an object that has gone.
 func (g *gitPlanner) keepPruned() {
-	if g.Whole == nil || len(g.objects) > 0 {
+	if g.evidence.Whole == nil || len(g.objects) > 0 {
 		return // applyGit asks, once those are back.
 	}
 	for _, folder := range g.folders {
@@ -120,7 +120,7 @@ func (g *gitPlanner) keepPruned() {
 		needs := map[*item][]string{}
 		for _, it := range g.items {
 			if it.Folder == folder && it.moves() {
-				if needs[it] = without(g.idsIn(it, it.want), g.idsIn(it, it.now)); len(needs[it]) > 0 {
+				if needs[it] = without(g.reader.idsIn(it, it.want), g.reader.idsIn(it, it.now)); len(needs[it]) > 0 {
 					needy = append(needy, it)
 				}
 			}
@@ -140,7 +140,7 @@ func (g *gitPlanner) blockIncomplete(folder string, items []*item, needs map[*it
 		return
 	}
 	switch {
-	case g.Whole(folder, ids), !g.Whole(folder, nil):
+	case g.evidence.Whole(folder, ids), !g.evidence.Whole(folder, nil):
 		for _, id := range ids {
 			g.present[folder+" "+id] = true
 		}
@@ -153,7 +153,7 @@ func (g *gitPlanner) blockIncomplete(folder string, items []*item, needs map[*it
 }
 
 // idsIn returns the objects that an item names when it has a value.
-func (g *gitPlanner) idsIn(it *item, value string) (ids []string) {
+func (g *gitReader) idsIn(it *item, value string) (ids []string) {
 	const submodule, skipWorktree = 0o160000, 0x4000 << 16
 	data, _ := g.contents(it, value) // An item that lacks its copy is blocked.
 	switch {
@@ -237,7 +237,7 @@ func (g *gitPlanner) decideHead(folder string) {
 	case !g.isAt(folder, head.want, found.Commit):
 		head.block(describeValue(head.want)+" has changed since", false)
 	}
-	if head.blocked() && g.switched(folder, found.Target, left.Target) {
+	if head.blocked() && g.reader.switched(folder, found.Target, left.Target) {
 		g.headConflicts = append(g.headConflicts, Conflict{Path: head.path, Reason: "the switch from " + describeValue(found.Target) + " to " +
 			describeValue(left.Target) + " cannot be taken back, so the files would be those of the wrong branch: " + head.stays})
 		head.quiet = true
@@ -254,8 +254,8 @@ func (g *gitPlanner) decideTableHead(folder string) {
 	var found, left string
 	for _, table := range g.ofKind(folder, gitfolder.Reftable) {
 		if len(table.steps) > 0 {
-			before, _ := g.contents(table, table.steps[0].Before.Target) // Without a copy it counts as a switch.
-			after, _ := g.contents(table, table.steps[len(table.steps)-1].After.Target)
+			before, _ := g.reader.contents(table, table.steps[0].Before.Target) // Without a copy it counts as a switch.
+			after, _ := g.reader.contents(table, table.steps[len(table.steps)-1].After.Target)
 			found, left = cmp.Or(headIn(before), found), cmp.Or(headIn(after), left)
 		}
 	}
@@ -285,12 +285,12 @@ func headIn(table []byte) string {
 }
 
 // switched reports whether a change of HEAD went to other work, and not just to a new name for the same.
-func (g *gitPlanner) switched(folder, from, to string) bool {
-	if g.Verb == Redo {
+func (g *gitReader) switched(folder, from, to string) bool {
+	if g.evidence.Verb == Redo {
 		to = from
 	}
 	made := g.steps[gitfolder.Common(folder)+"/"+journal.BranchOf(to)]
-	first := slices.IndexFunc(made, func(s step) bool { return g.includes(s.run) })
+	first := slices.IndexFunc(made, func(s step) bool { return g.evidence.includes(s.run) })
 	return first < 0 || made[first].Before.IsFile() || made[first].Before.Commit != "" ||
 		slices.ContainsFunc(g.logged(folder, "HEAD"), func(line string) bool {
 			fields := strings.SplitN(line, " ", 3)

@@ -85,9 +85,15 @@ func action(from, to journal.State) string {
 	return "modify"
 }
 
+// planner makes a Plan, and applies it.
 type planner struct {
-	Request
 	Plan
+	evidence *evidence
+}
+
+// evidence answers what the journals and the workspace say about a path. It changes neither.
+type evidence struct {
+	Request
 	tree tree
 	// all holds the journals that bear on the runs.
 	all []journal.Journal
@@ -104,11 +110,11 @@ func NewPlan(req Request) (Plan, error) {
 		return Plan{}, err
 	}
 	defer root.Close()
-	p := &planner{Request: req, Plan: Plan{Kinds: map[string]journal.Kind{}}, tree: tree{root, map[string]bool{}}}
-	if err := p.gather(); err != nil {
+	p := &planner{Plan: Plan{Kinds: map[string]journal.Kind{}}, evidence: &evidence{Request: req, tree: tree{root, map[string]bool{}}}}
+	if err := p.evidence.gather(); err != nil {
 		return Plan{}, fmt.Errorf("nothing was changed, since other runs' changes cannot be told apart: %w", err)
 	}
-	paths, steps := histories(req.Runs, p.all)
+	paths, steps := histories(req.Runs, p.evidence.all)
 	for _, path := range p.planGit(paths, steps) {
 		if err := p.planPath(path, steps[path]); err != nil {
 			return Plan{}, fmt.Errorf("%s: %w", path, err)
@@ -123,9 +129,9 @@ func NewPlan(req Request) (Plan, error) {
 }
 
 // gather reads the journals that changed the runs' paths or the folders above them, and those that reversed any of these.
-func (p *planner) gather() (err error) {
+func (ev *evidence) gather() (err error) {
 	wanted, output := map[string]bool{}, false
-	for _, j := range p.Runs {
+	for _, j := range ev.Runs {
 		wanted[j.Run] = true
 		for _, s := range j.Steps {
 			for path := s.Path; !wanted[path] && (!s.InGit() || s.Changed()); path = filepath.Dir(path) {
@@ -134,21 +140,21 @@ func (p *planner) gather() (err error) {
 			output = output || s.Output()
 		}
 	}
-	if p.all, err = p.Project.Related(p.Since, slices.Collect(maps.Keys(wanted))); err != nil || !output {
+	if ev.all, err = ev.Project.Related(ev.Since, slices.Collect(maps.Keys(wanted))); err != nil || !output {
 		return err
 	}
 	var runs []string
-	for _, j := range p.all {
+	for _, j := range ev.all {
 		runs = append(runs, j.Run)
 	}
-	reversals, err := p.Project.Related(p.Since, runs)
-	p.all = append(p.all, slices.DeleteFunc(reversals, func(j journal.Journal) bool { return slices.Contains(runs, j.Run) })...)
+	reversals, err := ev.Project.Related(ev.Since, runs)
+	ev.all = append(ev.all, slices.DeleteFunc(reversals, func(j journal.Journal) bool { return slices.Contains(runs, j.Run) })...)
 	return err
 }
 
 func (p *planner) planPath(path string, history []step) error {
-	p.hashLookalikes(path, history)
-	st, settled := p.standingOfAll(history)
+	p.evidence.hashLookalikes(path, history)
+	st, settled := p.evidence.standingOfAll(history)
 	if len(joined(st.last)) == 0 {
 		if settled {
 			p.Settled++
@@ -157,7 +163,7 @@ func (p *planner) planPath(path string, history []step) error {
 		return nil
 	}
 	p.Kinds[path] = kindOf(st.last)
-	if reason := p.denial(path); reason != "" {
+	if reason := p.evidence.denial(path); reason != "" {
 		p.conflict(path, reason, nil)
 		return nil
 	}
@@ -182,10 +188,10 @@ func (p *planner) planPath(path string, history []step) error {
 
 // hashLookalikes reads the contents where the runs seem to have left a file as they found it, but only its size
 // and time say so. Archives often give every version of a file the same time.
-func (p *planner) hashLookalikes(path string, history []step) {
+func (ev *evidence) hashLookalikes(path string, history []step) {
 	var left *journal.State
 	for i, s := range slices.Backward(history) {
-		if !p.includes(s.run) {
+		if !ev.includes(s.run) {
 			continue
 		}
 		if left == nil {
@@ -194,8 +200,8 @@ func (p *planner) hashLookalikes(path string, history []step) {
 		if !left.IsFile() || left.SHA256 != "" && s.Before.SHA256 != "" || !sameContents(*left, s.Before) {
 			continue
 		}
-		if hash := p.Project.Hash(s.Before); hash != "" {
-			if now, err := p.tree.state(path, true); err == nil && sameContents(now, *left) {
+		if hash := ev.Project.Hash(s.Before); hash != "" {
+			if now, err := ev.tree.state(path, true); err == nil && sameContents(now, *left) {
 				left.SHA256, history[i].Before.SHA256 = now.SHA256, hash
 			}
 		}
@@ -205,11 +211,11 @@ func (p *planner) hashLookalikes(path string, history []step) {
 // planTime gives its old time back to a file that a build tool only touched, such as a makefile's stamp.
 // Anybody's later change is newer than the run's work, so it stays.
 func (p *planner) planTime(path string, steps []step) {
-	if len(steps) == 0 || p.Verb != Undo || !kindOf(steps).Built {
+	if len(steps) == 0 || p.evidence.Verb != Undo || !kindOf(steps).Built {
 		return
 	}
 	old, left := steps[0].Before, steps[len(steps)-1].After
-	if p.denial(path) == "" && left.IsFile() && left.Same(old) && old.Modified != 0 && old.Modified != left.Modified && p.isStill(path, left) {
+	if p.evidence.denial(path) == "" && left.IsFile() && left.Same(old) && old.Modified != 0 && old.Modified != left.Modified && p.evidence.isStill(path, left) {
 		p.Kinds[path] = kindOf(steps)
 		p.Moves = append(p.Moves, Move{Path: path, from: version{State: left}, to: version{State: old}})
 	}
@@ -228,28 +234,28 @@ func (p *planner) move(path string, st standing) (m Move, err error) {
 	m.Path, m.others = path, st.later()
 	left := st.last[len(st.last)-1].After
 	// Build output is known by its size and time, so that nothing need read it.
-	if m.from, err = p.tree.observe(path, left, left.SHA256 != "" || !left.IsFile() && !p.Kinds[path].Output()); err != nil {
+	if m.from, err = p.evidence.tree.observe(path, left, left.SHA256 != "" || !left.IsFile() && !p.Kinds[path].Output()); err != nil {
 		return m, err
 	}
 	if net := joined(st.last); len(net) == 1 && m.from.Same(net[0].Before) {
 		m.to = m.from
 		return m, nil
 	}
-	if err := p.doubt(st.last); err != nil {
+	if err := p.evidence.doubt(st.last); err != nil {
 		return m, err
 	}
 	now := m.from
 	switch {
 	case st.cleared != nil && !now.Exists:
 		now = version{State: *st.cleared}
-	case p.Kinds[path].Output() && p.onlyUndoneWork(left, m.others, now.State):
+	case p.Kinds[path].Output() && p.evidence.onlyUndoneWork(left, m.others, now.State):
 		now = version{State: left}
 	}
-	if m.to, err = p.revert(now, st.last); err != nil || !m.needsContents() {
+	if m.to, err = p.evidence.revert(now, st.last); err != nil || !m.needsContents() {
 		return m, err
 	}
 	// Opening checks the copy, so that a missing one is found before anything changes.
-	contents, err := p.open(m.to)
+	contents, err := p.evidence.open(m.to)
 	if err != nil {
 		return m, err
 	}
@@ -257,13 +263,13 @@ func (p *planner) move(path string, st standing) (m Move, err error) {
 }
 
 // doubt says why it cannot be told what the steps did, if it cannot.
-func (p *planner) doubt(steps []step) error {
+func (ev *evidence) doubt(steps []step) error {
 	for _, s := range steps {
 		switch {
 		case s.Open:
 			return clash("the journal does not say how the run left it")
 		// A later undo or redo counts only where its result was the one meant, so it leaves no doubt.
-		case !s.Doubtful, !s.Changed(), p.Uncertain, !p.includes(s.run):
+		case !s.Doubtful, !s.Changed(), ev.Uncertain, !ev.includes(s.run):
 		case s.Interrupted:
 			return clash("the run was killed with it open, and it may have been edited since; --uncertain undoes it all the same")
 		default:
@@ -273,8 +279,8 @@ func (p *planner) doubt(steps []step) error {
 	return nil
 }
 
-func (p *planner) includes(run string) bool {
-	return slices.ContainsFunc(p.Runs, func(j journal.Journal) bool { return j.Run == run })
+func (ev *evidence) includes(run string) bool {
+	return slices.ContainsFunc(ev.Runs, func(j journal.Journal) bool { return j.Run == run })
 }
 
 func (m Move) needsContents() bool {

@@ -31,9 +31,9 @@ func sameContents(a, b journal.State) bool {
 }
 
 // revert takes steps out of now, the latest first.
-func (p *planner) revert(now version, steps []step) (_ version, err error) {
+func (ev *evidence) revert(now version, steps []step) (_ version, err error) {
 	for _, s := range slices.Backward(joined(steps)) {
-		if now, err = p.revertOne(now, s.After, s.Before); err != nil {
+		if now, err = ev.revertOne(now, s.After, s.Before); err != nil {
 			return version{}, err
 		}
 	}
@@ -41,7 +41,7 @@ func (p *planner) revert(now version, steps []step) (_ version, err error) {
 }
 
 // revertOne carries the change from left to found over to now.
-func (p *planner) revertOne(now version, left, found journal.State) (version, error) {
+func (ev *evidence) revertOne(now version, left, found journal.State) (version, error) {
 	switch {
 	case now.Same(found):
 		return now, nil
@@ -60,7 +60,7 @@ func (p *planner) revertOne(now version, left, found journal.State) (version, er
 	}
 	mode, err := mergeModes(left.Mode, now.Mode, found.Mode)
 	if err == nil {
-		now, err = p.mergeContents(now, left, found)
+		now, err = ev.mergeContents(now, left, found)
 	}
 	now.Mode = mode
 	return now, err
@@ -76,7 +76,7 @@ func mergeModes(base, ours, theirs fs.FileMode) (fs.FileMode, error) {
 	return 0, clash("its mode has changed since")
 }
 
-func (p *planner) mergeContents(now version, left, found journal.State) (version, error) {
+func (ev *evidence) mergeContents(now version, left, found journal.State) (version, error) {
 	switch {
 	case sameContents(left, found), sameContents(now.State, found):
 		return now, nil
@@ -91,7 +91,7 @@ func (p *planner) mergeContents(now version, left, found journal.State) (version
 	}
 	var texts [3]string
 	for i, v := range []version{{State: left}, now, {State: found}} {
-		text, err := p.text(v)
+		text, err := ev.text(v)
 		if err != nil {
 			return now, err
 		}
@@ -108,24 +108,24 @@ func (p *planner) mergeContents(now version, left, found journal.State) (version
 	return now, nil
 }
 
-func (p *planner) open(v version) (io.ReadCloser, error) {
+func (ev *evidence) open(v version) (io.ReadCloser, error) {
 	switch {
 	case v.merged != nil:
 		return io.NopCloser(strings.NewReader(*v.merged)), nil
 	case v.inWorkspace != "":
-		return p.tree.open(v.inWorkspace)
+		return ev.tree.open(v.inWorkspace)
 	case v.Unstored != "":
 		return nil, clash("it was recorded as not undoable: " + v.Unstored)
 	}
-	return p.Project.Open(v.State)
+	return ev.Project.Open(v.State)
 }
 
 // text returns a file's contents, a link's target, or nothing.
-func (p *planner) text(v version) (string, error) {
+func (ev *evidence) text(v version) (string, error) {
 	if !v.IsFile() {
 		return v.Target, nil
 	}
-	contents, err := p.open(v)
+	contents, err := ev.open(v)
 	if err != nil {
 		return "", err
 	}

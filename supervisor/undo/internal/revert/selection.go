@@ -16,14 +16,14 @@ type shownPath struct {
 }
 
 // choose sorts the changed paths into those that a diff shows, and a count of the others by their topmost ignored path.
-func (p *planner) choose(paths []string, steps map[string][]step, only Selection) (shown []shownPath, hidden map[string]int) {
-	git := ignored.New(p.Project.Root, p.Project.Excludes)
+func (df differ) choose(paths []string, steps map[string][]step, only Selection) (shown []shownPath, hidden map[string]int) {
+	git := ignored.New(df.Project.Root, df.Project.Excludes)
 	tops, sourceUnder := map[string]string{}, map[string]bool{}
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		return steps[path][0].InGit() || len(joined(steps[path])) == 0 || len(only.Paths) > 0 && only.covering(path) == ""
 	})
 	for _, path := range paths {
-		if tops[path] = p.ignoredTop(git, steps[path][len(steps[path])-1]); tops[path] == "" {
+		if tops[path] = df.ignoredTop(git, steps[path][len(steps[path])-1]); tops[path] == "" {
 			shown, sourceUnder[only.covering(path)] = append(shown, shownPath{name: path}), true
 		}
 	}
@@ -56,16 +56,16 @@ func (s Selection) covering(path string) (found string) {
 
 // ignoredTop goes by today's ignore files, as git status does. Where those have gone with the
 // file, as after an undo, it goes by the ones that the run met.
-func (p *planner) ignoredTop(git *ignored.Tree, last step) string {
+func (df differ) ignoredTop(git *ignored.Tree, last step) string {
 	top := git.Top(last.Path, last.Before.Mode.IsDir() || last.After.Mode.IsDir())
-	if top == "" && last.Ignored && !(last.After.Exists && p.isStill(last.Path, last.After)) {
+	if top == "" && last.Ignored && !(last.After.Exists && df.isStill(last.Path, last.After)) {
 		top, _, _ = strings.Cut(last.Path, "/")
 	}
 	return top
 }
 
 // isStill goes by a file's size and time.
-func (p *planner) isStill(path string, left journal.State) bool {
-	now, err := p.tree.state(path, false)
+func (ev *evidence) isStill(path string, left journal.State) bool {
+	now, err := ev.tree.state(path, false)
 	return err == nil && now.Same(left)
 }

@@ -20,14 +20,14 @@ type standing struct {
 }
 
 // standingOfAll gathers the steps that the request would reverse. settled is set if one of its runs has none left to.
-func (p *planner) standingOfAll(history []step) (all standing, settled bool) {
+func (ev *evidence) standingOfAll(history []step) (all standing, settled bool) {
 	related := map[string]bool{}
-	for _, j := range p.Runs {
+	for _, j := range ev.Runs {
 		if !slices.ContainsFunc(history, func(s step) bool { return s.run == j.Run }) {
 			continue
 		}
-		st := p.standingOf(j.Run, history, related)
-		if st.undone != (p.Verb == Redo) {
+		st := ev.standingOf(j.Run, history, related)
+		if st.undone != (ev.Verb == Redo) {
 			settled = settled || len(joined(st.last)) > 0
 			continue
 		}
@@ -38,7 +38,7 @@ func (p *planner) standingOfAll(history []step) (all standing, settled bool) {
 	slices.SortStableFunc(all.last, byTime)
 	// One reversal may stand for several of the runs.
 	all.last = slices.CompactFunc(all.last, func(a, b step) bool { return a.run == b.run && byTime(a, b) == 0 })
-	if len(p.Runs) > 1 {
+	if len(ev.Runs) > 1 {
 		all.last = united(all.last)
 	}
 	all.others = slices.DeleteFunc(slices.Clone(history), func(s step) bool { return related[s.run] })
@@ -46,7 +46,7 @@ func (p *planner) standingOfAll(history []step) (all standing, settled bool) {
 }
 
 // standingOf follows one run, and adds it and the runs that reversed it to related.
-func (p *planner) standingOf(run string, history []step, related map[string]bool) (st standing) {
+func (ev *evidence) standingOf(run string, history []step, related map[string]bool) (st standing) {
 	leavesUndone := map[string]bool{run: false}
 	related[run] = true
 	for _, s := range history {
@@ -67,12 +67,12 @@ func (p *planner) standingOf(run string, history []step, related map[string]bool
 		switch {
 		case !s.Changed(), s.Open, len(s.targets) > 1 && undone == st.undone:
 			continue
-		case !p.tookEffect(s, st.last, history, several):
+		case !ev.tookEffect(s, st.last, history, several):
 			if !s.After.Exists {
 				st.cleared = &s.Before
 			}
 			continue
-		case several && slices.ContainsFunc(changers(history, s.targets), func(id string) bool { return !p.includes(id) }):
+		case several && slices.ContainsFunc(changers(history, s.targets), func(id string) bool { return !ev.includes(id) }):
 			st.last = inverse(st.last, s.Start) // The step holds other runs' work too, which must stay as it is.
 		default:
 			st.last = []step{s}
@@ -103,14 +103,14 @@ func inverse(steps []step, at time.Time) (reversed []step) {
 
 // tookEffect tells whether a reversal, which may have been killed or run out of room, finished with this path.
 // several is set if it reversed other runs' steps there too.
-func (p *planner) tookEffect(s step, reversed, history []step, several bool) bool {
+func (ev *evidence) tookEffect(s step, reversed, history []step, several bool) bool {
 	if s.After.Exists && !s.Interrupted {
 		return true
 	}
 	if several && s.verb == Undo {
 		reversed = united(slices.DeleteFunc(slices.Clone(history), func(h step) bool { return !slices.Contains(s.targets, h.run) }))
 	}
-	meant, err := p.revert(version{State: s.Before}, reversed)
+	meant, err := ev.revert(version{State: s.Before}, reversed)
 	if err != nil {
 		return !s.Interrupted && !reversed[0].Before.Exists
 	}
@@ -166,9 +166,9 @@ func (st standing) later() []step {
 
 // onlyUndoneWork reports whether a path went from one state to another only by the steps of runs that have been
 // undone since. Their undo leaves build output whose old contents were discarded, and that must not hold up an earlier one.
-func (p *planner) onlyUndoneWork(from journal.State, steps []step, to journal.State) bool {
+func (ev *evidence) onlyUndoneWork(from journal.State, steps []step, to journal.State) bool {
 	for _, s := range steps {
-		if !from.Same(s.Before) || s.Doubtful || s.verb != Undo && !p.isUndone(s.run) {
+		if !from.Same(s.Before) || s.Doubtful || s.verb != Undo && !ev.isUndone(s.run) {
 			return false
 		}
 		from = s.After
@@ -177,16 +177,16 @@ func (p *planner) onlyUndoneWork(from journal.State, steps []step, to journal.St
 }
 
 // isUndone reports whether the latest reversal of a run was an undo.
-func (p *planner) isUndone(run string) bool {
-	if p.reversals == nil {
-		p.reversals = map[string]journal.Note{}
-		for _, j := range p.all {
+func (ev *evidence) isUndone(run string) bool {
+	if ev.reversals == nil {
+		ev.reversals = map[string]journal.Note{}
+		for _, j := range ev.all {
 			for _, note := range j.Notes {
-				if kind := Verb(note.Kind); (kind == Undo || kind == Redo) && note.Time.After(p.reversals[note.Text].Time) {
-					p.reversals[note.Text] = note
+				if kind := Verb(note.Kind); (kind == Undo || kind == Redo) && note.Time.After(ev.reversals[note.Text].Time) {
+					ev.reversals[note.Text] = note
 				}
 			}
 		}
 	}
-	return p.reversals[run].Kind == string(Undo)
+	return ev.reversals[run].Kind == string(Undo)
 }
