@@ -232,7 +232,8 @@ func TestACommandCanStopAnotherOfItsRunOnly(t *testing.T) {
 	box := f.start(Spec{})
 	pid, _ := daemon(t.Context(), f, box, "sleep 600", time.Minute)
 	f.set("pid", strconv.Itoa(pid))
-	f.succeed(f.start(Spec{}), "! kill -9 $pid")
+	// In another container that number could be the command's own.
+	f.succeed(f.start(Spec{}), "! kill -9 "+strconv.Itoa(f.hostPID(pid)))
 	f.succeed(box, "kill -9 $pid")
 }
 
