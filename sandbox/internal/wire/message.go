@@ -80,6 +80,8 @@ type Setup struct {
 	ABI int
 	// Container is set by a worker that was started with worker.ContainerArg.
 	Container bool
+	// Private is set where the run has PID, IPC and network namespaces of its own: in a container, or a private view.
+	Private bool
 	// Umask is for a container, which does not inherit the user's.
 	Umask int
 }

@@ -94,7 +94,7 @@ func availableABI(limit int) int {
 	return abi
 }
 
-func inContainer(s *wire.Setup, abi int) { s.Container, s.ABI = true, abi }
+func inContainer(s *wire.Setup, abi int) { s.Container, s.Private, s.ABI = true, true, abi }
 
 // handover returns the stream from its first byte, and what boot, if it ran, did to the Setup.
 func handover(args []string) (in io.Reader, adjust func(*wire.Setup), err error) {
@@ -113,9 +113,9 @@ func handover(args []string) (in io.Reader, adjust func(*wire.Setup), err error)
 
 const acceptPause = 50 * time.Millisecond
 
-// openTunnel stands in for the proxy on the container's loopback.
+// openTunnel stands in for the proxy on the run's own loopback.
 func (w *worker) openTunnel() error {
-	if !w.setup.Container || w.setup.Writer == nil || w.setup.Writer.Proxy == 0 {
+	if !w.setup.Private || w.setup.Writer == nil || w.setup.Writer.Proxy == 0 {
 		return nil
 	}
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: w.setup.Writer.Proxy})
