@@ -80,11 +80,11 @@ func TestDenyWinsInEveryMode(t *testing.T) {
 func TestAskAndPathRules(t *testing.T) {
 	r := under(t, "allow command:git", "ask command:git commit", "ask command:git log",
 		"allow path:src", "ask path:src/api.go", "deny path:*.lock", "deny path:/w/db")
-	const insists = "deny ask+write ask+write deny"
+	const alwaysAsks = "deny ask+write ask+write deny"
 	for call, want := range map[policy.Call]string{
-		shell("git commit"):                  insists,
+		shell("git commit"):                  alwaysAsks,
 		shell("git log"):                     "deny ask ask deny",
-		file("edit_file", "src/api.go"):      insists,
+		file("edit_file", "src/api.go"):      alwaysAsks,
 		file("read_file", "src/api.go"):      reads,
 		file("edit_file", "src/a/b.go"):      "deny allow+write allow+write allow+write",
 		file("edit_file", "lib/src/b.go"):    edits,

@@ -35,11 +35,11 @@ func (p *project) command(args ...string) *exec.Cmd {
 func (p *project) run(args ...string) (string, time.Duration) {
 	p.Helper()
 	cmd := p.command(args...)
-	var out, complaints bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &out, &complaints
+	var out, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &stderr
 	started := time.Now()
 	if err := cmd.Run(); err != nil {
-		p.Fatalf("%q: %v\n%s", args, err, &complaints)
+		p.Fatalf("%q: %v\n%s", args, err, &stderr)
 	}
 	return out.String(), time.Since(started)
 }
