@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox"
-	"github.com/cordon/cordon/sandbox/gitfolder"
 )
 
 // Report takes in what a worker has listed, and ends the steps of the paths that it has released.
@@ -63,18 +61,18 @@ func (w *Writer) takeEnded() (steps []Step) {
 
 func (w *Writer) end(released []sandbox.Release) error {
 	released = slices.DeleteFunc(w.withPacked(released), func(r sandbox.Release) bool {
-		w.ignored.Notice(r.Path)
+		w.keeper.ignored.Notice(r.Path)
 		return w.open[r.Path] == nil
 	})
 	slices.SortFunc(released, func(a, b sandbox.Release) int { return strings.Compare(a.Path, b.Path) })
 	steps := make([]Step, len(released))
 	var unread []*Step
 	for i, r := range released {
-		if steps[i] = *w.open[r.Path]; !w.describe(&steps[i], r) && !w.forgetRefresh(&steps[i]) {
+		if steps[i] = *w.open[r.Path]; !w.keeper.describe(&steps[i], r) && !w.keeper.forgetRefresh(&steps[i]) {
 			unread = append(unread, &steps[i])
 		}
 	}
-	w.capturer.finish(unread)
+	w.keeper.capturer.finish(unread)
 	records := make([]record, len(steps))
 	for i, r := range released {
 		s := &steps[i]
@@ -85,7 +83,7 @@ func (w *Writer) end(released []sandbox.Release) error {
 		} else if !r.Time.IsZero() {
 			s.Lag = s.End.Sub(r.Time)
 		}
-		w.git.annotate(s.Path, &s.After)
+		w.keeper.git.annotate(s.Path, &s.After)
 		records[i] = s.afterRecord()
 	}
 	if err := w.log.append(records...); err != nil {
@@ -96,37 +94,12 @@ func (w *Writer) end(released []sandbox.Release) error {
 		if !s.InGit() || s.Changed() { // Nearly every run takes one of git's locks.
 			w.keys.add(s.Path)
 		}
-		if delete(w.left, s.Path); s.Output() {
-			w.noteOutput(s, released[i].Fresh)
+		if delete(w.keeper.left, s.Path); s.Output() {
+			w.keeper.noteOutput(s, released[i].Fresh)
 		}
 	}
 	w.ended = append(w.ended, steps...)
 	return nil
-}
-
-// describe gives a step its kind, and reports whether the release also tells all of its new state.
-func (w *Writer) describe(s *Step, r sandbox.Release) bool {
-	file := r.Known && r.Exists && r.Mode.IsRegular()
-	// An old state that was stored like source makes sense only beside a new one.
-	settings := s.Before.source
-	if w.reversing != nil {
-		s.Kind = w.reversing[s.Path]
-		settings = !s.Built
-	} else {
-		s.Ignored, s.Command = w.ignored.Top(s.Path, r.Mode.IsDir() || !r.Exists && s.Before.Mode.IsDir()) != "", r.Command
-		s.Built = s.Output() && !settings || r.Built && (s.Before.Mode&0o100 != 0 || !w.ignored.MayBeTracked(s.Path))
-	}
-	switch {
-	case !r.Known, r.Mode&fs.ModeIrregular != 0, file && (!s.Output() || settings) && !w.git.is(s.Path, gitfolder.Lock, gitfolder.Object):
-		return false
-	case r.Exists:
-		s.After.Exists, s.After.Mode, s.After.Size, s.After.Modified = true, r.Mode, r.Size, r.Modified
-	}
-	// A file that is written through a mapping may keep its size and its time.
-	if file && s.Before.SHA256 != "" && s.After.sameStamp(s.Before) {
-		s.After, _ = w.capturer.capture(s.Path, w.capturer.hashOnly) // The state carries the error.
-	}
-	return true
 }
 
 // Close ends every step that is still open, and returns all that End has not. The run's commands must be gone.
@@ -150,7 +123,7 @@ func (w *Writer) Close() (steps []Step, err error) {
 
 // closeLog leaves the journal marked as unfinished after an error, for a later process to close.
 func (w *Writer) closeLog() (steps []Step, err error) {
-	defer w.capturer.store.close()
+	defer w.keeper.capturer.store.close()
 	defer w.stopBeat()
 	w.listed = math.MaxInt64
 	if err = w.catchUp(); err == nil {
@@ -161,8 +134,8 @@ func (w *Writer) closeLog() (steps []Step, err error) {
 		err = w.end(rest)
 	}
 	if err == nil {
-		w.capturer.store.trim(w.outputs)
-		w.project.markFinished(w.log.file.Name(), w.keys)
+		w.keeper.capturer.store.trim(w.keeper.outputs)
+		w.project.logs().markFinished(w.log.file.Name(), w.keys)
 	}
 	clear(w.calls)
 	return w.takeEnded(), errors.Join(err, w.log.close())

@@ -1,15 +1,15 @@
 package journal
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
-	"github.com/cordon/cordon/sandbox/gitfolder"
 )
 
 // roomAtOnce is how much of the store one worker is offered at a time, since others may be moving files too.
@@ -39,6 +39,17 @@ func (w *Writer) prepare(call string) error {
 	return w.catchUp()
 }
 
+// flag records that a change reaches a place that is not stored, so that an undo can say what it leaves.
+func (w *Writer) flag(c sandbox.Change) error {
+	i := slices.IndexFunc(w.granted, func(grant string) bool { return policy.Within(c.Path, grant) || policy.Within(c.From, grant) })
+	if i < 0 || w.flagged[w.granted[i]] {
+		return nil
+	}
+	err := w.log.append(record{Type: typeOutside, Time: now(), Path: name(w.granted[i])})
+	w.flagged[w.granted[i]] = err == nil
+	return err
+}
+
 // room says how many bytes the worker may move aside.
 func (w *Writer) room(call string, need int64) (int64, error) {
 	w.mu.Lock()
@@ -46,12 +57,12 @@ func (w *Writer) room(call string, need int64) (int64, error) {
 	if err := w.prepare(call); err != nil {
 		return 0, err
 	}
-	return min(w.capturer.store.room(need), max(need, roomAtOnce)), nil
+	return min(w.keeper.capturer.store.room(need), max(need, roomAtOnce)), nil
 }
 
 // rename holds both ends of all that moves, and nothing else, since the worker releases only those.
 func (w *Writer) rename(c sandbox.Change) error {
-	if !w.git.Owns(c.From) && !w.git.Owns(c.Path) {
+	if !w.keeper.git.Owns(c.From) && !w.keeper.git.Owns(c.Path) {
 		return nil
 	}
 	moved, sources := []string{""}, []string{c.From}
@@ -85,27 +96,15 @@ func (w *Writer) rename(c sandbox.Change) error {
 
 // hold opens a step on a path, unless the run has one open.
 func (w *Writer) hold(c sandbox.Change, path string) error {
-	if delete(w.packedIn, path); w.open[path] != nil || !w.stored(path) {
+	if delete(w.packedIn, path); w.open[path] != nil || !w.keeper.stored(path) {
 		return nil
 	}
 	step := &Step{Call: c.Call, Path: path, Start: time.Now(), Open: true}
-	thorough := w.project.AllowUnstored || w.reversing != nil
 	var err error
-	step.Before, err = w.capturer.capture(path, func(p *place) (State, error) {
-		switch {
-		case w.left[path].Same(p.fileState()), w.git.is(path, gitfolder.Lock):
-			return p.fileState(), nil
-		case w.isOutput(path, c.Command, p), w.git.is(path, gitfolder.Index):
-			return w.capturer.keepCopy(p)
-		}
-		s, err := w.capturer.storeCopy(p, thorough)
-		s.source = true
-		return s, err
-	})
-	w.git.annotate(path, &step.Before)
+	step.Before, err = w.keeper.oldState(path, c.Command)
 	optional := errors.Is(err, errTooLarge) || errors.Is(err, errUnreadable)
 	switch {
-	case err == nil, w.reversing != nil:
+	case err == nil, w.keeper.reversing != nil:
 	case !optional:
 		return fmt.Errorf("storing %q for undo: %w; `cordon trace prune` makes room", path, err)
 	case !w.project.AllowUnstored:
@@ -116,33 +115,4 @@ func (w *Writer) hold(c sandbox.Change, path string) error {
 	}
 	w.open[path] = step
 	return nil
-}
-
-// isOutput reports whether a path's old file, which lies at p, is stored as build output: git
-// ignores it, and no file tool chose to change it.
-func (w *Writer) isOutput(path string, command bool, p *place) bool {
-	if w.reversing != nil {
-		return w.reversing[path].Output() && w.reversing[path].Built
-	}
-	top := w.ignored.Top(path, false)
-	return command && top != "" && (top != path || !isSettings(p))
-}
-
-// maxSettings bounds an ignored file that is stored like source.
-const maxSettings = 256 << 10
-
-// isSettings recognises a small text file. One that is ignored by its own name is often
-// somebody's local settings, so it is stored like source, and a change to it can be merged.
-func isSettings(p *place) bool {
-	if p.stat.Size > maxSettings {
-		return false
-	}
-	file, err := p.open(0)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start := make([]byte, 8<<10)
-	size, _ := file.Read(start)
-	return bytes.IndexByte(start[:size], 0) < 0
 }

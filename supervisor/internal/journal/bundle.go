@@ -70,7 +70,7 @@ func (b *bundler) finishFolder(steps []*Step) {
 	var versions []fileVersion
 	var hashes []byte
 	b.data = b.data[:0]
-	if dir, err := folderOf(b.store.Root, steps[0].Path); err == nil {
+	if dir, err := folderOf(b.root, steps[0].Path); err == nil {
 		defer unix.Close(dir)
 		for _, s := range steps {
 			p := place{dir: dir, name: path.Base(s.Path)}
@@ -128,6 +128,6 @@ func (s *store) putBundle(bundle string, data []byte) error {
 	}
 	return s.addUnderCap(int64(len(data)), func(to *os.File) (string, error) {
 		_, err := to.Write(data)
-		return s.object(bundle + bundleSuffix), err
+		return s.copies.object(bundle + bundleSuffix), err
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 // capturer reads the state of paths, and stores their contents, for one run.
 type capturer struct {
+	root  string
 	store store
 	// seen holds the copies that the run has made. A file that its mode has made unreadable keeps
 	// the one that it had, and a file with two names is kept once. shared marks such a kept file.
@@ -24,12 +25,12 @@ type fileVersion struct {
 }
 
 func (p Project) capturer(run string) *capturer {
-	return &capturer{store: store{Project: p, run: run}, seen: map[fileVersion]State{}, shared: map[string]bool{}}
+	return &capturer{root: p.Root, store: store{copies: p.Copies(), limit: p.Cap, run: run}, seen: map[fileVersion]State{}, shared: map[string]bool{}}
 }
 
 // capture returns what lies at a path, and leaves a regular file to contents. With an error comes as much of the state as is known.
 func (c *capturer) capture(path string, contents func(*place) (State, error)) (State, error) {
-	p, err := find(c.store.Root, path)
+	p, err := find(c.root, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return State{}, nil
 	}
@@ -97,7 +98,7 @@ func (c *capturer) sameCopy(s, other State) State {
 // storeCopy stores a file by its hash. Unless thorough is set, one that is too large is not read for that.
 func (c *capturer) storeCopy(p *place, thorough bool) (State, error) {
 	return c.read(p, func(file *os.File, s *State) (err error) {
-		if s.Size > c.store.Cap && !thorough {
+		if s.Size > c.store.limit && !thorough {
 			return c.store.tooLarge(s.Size)
 		}
 		if s.SHA256, err = c.store.put(file, &p.stat); err == nil {
@@ -116,7 +117,7 @@ func (c *capturer) keepCopy(p *place) (State, error) {
 				return nil
 			}
 		}
-		if s.Size > c.store.Cap {
+		if s.Size > c.store.limit {
 			return c.store.tooLarge(s.Size)
 		}
 		if s.kept, s.SHA256, err = c.store.keep(file, &p.stat); err == nil {

@@ -15,17 +15,23 @@ import (
 // ErrNoCopy matches every error that means the store cannot supply a file's contents.
 var ErrNoCopy = errors.New("the stored copy is missing")
 
-// The folder's name carries the version of its layout.
-func (p Project) storeDir() string { return filepath.Join(p.Dir, "store", "v1") }
+// Copies reads the stored contents of a project's files.
+type Copies struct{ dir string }
 
-func (p Project) object(hash string) string { return filepath.Join(p.storeDir(), hash) }
+// Copies returns those that the project's journals name.
+func (p Project) Copies() Copies { return Copies{p.Dir} }
+
+// The folder's name carries the version of its layout.
+func (c Copies) storeDir() string { return filepath.Join(c.dir, "store", "v1") }
+
+func (c Copies) object(hash string) string { return filepath.Join(c.storeDir(), hash) }
 
 // Open returns the stored contents of a file, after checking that they still have its hash or, without one, its size.
-func (p Project) Open(s State) (io.ReadCloser, error) {
+func (c Copies) Open(s State) (io.ReadCloser, error) {
 	if s.kept == "" && !validHash(cmp.Or(s.bundle, s.SHA256)) {
 		return nil, ErrNoCopy
 	}
-	file, err := os.Open(p.copyOf(s))
+	file, err := os.Open(c.copyOf(s))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoCopy, err)
 	}
@@ -51,17 +57,17 @@ func intact(file *os.File, s State) bool {
 }
 
 // copyOf returns the file of the store that holds a state's copy.
-func (p Project) copyOf(s State) string {
+func (c Copies) copyOf(s State) string {
 	if s.kept != "" {
 		// One with a hash may have been moved by keepByHash.
-		if _, err := os.Lstat(p.keptPath(s.kept)); err == nil || !validHash(s.SHA256) {
-			return p.keptPath(s.kept)
+		if _, err := os.Lstat(c.keptPath(s.kept)); err == nil || !validHash(s.SHA256) {
+			return c.keptPath(s.kept)
 		}
 	}
 	if s.bundle != "" {
-		return p.object(s.bundle + bundleSuffix)
+		return c.object(s.bundle + bundleSuffix)
 	}
-	return p.object(s.SHA256)
+	return c.object(s.SHA256)
 }
 
 // digest leaves the file's offset alone, and stops at its present size, however fast it grows.
@@ -77,4 +83,14 @@ func digestOf(contents io.Reader) (hash string, size int64, err error) {
 	sum := sha256.New()
 	size, err = io.Copy(sum, contents)
 	return hex.EncodeToString(sum.Sum(nil)), size, err
+}
+
+// ReadCopy returns the stored contents of one of git's files.
+func (c Copies) ReadCopy(s State) ([]byte, error) {
+	contents, err := c.Open(s)
+	if err != nil {
+		return nil, err
+	}
+	defer contents.Close()
+	return io.ReadAll(io.LimitReader(contents, MaxGitFile))
 }

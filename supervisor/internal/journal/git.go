@@ -11,7 +11,6 @@ import (
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/sandbox/gitfolder"
-	"github.com/cordon/cordon/supervisor/internal/gitindex"
 )
 
 // MaxGitFile bounds an index, a reflog or a list of packed refs that is read into memory.
@@ -132,36 +131,23 @@ func (g *Git) is(path string, kinds ...gitfolder.Kind) bool {
 	return found && slices.Contains(kinds, e.Kind)
 }
 
-// stored reports whether the journal takes steps on a path. New objects harm nothing, so they have none,
-// except that an undo must know which ones it has put back.
-func (w *Writer) stored(path string) bool {
-	switch e, found := w.git.Find(path); {
-	case !w.git.Owns(path), found && (e.Kind == gitfolder.Cache || e.Kind == gitfolder.Unfinished):
-		return false
-	case found && e.Kind == gitfolder.Object && w.reversing == nil:
-		s, _ := w.capturer.capture(path, func(p *place) (State, error) { return p.fileState(), nil })
-		return s.Exists
-	}
-	return true
-}
-
 // holdPacked opens a step on each ref whose value a change of packed-refs may change. The worker knows
 // nothing of those, so they end with the step of packed-refs.
 func (w *Writer) holdPacked(c sandbox.Change) error {
 	for _, path := range []string{c.Path, c.From} {
-		e, found := w.git.Find(path)
-		if !found || e.Kind != gitfolder.PackedRefs || !w.stored(path) {
+		e, found := w.keeper.git.Find(path)
+		if !found || e.Kind != gitfolder.PackedRefs || !w.keeper.stored(path) {
 			continue
 		}
 		var next map[string]string
 		if path == c.Path && c.From != "" {
-			next = parsePacked(w.git.Read(c.From))
+			next = parsePacked(w.keeper.git.Read(c.From))
 		}
-		current := w.git.Packed(e.Folder)
+		current := w.keeper.git.Packed(e.Folder)
 		for _, ids := range []map[string]string{current, next} {
 			for name := range ids {
 				ref := e.Folder + "/" + name
-				if current[name] == next[name] || w.open[ref] != nil || len(w.git.Read(ref)) > 0 {
+				if current[name] == next[name] || w.open[ref] != nil || len(w.keeper.git.Read(ref)) > 0 {
 					continue
 				}
 				if err := w.hold(c, ref); err != nil {
@@ -193,33 +179,4 @@ func (w *Writer) withPacked(released []sandbox.Release) []sandbox.Release {
 		}
 	}
 	return released
-}
-
-// forgetRefresh reports whether a step left an index with the entries that it had, as git status does.
-// Such a step counts as no change, and its copy is discarded.
-func (w *Writer) forgetRefresh(s *Step) bool {
-	if !s.Before.IsFile() || !w.git.is(s.Path, gitfolder.Index) {
-		return false
-	}
-	old, err := w.project.ReadCopy(s.Before)
-	before, errBefore := gitindex.Parse(old)
-	after, errAfter := gitindex.Parse(w.git.Read(s.Path))
-	if err != nil || errBefore != nil || errAfter != nil || !slices.Equal(before, after) {
-		return false
-	}
-	if s.Before.kept != "" && !w.capturer.shared[s.Before.kept] {
-		w.capturer.forget(s.Before)
-	}
-	s.After = s.Before
-	return true
-}
-
-// ReadCopy returns the stored contents of one of git's files.
-func (p Project) ReadCopy(s State) ([]byte, error) {
-	contents, err := p.Open(s)
-	if err != nil {
-		return nil, err
-	}
-	defer contents.Close()
-	return io.ReadAll(io.LimitReader(contents, MaxGitFile))
 }

@@ -70,7 +70,7 @@ func (f *fixture) show(s State) string {
 	case !s.Mode.IsRegular():
 		return s.Mode.String()[:1] + s.Target
 	}
-	contents, err := f.Open(s)
+	contents, err := f.Copies().Open(s)
 	f.must(err)
 	defer contents.Close()
 	text, err := io.ReadAll(contents)
@@ -138,7 +138,7 @@ func TestCap(t *testing.T) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}
-	f.must(os.Remove(f.object(f.read("r").Steps[0].Before.SHA256)))
+	f.must(os.Remove(f.Copies().object(f.read("r").Steps[0].Before.SHA256)))
 	f.AllowUnstored = true
 	w = f.begin("later")
 	for _, path := range []string{"b", "huge"} {
@@ -189,7 +189,7 @@ func TestKilledRunIsClosedByTheNext(t *testing.T) {
 		w.busy.Store(false)
 		f.kill(w)
 		if editedLater {
-			f.must(os.Chtimes(f.path("s", "r"), time.Time{}, time.Now().Add(-time.Minute)))
+			f.must(os.Chtimes(f.logs().path("s", "r"), time.Time{}, time.Now().Add(-time.Minute)))
 		}
 		f.must(f.begin("next").Before(change("a")))
 		f.write("a", "next")
@@ -226,9 +226,9 @@ func TestDamageIsAnError(t *testing.T) {
 	w := f.begin("r")
 	f.must(w.Before(change("a")))
 	hash := f.read("r").Steps[0].Before.SHA256
-	f.must(os.WriteFile(f.object(hash), []byte("bad"), 0o600))
+	f.must(os.WriteFile(f.Copies().object(hash), []byte("bad"), 0o600))
 	for _, hash := range []string{hash, strings.Repeat("0", 64), "../usage"} {
-		if _, err := f.Open(State{PathState: sandbox.PathState{SHA256: hash}}); !errors.Is(err, ErrNoCopy) {
+		if _, err := f.Copies().Open(State{PathState: sandbox.PathState{SHA256: hash}}); !errors.Is(err, ErrNoCopy) {
 			t.Errorf("%s: got %v", hash, err)
 		}
 	}
@@ -238,7 +238,7 @@ func TestDamageIsAnError(t *testing.T) {
 		start + "junk":     ":2: the journal is damaged",
 		start + `{"type":"before","path":"../x"}`: "unexpected",
 	} {
-		f.must(os.WriteFile(f.path("s", "bad"), []byte(text+"\n"), 0o600))
+		f.must(os.WriteFile(f.logs().path("s", "bad"), []byte(text+"\n"), 0o600))
 		if _, err := f.Read("s", "bad"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}

@@ -13,13 +13,13 @@ const maxHashed = 64 << 20
 
 // keptDir holds the files that belong to one step each: those that were moved aside, and copies of ignored
 // ones. Unlike the rest of the store, they can be moved back or discarded without a look at other journals.
-func (p Project) keptDir() string { return filepath.Join(p.Dir, "store", "kept-v1") }
+func (c Copies) keptDir() string { return filepath.Join(c.dir, "store", "kept-v1") }
 
-func (p Project) keptPath(name string) string { return filepath.Join(p.keptDir(), filepath.Base(name)) }
+func (c Copies) keptPath(name string) string { return filepath.Join(c.keptDir(), filepath.Base(name)) }
 
 // keptState describes a kept file, which has the mode and time of the one that it was.
-func (p Project) keptState(name string) (State, *place) {
-	found := &place{dir: unix.AT_FDCWD, name: p.keptPath(name)}
+func (c Copies) keptState(name string) (State, *place) {
+	found := &place{dir: unix.AT_FDCWD, name: c.keptPath(name)}
 	if found.look() != nil || found.stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		return State{}, found
 	}
@@ -29,16 +29,16 @@ func (p Project) keptState(name string) (State, *place) {
 }
 
 // Hash returns the hash of a file's contents, or "" if it was not recorded and there is no copy to read.
-func (p Project) Hash(s State) string {
+func (c Copies) Hash(s State) string {
 	if s.SHA256 != "" || s.kept == "" {
 		return s.SHA256
 	}
-	return p.hashKept(filepath.Base(s.kept))
+	return c.hashKept(filepath.Base(s.kept))
 }
 
 // hashKept returns "" for a file that cannot be read.
-func (p Project) hashKept(name string) string {
-	file, err := os.Open(p.keptPath(name))
+func (c Copies) hashKept(name string) string {
+	file, err := os.Open(c.keptPath(name))
 	if err != nil {
 		return ""
 	}
@@ -52,13 +52,13 @@ func (p Project) hashKept(name string) string {
 
 // keep copies a file to the kept ones.
 func (s *store) keep(file *os.File, stat *unix.Stat_t) (name, hash string, err error) {
-	if err := os.MkdirAll(s.keptDir(), 0o700); err != nil {
+	if err := os.MkdirAll(s.copies.keptDir(), 0o700); err != nil {
 		return "", "", err
 	}
 	name = rand.Text()
 	err = s.addUnderCap(taken(stat), func(to *os.File) (path string, err error) {
 		hash, err = copyLarge(to, file, stat)
-		return s.keptPath(name), err
+		return s.copies.keptPath(name), err
 	})
 	if err != nil {
 		return "", "", err
@@ -74,7 +74,7 @@ func (s *store) keepByHash(copied State) {
 	case s.holds(copied.SHA256, copied.Size):
 		s.drop(copied.kept)
 	default:
-		_ = os.Rename(s.keptPath(copied.kept), s.object(copied.SHA256)) // It is as safe where it is.
+		_ = os.Rename(s.copies.keptPath(copied.kept), s.copies.object(copied.SHA256)) // It is as safe where it is.
 	}
 }
 
@@ -82,7 +82,7 @@ func (s *store) keepByHash(copied State) {
 func (s *store) drop(names ...string) (freed int64) {
 	for _, name := range names {
 		var stat unix.Stat_t
-		if path := s.keptPath(name); unix.Lstat(path, &stat) == nil && unix.Unlink(path) == nil {
+		if path := s.copies.keptPath(name); unix.Lstat(path, &stat) == nil && unix.Unlink(path) == nil {
 			freed += taken(&stat)
 		}
 	}

@@ -29,7 +29,7 @@ func (w *Writer) Recorder(lists bool) (sandbox.Recorder, error) {
 	if !lists {
 		return r, nil
 	}
-	path := listOf(w.project.path(w.session, w.run))
+	path := listOf(w.project.logs().path(w.session, w.run))
 	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	if err == nil {
 		w.list, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
@@ -39,8 +39,8 @@ func (w *Writer) Recorder(lists bool) (sandbox.Recorder, error) {
 	}
 	r.List, r.Room = w.list, w.room
 	// Without the folder each removal is announced, and then fails with the cause.
-	if os.MkdirAll(w.project.keptDir(), 0o700) == nil {
-		r.Kept = w.project.keptDir()
+	if os.MkdirAll(w.project.Copies().keptDir(), 0o700) == nil {
+		r.Kept = w.project.Copies().keptDir()
 	}
 	// The worker shares this lock, so it ends only when both processes have.
 	return r, flock(w.list, unix.LOCK_EX)
@@ -92,7 +92,7 @@ func (w *Writer) catchUp() error {
 	var needless []string
 	var moved int64
 	steps, records := listedSteps(listed, end, func(path string) bool { return w.open[path] != nil }, func(l sandbox.Listing) State {
-		s := w.movedState(l)
+		s := w.keeper.movedState(l)
 		if moved += s.moved; s.Exists && s.kept != l.Kept {
 			needless = append(needless, l.Kept)
 		}
@@ -107,33 +107,10 @@ func (w *Writer) catchUp() error {
 		w.begin(step.Call)
 	}
 	if moved > 0 {
-		_ = w.capturer.store.count(moved) // A count that is too low costs only room.
+		_ = w.keeper.capturer.store.count(moved) // A count that is too low costs only room.
 	}
-	w.capturer.store.drop(needless...)
+	w.keeper.capturer.store.drop(needless...)
 	return nil
-}
-
-// movedState describes a file that the worker has moved aside. It names another copy where one will do.
-func (w *Writer) movedState(l sandbox.Listing) State {
-	s, found := w.project.keptState(l.Kept)
-	if !s.Exists {
-		return s
-	}
-	if w.left[l.Path].Same(s) {
-		s.kept = ""
-		return s
-	}
-	twin, copied := w.capturer.seen[found.version()]
-	if s.source = !w.isOutput(l.Path, true, found); s.Size > maxHashed || !s.source && !copied {
-		return s
-	}
-	if s.SHA256 = w.project.hashKept(l.Kept); copied && s.SHA256 == twin.SHA256 {
-		return w.capturer.sameCopy(s, twin)
-	}
-	if s.SHA256 != "" && w.capturer.store.holds(s.SHA256, s.Size) {
-		s.kept = ""
-	}
-	return s
 }
 
 // takeLeftovers adds to a killed run's journal the listed changes that it had not taken in.
@@ -157,9 +134,9 @@ func (p Project) takeLeftovers(l *logFile, j *Journal) error {
 		open[step.Path] = step.Open
 	}
 	steps, records := listedSteps(listed, end, func(path string) bool { return open[path] }, func(l sandbox.Listing) State {
-		s, _ := p.keptState(l.Kept)
+		s, _ := p.Copies().keptState(l.Kept)
 		if s.Exists && s.Size <= maxHashed {
-			s.SHA256 = p.hashKept(l.Kept)
+			s.SHA256 = p.Copies().hashKept(l.Kept)
 		}
 		return s
 	})

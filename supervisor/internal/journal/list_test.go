@@ -48,7 +48,7 @@ func TestAListedPathHadNoOldState(t *testing.T) {
 	f.write("b", "the user's")
 	create("job", "z", "last")
 	f.expect(w, "a - later", "b - new", "z - last")
-	if _, err := os.Stat(listOf(f.path("s", "r"))); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(listOf(f.logs().path("s", "r"))); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the list stays: %v", err)
 	}
 }
@@ -60,7 +60,7 @@ func TestAKilledRunsListIsTakenInOnce(t *testing.T) {
 	f.release(w, "ended")
 	f.write("ended", "the user's")
 	create("c", "left", "two")
-	f.must(os.WriteFile(filepath.Join(f.keptDir(), "K-1"), []byte("gone"), 0o600))
+	f.must(os.WriteFile(filepath.Join(f.Copies().keptDir(), "K-1"), []byte("gone"), 0o600))
 	f.write("unmoved", "stays")
 	_, err := w.list.WriteString("2\t5\t\"c\"\t\"moved\"\tK-1\n2\t5\t\"c\"\t\"unmoved\"\tK-2\n2\t5\t\"c\"\t\"to")
 	f.must(errors.Join(err, w.list.Close()))
@@ -72,7 +72,7 @@ func TestAKilledRunsListIsTakenInOnce(t *testing.T) {
 func TestManySmallFilesShareAFileOfTheStore(t *testing.T) {
 	f := newFixture(t)
 	objects := func() []string {
-		found, _ := filepath.Glob(f.object("[0-9a-f]*"))
+		found, _ := filepath.Glob(f.Copies().object("[0-9a-f]*"))
 		return found
 	}
 	for _, run := range []string{"one", "two"} {
@@ -93,11 +93,11 @@ func TestManySmallFilesShareAFileOfTheStore(t *testing.T) {
 		left int
 	}{{"one", 2}, {"two", 0}} {
 		state := f.read(c.run).Steps[200].After
-		f.must(os.WriteFile(f.copyOf(state), make([]byte, 1000), 0o600))
-		if _, err := f.Open(state); !errors.Is(err, ErrNoCopy) {
+		f.must(os.WriteFile(f.Copies().copyOf(state), make([]byte, 1000), 0o600))
+		if _, err := f.Copies().Open(state); !errors.Is(err, ErrNoCopy) {
 			t.Errorf("a damaged bundle gave %v", err)
 		}
-		f.must(os.Remove(f.path("s", c.run)))
+		f.must(os.Remove(f.logs().path("s", c.run)))
 		if _, err := f.Sweep(); err != nil || len(objects()) != c.left {
 			t.Errorf("without run %s the store holds %q, %v", c.run, objects(), err)
 		}
@@ -123,8 +123,8 @@ func TestABundleOverTheCapLeavesWhatFits(t *testing.T) {
 func TestSampleOfAKilledRun(t *testing.T) {
 	f := newFixture(t)
 	f.must(os.CopyFS(f.Dir, os.DirFS("testdata")))
-	f.must(os.Mkdir(f.unfinishedDir(), 0o700))
-	f.must(os.Symlink(f.path("s1", "r2"), f.marker("r2")))
+	f.must(os.Mkdir(f.logs().unfinishedDir(), 0o700))
+	f.must(os.Symlink(f.logs().path("s1", "r2"), f.logs().marker("r2")))
 	f.write("late", "three\n")
 	j, err := f.Read("s1", "r2")
 	f.must(err)

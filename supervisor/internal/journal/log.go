@@ -10,6 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// logFolder locates a project's journals, and keeps track of which are finished.
+type logFolder struct{ dir string }
+
+func (p Project) logs() logFolder { return logFolder{p.Dir} }
+
 // logFile is a journal that is locked for writing.
 type logFile struct {
 	file *os.File
@@ -32,9 +37,9 @@ func openLog(path string, flags int) (*logFile, error) {
 }
 
 // createLog starts a journal, and marks it as unfinished once it is locked.
-func (p Project) createLog(session, run, agent string) (*logFile, error) {
-	path := p.path(session, run)
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.MkdirAll(p.unfinishedDir(), 0o700)); err != nil {
+func (d logFolder) createLog(session, run, agent string) (*logFile, error) {
+	path := d.path(session, run)
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.MkdirAll(d.unfinishedDir(), 0o700)); err != nil {
 		return nil, err
 	}
 	l, err := openLog(path, os.O_CREATE|os.O_EXCL)
@@ -42,7 +47,7 @@ func (p Project) createLog(session, run, agent string) (*logFile, error) {
 		return nil, err
 	}
 	if err = l.append(record{V: version, Type: typeStart, Time: now(), Run: run, Agent: agent}); err == nil {
-		err = os.Symlink(filepath.Join("..", "sessions", session, run+extension), p.marker(run))
+		err = os.Symlink(filepath.Join("..", "sessions", session, run+extension), d.marker(run))
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(path), l.close())

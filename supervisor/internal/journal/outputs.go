@@ -59,28 +59,6 @@ type displaced struct {
 
 func (s State) stampKey() uint64 { return uint64(s.Modified) ^ uint64(s.Size)*0x9e3779b97f4a7c15 }
 
-// noteOutput is told of each step on build output that has been recorded.
-func (w *Writer) noteOutput(s Step, fresh bool) {
-	if s.After.IsFile() && s.After.SHA256 == "" && !s.Doubtful {
-		w.left[s.Path] = s.After
-		// An older time was copied from another file, which would pass for this one. It may be the user's.
-		if fresh && s.After.Modified >= w.began.UnixNano() {
-			w.outputs.made = binary.BigEndian.AppendUint64(w.outputs.made, s.After.stampKey())
-		}
-	}
-	if w.outputs.rewritten == nil {
-		w.outputs.rewritten = map[string]bool{}
-	}
-	w.outputs.rewritten[s.Path] = s.After.IsFile() && (fresh || w.outputs.rewritten[s.Path])
-	switch {
-	case s.Before.kept == "", s.Before.source:
-	case s.Changed() || s.After.SHA256 == "" || w.capturer.shared[s.Before.kept]:
-		w.outputs.displaced = append(w.outputs.displaced, displaced{s.Before, w.ignored.Top(s.Path, false), s.Path})
-	default:
-		w.capturer.forget(s.Before)
-	}
-}
-
 // trim enters a run's output, and discards what that supersedes.
 func (s *store) trim(changes outputChanges) {
 	if len(changes.made)+len(changes.displaced) == 0 {
@@ -157,7 +135,7 @@ func (s *store) evict(need int64) {
 
 // withOutputs lets change alter the project's outputs, while no other process can.
 func (s *store) withOutputs(change func(*outputs)) {
-	file, err := os.OpenFile(filepath.Join(s.Dir, "outputs.json"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(filepath.Join(s.copies.dir, "outputs.json"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return
 	}

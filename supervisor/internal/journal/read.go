@@ -25,10 +25,10 @@ const clockSlack = 2 * time.Second
 // be read are returned even with an error, which names the others.
 func (p Project) List(since time.Time) ([]Journal, error) {
 	p.closeAbandoned()
-	paths, err := p.paths()
+	paths, err := p.logs().paths()
 	journals, readErr := readAll(slices.DeleteFunc(paths, func(path string) bool {
 		info, err := os.Stat(path)
-		return err == nil && info.ModTime().Before(since.Add(-clockSlack)) && !p.isOpen(path)
+		return err == nil && info.ModTime().Before(since.Add(-clockSlack)) && !p.logs().isOpen(path)
 	}))
 	return journals, errors.Join(err, readErr)
 }
@@ -48,21 +48,21 @@ func readAll(paths []string) (journals []Journal, err error) {
 // Read returns the journal of a run, which is empty if the run changed nothing.
 func (p Project) Read(session, run string) (Journal, error) {
 	p.closeAbandoned()
-	j, err := readFile(p.path(session, run))
+	j, err := readFile(p.logs().path(session, run))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Journal{Run: run}, nil
 	}
 	return j, err
 }
 
-func (p Project) path(session, run string) string {
-	return filepath.Join(p.Dir, "sessions", session, run+extension)
+func (d logFolder) path(session, run string) string {
+	return filepath.Join(d.dir, "sessions", session, run+extension)
 }
 
-func (p Project) paths() ([]string, error) {
-	paths, err := fs.Glob(os.DirFS(p.Dir), "sessions/*/*"+extension)
+func (d logFolder) paths() ([]string, error) {
+	paths, err := fs.Glob(os.DirFS(d.dir), "sessions/*/*"+extension)
 	for i := range paths {
-		paths[i] = filepath.Join(p.Dir, paths[i])
+		paths[i] = filepath.Join(d.dir, paths[i])
 	}
 	return paths, err
 }

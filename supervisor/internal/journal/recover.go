@@ -19,12 +19,12 @@ const (
 )
 
 // unfinishedDir holds a link to each journal that has not been closed, so that finding them costs nothing per past run.
-func (p Project) unfinishedDir() string { return filepath.Join(p.Dir, "unfinished") }
+func (d logFolder) unfinishedDir() string { return filepath.Join(d.dir, "unfinished") }
 
-func (p Project) marker(run string) string { return filepath.Join(p.unfinishedDir(), run) }
+func (d logFolder) marker(run string) string { return filepath.Join(d.unfinishedDir(), run) }
 
-func (p Project) isOpen(journal string) bool {
-	_, err := os.Lstat(p.marker(runOf(journal)))
+func (d logFolder) isOpen(journal string) bool {
+	_, err := os.Lstat(d.marker(runOf(journal)))
 	return err == nil
 }
 
@@ -46,18 +46,18 @@ func (w *Writer) sendHeartbeats(ctx context.Context, path string) {
 
 // closeAbandoned ends the steps that killed runs left open. Those that it cannot end stay Open for readers to report.
 func (p Project) closeAbandoned() {
-	p.withUnfinished(func(dir *os.File) {
+	p.logs().withUnfinished(func(dir *os.File) {
 		runs, _ := dir.Readdirnames(-1)
 		for _, run := range runs {
 			if err := p.closeKilled(run); errors.Is(err, fs.ErrNotExist) {
-				_ = os.Remove(p.marker(run))
+				_ = os.Remove(p.logs().marker(run))
 			}
 		}
 	})
 }
 
 func (p Project) closeKilled(run string) error {
-	path, err := filepath.EvalSymlinks(p.marker(run))
+	path, err := filepath.EvalSymlinks(p.logs().marker(run))
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (p Project) closeKilled(run string) error {
 		return err
 	}
 	_ = os.Remove(listOf(path)) // It may never have been there.
-	p.enter(path, j.keys())
+	p.logs().enter(path, j.keys())
 	return nil
 }
 

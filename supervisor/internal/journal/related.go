@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 )
 
@@ -50,7 +51,7 @@ func (j Journal) keys() pathKeys {
 
 // summaryFile has a line for each finished journal: its session, its run, when it ended, and its keys.
 // It spares an undo the journals that have nothing to do with it, and is made afresh if it is missing.
-func (p Project) summaryFile() string { return filepath.Join(p.Dir, "journals-v1") }
+func (d logFolder) summaryFile() string { return filepath.Join(d.dir, "journals-v1") }
 
 // summary starts on a new line, in case a full disk tore the last.
 func summary(journal string, ended time.Time, keys pathKeys) []byte {
@@ -62,45 +63,42 @@ func summary(journal string, ended time.Time, keys pathKeys) []byte {
 }
 
 // markFinished enters a journal in the summaries. If it cannot, the journal stays among the unfinished ones.
-func (p Project) markFinished(journal string, keys pathKeys) {
-	p.withUnfinished(func(*os.File) { p.enter(journal, keys) })
+func (d logFolder) markFinished(journal string, keys pathKeys) {
+	d.withUnfinished(func(*os.File) { d.enter(journal, keys) })
 }
 
 // enter needs the lock of the unfinished journals.
-func (p Project) enter(journal string, keys pathKeys) {
-	if p.summariseAll() != nil {
+func (d logFolder) enter(journal string, keys pathKeys) {
+	if d.summariseAll() != nil {
 		return
 	}
-	file, err := os.OpenFile(p.summaryFile(), os.O_WRONLY|os.O_APPEND, 0)
+	file, err := os.OpenFile(d.summaryFile(), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return
 	}
 	_, err = file.Write(summary(journal, time.Now(), keys))
 	if errors.Join(err, file.Close()) == nil {
-		_ = os.Remove(p.marker(runOf(journal))) // The next run would remove it too.
+		_ = os.Remove(d.marker(runOf(journal))) // The next run would remove it too.
 	}
 }
 
 // summariseAll writes the summaries if there are none. It needs the lock of the unfinished journals.
-func (p Project) summariseAll() error {
-	if _, err := os.Stat(p.summaryFile()); !errors.Is(err, fs.ErrNotExist) {
+func (d logFolder) summariseAll() error {
+	if _, err := os.Stat(d.summaryFile()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	paths, err := p.paths()
+	paths, err := d.paths()
 	var lines []byte
 	for _, path := range paths {
-		if info, statErr := os.Stat(path); statErr == nil && !p.isOpen(path) {
+		if info, statErr := os.Stat(path); statErr == nil && !d.isOpen(path) {
 			j, readErr := readFile(path)
 			lines, err = append(lines, summary(path, info.ModTime(), j.keys())...), errors.Join(err, readErr)
 		}
 	}
-	if err == nil {
-		err = os.WriteFile(p.summaryFile()+".new", lines, 0o600)
-	}
 	if err != nil {
 		return err
 	}
-	return os.Rename(p.summaryFile()+".new", p.summaryFile())
+	return renameio.WriteFile(d.summaryFile(), lines, 0o600, renameio.WithTempDir(d.dir))
 }
 
 // Related reads the journals, written since a time, that may have a step on one of the paths or a note with one of them
@@ -113,14 +111,14 @@ func (p Project) Related(since time.Time, texts []string) ([]Journal, error) {
 	}
 	var lines []byte
 	err := fs.ErrNotExist
-	p.withUnfinished(func(dir *os.File) {
-		if err = p.summariseAll(); err == nil {
-			lines, err = os.ReadFile(p.summaryFile())
+	p.logs().withUnfinished(func(dir *os.File) {
+		if err = p.logs().summariseAll(); err == nil {
+			lines, err = os.ReadFile(p.logs().summaryFile())
 		}
 		runs, _ := dir.Readdirnames(-1)
 		for _, run := range runs {
-			if target, err := os.Readlink(p.marker(run)); err == nil {
-				found[p.path(filepath.Base(filepath.Dir(target)), run)] = true
+			if target, err := os.Readlink(p.logs().marker(run)); err == nil {
+				found[p.logs().path(filepath.Base(filepath.Dir(target)), run)] = true
 			}
 		}
 	})
@@ -134,7 +132,7 @@ func (p Project) Related(since time.Time, texts []string) ([]Journal, error) {
 		}
 		if ended, _ := strconv.ParseInt(fields[2], 10, 64); ended >= since.Add(-clockSlack).Unix() {
 			if packed, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(fields[3], ".")); err != nil || wanted.anyOf(packed) {
-				found[p.path(fields[0], fields[1])] = true
+				found[p.logs().path(fields[0], fields[1])] = true
 			}
 		}
 	}
@@ -143,8 +141,8 @@ func (p Project) Related(since time.Time, texts []string) ([]Journal, error) {
 
 // withUnfinished calls f with the folder of unfinished journals, unless there is none. Processes lock
 // it, so that nobody takes a journal that is being closed for a running one.
-func (p Project) withUnfinished(f func(dir *os.File)) {
-	dir, err := os.Open(p.unfinishedDir())
+func (d logFolder) withUnfinished(f func(dir *os.File)) {
+	dir, err := os.Open(d.unfinishedDir())
 	if err != nil {
 		return
 	}

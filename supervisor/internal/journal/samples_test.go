@@ -10,7 +10,7 @@ import (
 
 func sampleFixture(t *testing.T) *fixture {
 	f := newFixture(t)
-	f.must(errors.Join(os.CopyFS(f.Dir, os.DirFS("testdata")), os.Mkdir(f.unfinishedDir(), 0o700)))
+	f.must(errors.Join(os.CopyFS(f.Dir, os.DirFS("testdata")), os.Mkdir(f.logs().unfinishedDir(), 0o700)))
 	return f
 }
 
@@ -32,7 +32,7 @@ func TestSampleWithKeptFiles(t *testing.T) {
 
 func TestSampleOfAListWithAMovedFile(t *testing.T) {
 	f := sampleFixture(t)
-	f.must(os.Symlink(f.path("s1", "r4"), f.marker("r4")))
+	f.must(os.Symlink(f.logs().path("s1", "r4"), f.logs().marker("r4")))
 	f.write("caf\xe9", "new\n")
 	j := f.sample("r4")
 	if len(j.Steps) != 2 || f.show(j.Steps[0].Before) != "moved\n" || j.Steps[0].After.Exists || f.show(j.Steps[1].After) != "new\n" {
@@ -54,7 +54,7 @@ func TestSampleOfOutputs(t *testing.T) {
 	// A later build replaces what r3 left, which the sample knows to be a run's.
 	built := steps[1].After
 	built.kept = "later"
-	f.must(os.WriteFile(filepath.Join(f.keptDir(), built.kept), []byte("rebuilt!\n"), 0o600))
+	f.must(os.WriteFile(filepath.Join(f.Copies().keptDir(), built.kept), []byte("rebuilt!\n"), 0o600))
 	store.trim(outputChanges{displaced: []displaced{{State: built, top: "out", path: "out/app"}}})
 	store.withOutputs(func(o *outputs) {
 		if len(o.Batches) != 2 || !o.Batches[0].Superseded || o.Originals["my.db"] != 5 {
@@ -62,7 +62,7 @@ func TestSampleOfOutputs(t *testing.T) {
 		}
 	})
 	store.evict(1)
-	if _, err := f.Open(steps[1].Before); !errors.Is(err, ErrNoCopy) || f.show(built) != "rebuilt!\n" || f.show(steps[0].Before) != "rows\n" {
+	if _, err := f.Copies().Open(steps[1].Before); !errors.Is(err, ErrNoCopy) || f.show(built) != "rebuilt!\n" || f.show(steps[0].Before) != "rows\n" {
 		t.Errorf("making room should take the oldest output and no more: %v", err)
 	}
 }

@@ -17,8 +17,10 @@ const smallFile = 16 << 10
 
 // store is one run's access to the contents that all runs of a project share.
 type store struct {
-	Project
-	run string
+	copies Copies
+	// limit bounds its bytes.
+	limit int64
+	run   string
 	// usage is the open file that counts the store's bytes, and folder holds it. Both are nil before the first copy.
 	usage, folder *os.File
 	// counted is set once this run has checked that count against the folder.
@@ -48,11 +50,11 @@ func (s *store) put(file *os.File, stat *unix.Stat_t) (hash string, err error) {
 	err = s.addUnderCap(taken(stat), func(to *os.File) (string, error) {
 		if small != nil {
 			_, err := to.Write(small)
-			return s.object(hash), err
+			return s.copies.object(hash), err
 		}
 		copied, err := copyLarge(to, file, stat)
 		hash = cmp.Or(copied, hash)
-		return s.object(hash), err
+		return s.copies.object(hash), err
 	})
 	return hash, err
 }
@@ -60,7 +62,7 @@ func (s *store) put(file *os.File, stat *unix.Stat_t) (hash string, err error) {
 // holds checks the size, since a power cut can leave a copy short.
 func (s *store) holds(hash string, size int64) bool {
 	var stat unix.Stat_t
-	return unix.Stat(s.object(hash), &stat) == nil && stat.Size == size
+	return unix.Stat(s.copies.object(hash), &stat) == nil && stat.Size == size
 }
 
 // add moves a copy to the path that fill returns, and only when it is whole.
@@ -80,7 +82,7 @@ func (s *store) add(fill func(*os.File) (path string, err error)) error {
 	return err
 }
 
-func (s *store) partial() string { return filepath.Join(s.storeDir(), "partial-"+s.run) }
+func (s *store) partial() string { return filepath.Join(s.copies.storeDir(), "partial-"+s.run) }
 
 // copyLarge hashes the copy, since the file may have changed after it was first read.
 func copyLarge(to, from *os.File, stat *unix.Stat_t) (hash string, err error) {

@@ -18,12 +18,12 @@ func (p Project) Sweep() (freed int64, err error) {
 	needed := map[string]bool{}
 	for _, j := range journals {
 		for _, step := range j.Steps {
-			needed[p.copyOf(step.Before)], needed[p.copyOf(step.After)] = true, true
+			needed[p.Copies().copyOf(step.Before)], needed[p.Copies().copyOf(step.After)] = true, true
 		}
 	}
 	// The count of bytes and the summaries go too; the next run makes them afresh.
-	_ = os.Remove(p.summaryFile())
-	err = p.eachFile(func(path string, stat *unix.Stat_t) error {
+	_ = os.Remove(p.logs().summaryFile())
+	err = p.Copies().eachFile(func(path string, stat *unix.Stat_t) error {
 		if needed[path] {
 			return nil
 		}

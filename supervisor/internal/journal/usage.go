@@ -17,14 +17,14 @@ var errDiskFull = errors.New("the disk was full")
 
 func (s *store) tooLarge(size int64) error {
 	return fmt.Errorf("%w: %d bytes do not fit under its cap of %d; `cordon trace prune` makes room, and --max-undo-store raises the cap",
-		errTooLarge, size, s.Cap)
+		errTooLarge, size, s.limit)
 }
 
 func (s *store) addUnderCap(size int64, fill func(*os.File) (path string, err error)) error {
 	if s.closed {
 		return errDiskFull
 	}
-	if size > s.Cap {
+	if size > s.limit {
 		return s.tooLarge(size)
 	}
 	if err := s.openUsage(); err != nil {
@@ -45,16 +45,16 @@ func (s *store) room(need int64) int64 {
 		if err != nil {
 			return 0
 		}
-		return s.Cap - used
+		return s.limit - used
 	}
 	if s.closed {
 		return 0
 	}
 	room := free()
-	if room < need && need <= s.Cap && !s.counted && s.usage != nil && s.forgetCount() == nil {
+	if room < need && need <= s.limit && !s.counted && s.usage != nil && s.forgetCount() == nil {
 		room, s.counted = free(), true
 	}
-	if room < need && need <= s.Cap {
+	if room < need && need <= s.limit {
 		s.evict(need - room)
 		room = free()
 	}
@@ -65,13 +65,13 @@ func (s *store) openUsage() (err error) {
 	if s.usage != nil {
 		return nil
 	}
-	if err := os.MkdirAll(s.storeDir(), 0o700); err != nil {
+	if err := os.MkdirAll(s.copies.storeDir(), 0o700); err != nil {
 		return err
 	}
-	if s.folder, err = os.Open(s.storeDir()); err != nil {
+	if s.folder, err = os.Open(s.copies.storeDir()); err != nil {
 		return err
 	}
-	if s.usage, err = os.OpenFile(filepath.Join(s.storeDir(), "usage"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	if s.usage, err = os.OpenFile(filepath.Join(s.copies.storeDir(), "usage"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
 		return errors.Join(err, s.folder.Close())
 	}
 	return nil
@@ -85,7 +85,7 @@ func (s *store) addReserved(size int64, fill func(*os.File) (string, error)) err
 	defer flock(s.folder, unix.LOCK_UN) //nolint:errcheck // we hold it
 	fits := false
 	used, err := s.tally(func(used int64) int64 {
-		if fits = size == 0 || size <= s.Cap-used; fits {
+		if fits = size == 0 || size <= s.limit-used; fits {
 			return used + size
 		}
 		return used
@@ -94,7 +94,7 @@ func (s *store) addReserved(size int64, fill func(*os.File) (string, error)) err
 	case err != nil:
 		return err
 	case !fits:
-		return fmt.Errorf("%w (%s holds %d already)", s.tooLarge(size), filepath.Dir(s.storeDir()), used)
+		return fmt.Errorf("%w (%s holds %d already)", s.tooLarge(size), filepath.Dir(s.copies.storeDir()), used)
 	}
 	if err = s.add(fill); err != nil {
 		return errors.Join(err, s.count(-size))
@@ -141,7 +141,7 @@ func (s *store) used() (used int64, err error) {
 	if _, err = s.usage.ReadAt(count[:], 0); !errors.Is(err, io.EOF) {
 		return int64(binary.BigEndian.Uint64(count[:])), err
 	}
-	err = s.eachFile(func(_ string, stat *unix.Stat_t) error {
+	err = s.copies.eachFile(func(_ string, stat *unix.Stat_t) error {
 		used += taken(stat)
 		return nil
 	})
@@ -149,8 +149,8 @@ func (s *store) used() (used int64, err error) {
 }
 
 // eachFile visits every file of the store.
-func (p Project) eachFile(visit func(path string, stat *unix.Stat_t) error) error {
-	for _, dir := range []string{p.storeDir(), p.keptDir()} {
+func (c Copies) eachFile(visit func(path string, stat *unix.Stat_t) error) error {
+	for _, dir := range []string{c.storeDir(), c.keptDir()} {
 		entries, err := os.ReadDir(dir)
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err

@@ -18,33 +18,24 @@ type Writer struct {
 	project             Project
 	session, run, agent string
 	granted             []string
-	began               time.Time
 
-	mu       sync.Mutex
-	log      *logFile
-	capturer *capturer
-	ignored  *ignored.Tree
-	open     map[string]*Step
-	calls    map[string]bool
-	git      *Git
+	mu     sync.Mutex
+	log    *logFile
+	keeper *keeper
+	open   map[string]*Step
+	calls  map[string]bool
 	// packedIn maps each ref that is held only because its packed-refs is to that file.
 	packedIn map[string]string
 	// ended holds the steps that End has not returned yet, and failure why some could not be ended.
 	ended   []Step
 	failure error
-	// left holds the output that the run has left without a copy. If it changes that again, it needs none either.
-	left    map[string]State
-	outputs outputChanges
 	keys    pathKeys
-	// flagged holds the facts about unstored places that have been written.
-	flagged map[record]bool
+	// flagged holds the granted places that the journal names already.
+	flagged map[string]bool
 	closed  bool
 	// list is nil unless the run's worker has one. It has reported it up to listed, and up to taken it has become steps.
 	list          *os.File
 	listed, taken int64
-	// reversing is set for an undo or a redo, and holds the kind of each path that it changes.
-	reversing map[string]Kind
-
 	// busy is set while a call may be changing files.
 	busy     atomic.Bool
 	stopBeat context.CancelFunc
@@ -53,9 +44,12 @@ type Writer struct {
 // Writer returns the writer of a new run. granted lists the real paths outside the workspace that it may change.
 func (p Project) Writer(session, run, agent string, granted []string) *Writer {
 	return &Writer{
-		project: p, session: session, run: run, agent: agent, granted: granted, began: time.Now(),
-		capturer: p.capturer(run), ignored: ignored.New(p.Root, p.Excludes), git: p.Git(), packedIn: map[string]string{},
-		open: map[string]*Step{}, calls: map[string]bool{}, left: map[string]State{}, keys: pathKeys{}, flagged: map[record]bool{},
+		project: p, session: session, run: run, agent: agent, granted: granted,
+		keeper: &keeper{
+			capturer: p.capturer(run), ignored: ignored.New(p.Root, p.Excludes), git: p.Git(),
+			allowUnstored: p.AllowUnstored, began: time.Now(), left: map[string]State{},
+		},
+		open: map[string]*Step{}, calls: map[string]bool{}, packedIn: map[string]string{}, keys: pathKeys{}, flagged: map[string]bool{},
 	}
 }
 
@@ -68,10 +62,10 @@ func (w *Writer) start() (err error) {
 		return nil
 	}
 	w.project.closeAbandoned()
-	if w.log, err = w.project.createLog(w.session, w.run, w.agent); err != nil {
+	if w.log, err = w.project.logs().createLog(w.session, w.run, w.agent); err != nil {
 		return fmt.Errorf("starting the journal: %w", err)
 	}
-	if w.reversing == nil {
+	if w.keeper.reversing == nil {
 		w.project.fillReserve()
 	}
 	var ctx context.Context
@@ -104,5 +98,5 @@ func (w *Writer) Note(kind, text string) error {
 func (w *Writer) Reverse(kinds map[string]Kind, discard bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.reversing, w.capturer.store.Cap, w.capturer.store.closed = kinds, math.MaxInt64, discard
+	w.keeper.reversing, w.keeper.capturer.store.limit, w.keeper.capturer.store.closed = kinds, math.MaxInt64, discard
 }

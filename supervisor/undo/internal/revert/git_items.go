@@ -132,7 +132,7 @@ func (g *gitReader) byValue(it *item, raw []step) (history []step) {
 		}
 		if s.verb != "" || g.evidence.includes(s.run) {
 			for _, state := range []*journal.State{&s.Before, &s.After} {
-				value := g.valueOf(it, *state, func() ([]byte, error) { return g.evidence.Project.ReadCopy(*state) })
+				value := g.valueOf(it, *state, func() ([]byte, error) { return g.evidence.Project.Copies().ReadCopy(*state) })
 				it.copies[value], *state = *state, asLink(*state, value)
 			}
 		}
@@ -199,7 +199,7 @@ func (g *gitReader) contents(it *item, value string) ([]byte, error) {
 	case it.Kind == gitfolder.Ref && !strings.HasPrefix(value, "file "):
 		return []byte(value + "\n"), nil
 	default:
-		return g.evidence.Project.ReadCopy(s)
+		return g.evidence.Project.Copies().ReadCopy(s)
 	}
 }
 

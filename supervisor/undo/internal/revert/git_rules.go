@@ -94,8 +94,8 @@ func (g *gitPlanner) keepPushed() {
 func (g *gitReader) logged(folder, ref string) (lines []string) {
 	for _, s := range g.steps[folder+"/logs/"+ref] {
 		if s.verb == "" && g.evidence.includes(s.run) && s.After.IsFile() {
-			before, _ := g.evidence.Project.ReadCopy(s.Before) // A log without a copy tells nothing.
-			after, _ := g.evidence.Project.ReadCopy(s.After)
+			before, _ := g.evidence.Project.Copies().ReadCopy(s.Before) // A log without a copy tells nothing.
+			after, _ := g.evidence.Project.Copies().ReadCopy(s.After)
 			lines = append(lines, without(strings.Split(string(after), "\n"), strings.Split(string(before), "\n"))...)
 		}
 	}

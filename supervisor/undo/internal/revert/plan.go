@@ -200,7 +200,7 @@ func (ev *evidence) hashLookalikes(path string, history []step) {
 		if !left.IsFile() || left.SHA256 != "" && s.Before.SHA256 != "" || !sameContents(*left, s.Before) {
 			continue
 		}
-		if hash := ev.Project.Hash(s.Before); hash != "" {
+		if hash := ev.Project.Copies().Hash(s.Before); hash != "" {
 			if now, err := ev.tree.state(path, true); err == nil && sameContents(now, *left) {
 				left.SHA256, history[i].Before.SHA256 = now.SHA256, hash
 			}

@@ -117,7 +117,7 @@ func (ev *evidence) open(v version) (io.ReadCloser, error) {
 	case v.Unstored != "":
 		return nil, clash("it was recorded as not undoable: " + v.Unstored)
 	}
-	return ev.Project.Open(v.State)
+	return ev.Project.Copies().Open(v.State)
 }
 
 // text returns a file's contents, a link's target, or nothing.
