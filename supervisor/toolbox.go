@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor/internal/history"
 	"github.com/cordon/cordon/supervisor/internal/run"
@@ -20,8 +22,8 @@ type Toolbox struct {
 	// life ends with the run, and end gives it the cause of a failure.
 	life context.Context
 	end  context.CancelCauseFunc
-	// busy holds a token while a call is served.
-	busy  chan struct{}
+	// busy is held while a call is served.
+	busy  *semaphore.Weighted
 	calls int
 }
 
@@ -43,11 +45,11 @@ func (s *Session) Lend(ctx context.Context, write bool, use func(context.Context
 	// As with Exec, the kernel judges a read-only run's commands: there is no approval for the classifier to save.
 	shelltool.Add(r).TryReadOnly = true
 	return r.Perform(ctx, func(ctx context.Context) error {
-		t := &Toolbox{r: r, busy: make(chan struct{}, 1)}
+		t := &Toolbox{r: r, busy: semaphore.NewWeighted(1)}
 		t.life, t.end = context.WithCancelCause(ctx)
 		defer func() {
 			t.end(nil)
-			t.busy <- struct{}{} // No call may outlast the trace.
+			_ = t.busy.Acquire(context.Background(), 1) // No call may outlast the trace.
 		}()
 		err := use(t.life, t)
 		return cmp.Or(context.Cause(t.life), err)
@@ -63,12 +65,10 @@ func (t *Toolbox) Call(ctx context.Context, tool, arguments string) (model.Resul
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(t.life, func() { cancel(context.Cause(t.life)) })()
-	select {
-	case t.busy <- struct{}{}:
-		defer func() { <-t.busy }()
-	case <-ctx.Done():
-		return model.Result{}, ctx.Err()
+	if err := t.busy.Acquire(ctx, 1); err != nil {
+		return model.Result{}, err
 	}
+	defer t.busy.Release(1)
 	if tool == "shell_bg" || t.life.Err() != nil {
 		ctx = t.life // A background command outlasts its call.
 	}

@@ -3,12 +3,11 @@ package traces
 import (
 	"bytes"
 	"crypto/ed25519"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
+	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
 // ledgerName is the file, beside the folders of sessions, that lists the traces that should be there.
@@ -33,21 +32,13 @@ func (Pruned) eventType() string { return "pruned" }
 
 // AppendLedger adds an entry to the ledger in dir. Processes take turns.
 func AppendLedger(dir string, key ed25519.PrivateKey, entry Body) error {
-	file, err := os.OpenFile(filepath.Join(dir, ledgerName), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := lockedfile.OpenFile(filepath.Join(dir, ledgerName), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return fmt.Errorf("opening the ledger: %w", err)
 	}
 	defer file.Close()
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(file.Fd()), unix.LOCK_EX)
-	}
-	// A child that is being started holds a copy of the descriptor, so closing it is not enough.
-	defer unix.Flock(int(file.Fd()), unix.LOCK_UN) //nolint:errcheck // closing is the fallback
-	w := &Writer{run: "ledger", tag: "cordon_ledger", file: file, key: key, sealAll: true}
-	if err == nil {
-		err = w.continueChain()
-	}
-	if err != nil {
+	w := &Writer{run: "ledger", tag: "cordon_ledger", file: file.File, key: key, sealAll: true}
+	if err := w.continueChain(); err != nil {
 		return fmt.Errorf("%s: %w", file.Name(), err)
 	}
 	_, err = w.Append(entry)

@@ -6,11 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"unicode/utf8"
 
 	"github.com/google/renameio/v2"
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor"
@@ -29,14 +30,11 @@ func SaveRule(p supervisor.Project, rule policy.Rule) error {
 		return err
 	}
 	// The lock has a file of its own, because the rules' file is replaced.
-	lock, err := os.OpenFile(path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	lock, err := lockedfile.OpenFile(path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return fmt.Errorf("locking %s: %w", path, err)
-	}
 	var saved Config
 	if err := saved.takeFile(path, ruleLists); err != nil || slices.Contains(saved.Rules, rule) {
 		return err

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 const noteVersion = 1
@@ -58,19 +60,6 @@ func (r Registry) write(id string, n note) error {
 	if stored, _, err := r.read(id); err != nil || stored == n {
 		return err
 	}
-	f, err := os.CreateTemp(r.notesDir(), "new-")
-	if err != nil {
-		return err
-	}
-	err = json.NewEncoder(f).Encode(n)
-	if err == nil && n.History != n.Folder {
-		err = f.Sync() // Nothing else leads from the folder to these records.
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), r.notePath(id))
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return nil
+	data, _ := json.Marshal(n) // Every field always marshals.
+	return renameio.WriteFile(r.notePath(id), append(data, '\n'), 0o600, renameio.WithTempDir(r.notesDir()))
 }

@@ -15,7 +15,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
+	"github.com/rogpeppe/go-internal/lockedfile"
 	_ "modernc.org/sqlite" // the driver
 )
 
@@ -42,14 +42,11 @@ func Open(ctx context.Context, file string) (*Index, error) {
 	}
 	// SQLite does not wait for another process that is turning on the write-ahead log.
 	// The lock is on another file, since closing any descriptor of the index would drop SQLite's own.
-	lock, err := os.OpenFile(file+".lock", os.O_CREATE|os.O_RDWR, 0o600)
+	lock, err := lockedfile.OpenFile(file+".lock", os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer lock.Close()
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
-		return nil, err
-	}
 	address := url.URL{Scheme: "file", Path: file, RawQuery: url.Values{
 		"_txlock": {"immediate"},
 		"_pragma": {"busy_timeout(60000)", "foreign_keys(1)", "synchronous(normal)", "cache_size(-32768)"},

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
+	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
 const (
@@ -135,15 +135,11 @@ func (s *store) evict(need int64) {
 
 // withOutputs lets change alter the project's outputs, while no other process can.
 func (s *store) withOutputs(change func(*outputs)) {
-	file, err := os.OpenFile(filepath.Join(s.copies.dir, "outputs.json"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := lockedfile.OpenFile(filepath.Join(s.copies.dir, "outputs.json"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return
 	}
 	defer file.Close()
-	if flock(file, unix.LOCK_EX) != nil {
-		return
-	}
-	defer flock(file, unix.LOCK_UN) //nolint:errcheck // we hold it
 	var o outputs
 	if data, _ := io.ReadAll(file); json.Unmarshal(data, &o) != nil || o.Originals == nil {
 		o = outputs{V: outputsVersion, Originals: map[string]int64{}}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/cordon/cordon/supervisor/internal/history"
 	"github.com/cordon/cordon/supervisor/internal/run"
 	"github.com/cordon/cordon/supervisor/internal/thread"
@@ -41,8 +43,8 @@ type Session struct {
 	servers mcptool.Servers
 	// resumedAgent is the agent that a resumed session was held with, if not the orchestrator.
 	resumedAgent string
-	// busy holds a token while a task has the conversation. unlock belongs to that task, and is set while the folder is locked.
-	busy   chan struct{}
+	// busy is held while a task has the conversation. unlock belongs to that task, and is set while the folder is locked.
+	busy   *semaphore.Weighted
 	unlock func()
 
 	mu   sync.Mutex
@@ -54,7 +56,7 @@ type Session struct {
 // NewSession starts a conversation whose runs are those of a run.Session.
 func NewSession(runs *run.Session, c Config) *Session {
 	return &Session{
-		config: c, runs: runs, busy: make(chan struct{}, 1), next: c.Setup, servers: mcptool.Servers{List: c.MCP},
+		config: c, runs: runs, busy: semaphore.NewWeighted(1), next: c.Setup, servers: mcptool.Servers{List: c.MCP},
 		index: indextool.Index{Session: runs, Web: &webtool.Web{Config: c.Web}, Embedder: c.Embedder},
 	}
 }
@@ -158,24 +160,19 @@ func (s *Session) Stop(id string) bool {
 
 // Claim waits for this Session's other tasks, and refuses to wait for another's.
 func (s *Session) Claim(ctx context.Context) (release func(), err error) {
-	select {
-	case s.busy <- struct{}{}:
-	default: // Only a task that has to wait heeds ctx here: any other is to leave a trace.
-		select {
-		case s.busy <- struct{}{}:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	// Only a task that has to wait heeds ctx here: any other is to leave a trace.
+	if !s.busy.TryAcquire(1) && s.busy.Acquire(ctx, 1) != nil {
+		return nil, ctx.Err()
 	}
 	if err := s.lock(); err != nil {
-		<-s.busy
+		s.busy.Release(1)
 		return nil, err
 	}
 	return func() {
 		if !s.config.Exclusive {
 			s.unlockFolder()
 		}
-		<-s.busy
+		s.busy.Release(1)
 	}, nil
 }
 
@@ -204,9 +201,9 @@ func (s *Session) unlockFolder() {
 
 // Close waits for the current task, and lets others resume a conversation that Config.Exclusive held.
 func (s *Session) Close() {
-	s.busy <- struct{}{}
+	_ = s.busy.Acquire(context.Background(), 1) // It fails only when its context ends.
 	s.unlockFolder()
-	<-s.busy
+	s.busy.Release(1)
 }
 
 func (s *Session) priceOf(name string) *catalogue.Price {

@@ -65,41 +65,15 @@ type Answer struct {
 	Reason string
 }
 
-// approvalQueue is a line in which each asker waits for the one ahead of it.
-type approvalQueue struct {
-	mu   sync.Mutex
-	last chan struct{}
-}
-
-// wait returns at the head of the line, with the function that leaves it.
-func (q *approvalQueue) wait(ctx context.Context) (leave func(), err error) {
-	mine := make(chan struct{})
-	q.mu.Lock()
-	ahead := q.last
-	q.last = mine
-	q.mu.Unlock()
-	if ahead != nil {
-		select {
-		case <-ahead:
-		case <-ctx.Done():
-			// Those behind must still wait for the one ahead.
-			go func() { <-ahead; close(mine) }()
-			return nil, ctx.Err()
-		}
-	}
-	return func() { close(mine) }, nil
-}
-
 func (s *Session) askUser(ctx context.Context, request ApprovalRequest) (Answer, error) {
 	if s.Approver == nil {
 		return Answer{}, errors.New("there is nobody to ask")
 	}
 	if !s.ApproverQueues {
-		leave, err := s.approvals.wait(ctx)
-		if err != nil {
+		if err := s.approvals.Acquire(ctx, 1); err != nil {
 			return Answer{}, err
 		}
-		defer leave()
+		defer s.approvals.Release(1)
 	}
 	// The user should see what led to a question before the question.
 	s.Events.Flush(ctx)

@@ -4,24 +4,33 @@ import (
 	"context"
 	"errors"
 	"testing"
+
+	"golang.org/x/sync/semaphore"
 )
 
 func TestStoppedAskerLetsNobodyJumpTheQueue(t *testing.T) {
-	var q approvalQueue
-	leave, err := q.wait(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	asked, answer := make(chan string), make(chan struct{})
+	s := &Session{approvals: semaphore.NewWeighted(1), Config: &Config{Approver: func(_ context.Context, r ApprovalRequest) (Answer, error) {
+		asked <- r.Run
+		<-answer
+		return Answer{}, nil
+	}}}
+	ask := func(run string) { _, _ = s.askUser(t.Context(), ApprovalRequest{Run: run}) }
+	go ask("first")
+	<-asked
 	stopped, cancel := context.WithCancel(t.Context())
 	cancel()
 	for range 100 {
-		if _, err := q.wait(stopped); !errors.Is(err, context.Canceled) {
-			t.Fatalf("got to the head of the line while it was taken: %v", err)
+		if _, err := s.askUser(stopped, ApprovalRequest{}); !errors.Is(err, context.Canceled) {
+			t.Fatalf("a stopped asker got %v", err)
 		}
 	}
-	leave()
-	_, err = q.wait(t.Context())
-	if err != nil {
-		t.Fatal(err)
+	if s.approvals.TryAcquire(1) {
+		t.Fatal("the queue is free while a question is open")
+	}
+	go ask("second")
+	close(answer)
+	if run := <-asked; run != "second" {
+		t.Fatalf("asked about %q", run)
 	}
 }

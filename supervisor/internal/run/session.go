@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/sandbox/clock"
@@ -63,8 +65,9 @@ type Session struct {
 	// Events hands the runs' events to Config.OnEvent.
 	Events Events
 
-	backend   backendChoice
-	approvals approvalQueue
+	backend backendChoice
+	// approvals lets one question be open at a time, in the order that they arose.
+	approvals *semaphore.Weighted
 	// saved holds the rules that the user saved during the session.
 	saved ruleList
 }
@@ -88,7 +91,7 @@ func NewSession(c Config, secrets []string) (_ *Session, err error) {
 	c.Grants.Hosts = withAllowedHosts(c.Grants.Hosts, c.Rules)
 	// What the search for secrets remembers lies outside the cache, which runs can write.
 	c.Workspace = workspace.WithRules(c.Rules).WithMemory(filepath.Join(c.Project.Dir, "survey"))
-	s := &Session{Config: &c, ID: newID(), Secrets: mask.Variables(os.Getenv, c.Grants.Env...)}
+	s := &Session{Config: &c, ID: newID(), approvals: semaphore.NewWeighted(1), Secrets: mask.Variables(os.Getenv, c.Grants.Env...)}
 	s.Secrets.Add(secrets)
 	if err := s.Spec(policy.Full).Check(); err != nil {
 		return nil, usageError{s.Secrets.Error(err)}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor/internal/mask"
 	"github.com/cordon/cordon/supervisor/internal/mcp"
@@ -116,12 +118,11 @@ func (k *Client) Offer(ctx context.Context) (offered []model.Tool, err error) {
 			k.links = append(k.links, &link{Server: server, checkHost: k.run.Approvals.HostGuard()})
 		}
 	}
-	errs := make([]error, len(k.links))
-	var group sync.WaitGroup
-	for i, l := range k.links {
-		group.Go(func() { errs[i] = run.Recovering(ctx, func(ctx context.Context) error { return k.list(ctx, l) }) })
+	var group errgroup.Group
+	for _, l := range k.links {
+		group.Go(func() error { return run.Recovering(ctx, func(ctx context.Context) error { return k.list(ctx, l) }) })
 	}
-	group.Wait()
+	err = group.Wait()
 	for _, l := range k.links {
 		for _, tool := range l.tools {
 			if k.run.Rights.Tools.Has(tool.Name) {
@@ -129,7 +130,7 @@ func (k *Client) Offer(ctx context.Context) (offered []model.Tool, err error) {
 			}
 		}
 	}
-	return run.Mask(k.run, offered), cmp.Or(errs...)
+	return run.Mask(k.run, offered), err
 }
 
 func (k *Client) list(ctx context.Context, l *link) (err error) {
@@ -172,11 +173,9 @@ func (k *Client) find(name string) (*link, string) {
 
 // end returns when the run's servers are gone, and their ends are in the trace.
 func (k *Client) end() error {
-	errs := make([]error, len(k.links))
-	var closing sync.WaitGroup
-	for i, l := range k.links {
-		closing.Go(func() { _, errs[i] = k.close(l) })
+	var closing errgroup.Group
+	for _, l := range k.links {
+		closing.Go(func() error { _, err := k.close(l); return err })
 	}
-	closing.Wait()
-	return cmp.Or(errs...)
+	return closing.Wait()
 }
