@@ -39,7 +39,7 @@ type ExecOutcome struct {
 func (s *Session) Exec(ctx context.Context, command Exec) (ExecOutcome, error) {
 
 	if len(command.Args) == 0 {
-		return ExecOutcome{}, usagef("there is no command to run")
+		return ExecOutcome{}, run.Usagef("there is no command to run")
 	}
 	tier := policy.ReadOnly
 	if command.Write {

@@ -13,27 +13,10 @@ import (
 	"github.com/cordon/cordon/supervisor/internal/web"
 )
 
-// IndexEntry is one document in a project's index.
-type IndexEntry struct {
-	// Source is a path in the workspace, an absolute path or a URL.
-	Source string `json:"source"`
-	Chunks int    `json:"chunks"`
-	// Vectors counts the chunks that have one, made by Model.
-	Vectors int    `json:"vectors"`
-	Model   string `json:"model,omitempty"`
-}
-
 // IndexEntries lists the documents in the project's index, by name.
-func (p Project) IndexEntries(ctx context.Context) (entries []IndexEntry, err error) {
-	err = indextool.With(ctx, p.Dir, func(x *index.Index) error {
-		sources, model, err := x.List(ctx)
-		for _, s := range sources {
-			entry := IndexEntry{Source: s.Name, Chunks: s.Chunks, Vectors: s.Vectors}
-			if s.Vectors > 0 {
-				entry.Model = model
-			}
-			entries = append(entries, entry)
-		}
+func (p Project) IndexEntries(ctx context.Context) (entries []index.Source, err error) {
+	err = indextool.With(ctx, p.Dir, func(x *index.Index) (err error) {
+		entries, err = x.List(ctx)
 		return err
 	})
 	return entries, err
@@ -85,7 +68,7 @@ func (s *Session) AddToIndex(ctx context.Context, sources []string, progress fun
 
 // SearchIndex returns up to limit passages for a question, best first, and a note on what the search
 // lacked. With an embedding model the question leaves the machine, so it is then a traced run.
-func (s *Session) SearchIndex(ctx context.Context, question string, limit int) (hits []IndexHit, note string, err error) {
+func (s *Session) SearchIndex(ctx context.Context, question string, limit int) (hits []indextool.Hit, note string, err error) {
 
 	if err := indextool.CheckQuestion(question, limit); err != nil {
 		return nil, "", err

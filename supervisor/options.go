@@ -6,7 +6,6 @@ import (
 	"github.com/cordon/cordon/supervisor/internal/loop"
 	"github.com/cordon/cordon/supervisor/internal/run"
 	"github.com/cordon/cordon/supervisor/internal/thread"
-	"github.com/cordon/cordon/supervisor/internal/tool/indextool"
 	"github.com/cordon/cordon/supervisor/internal/tool/mcptool"
 	"github.com/cordon/cordon/supervisor/internal/tool/webtool"
 	"github.com/cordon/cordon/supervisor/model"
@@ -88,8 +87,6 @@ type (
 	Thread = thread.Thread
 	// Message is one that the user sent, with secrets masked.
 	Message = thread.Message
-	// IndexHit is one passage that a search of the index found.
-	IndexHit = indextool.Hit
 )
 
 // The scopes, the narrowest first.
@@ -105,5 +102,3 @@ var (
 	// ErrProvider matches every error that means the model's provider failed.
 	ErrProvider = run.ErrProvider
 )
-
-func usagef(format string, args ...any) error { return run.Usagef(format, args...) }

@@ -34,17 +34,17 @@ func (p Project) SessionsDir() string { return filepath.Join(p.Dir, "sessions") 
 // It creates nothing for a project without records, and every error matches ErrUsage.
 func FindProject(dir, cordonHome string) (Project, error) {
 	if cordonHome == "" {
-		return Project{}, usagef("Cordon has no folder for its records; set CORDON_HOME")
+		return Project{}, run.Usagef("Cordon has no folder for its records; set CORDON_HOME")
 	}
 	home, err := run.RealPath(cordonHome)
 	if err != nil {
-		return Project{}, usagef("CORDON_HOME: %w", err)
+		return Project{}, run.Usagef("CORDON_HOME: %w", err)
 	}
 	if dir, err = run.RealPath(dir); err != nil {
-		return Project{}, usagef("the working directory: %w", err)
+		return Project{}, run.Usagef("the working directory: %w", err)
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return Project{}, usagef("%q is not a folder", dir)
+		return Project{}, run.Usagef("%q is not a folder", dir)
 	}
 	root := gitRoot(dir)
 	if err := checkWorkspace(root, home); err != nil {
@@ -52,7 +52,7 @@ func FindProject(dir, cordonHome string) (Project, error) {
 	}
 	folder, err := folders.In(home).Find(root)
 	if err != nil {
-		return Project{}, usagef("finding the project's records: %w", err)
+		return Project{}, run.Usagef("finding the project's records: %w", err)
 	}
 	return Project{Root: root, Dir: folder.HistoryDir(), Home: home, folder: folder}, nil
 }
@@ -78,15 +78,15 @@ func isFile(path string) bool {
 func checkWorkspace(root, cordonHome string) error {
 	const next = "work in a project's own folder, and run `git init` there if it lies inside another repository"
 	if root == "/" {
-		return usagef("/ cannot be the workspace; %s", next)
+		return run.Usagef("/ cannot be the workspace; %s", next)
 	}
 	for _, home := range userHomes() {
 		if policy.Within(home, root) {
-			return usagef("%q cannot be the workspace, because agents could read the whole home folder; %s", root, next)
+			return run.Usagef("%q cannot be the workspace, because agents could read the whole home folder; %s", root, next)
 		}
 	}
 	if policy.Within(cordonHome, root) || policy.Within(root, cordonHome) {
-		return usagef("the workspace %q overlaps Cordon's records in %q, so agents could reach their own traces; set CORDON_HOME to another folder", root, cordonHome)
+		return run.Usagef("the workspace %q overlaps Cordon's records in %q, so agents could reach their own traces; set CORDON_HOME to another folder", root, cordonHome)
 	}
 	return nil
 }

@@ -8,24 +8,8 @@ import (
 	"github.com/cordon/cordon/supervisor/internal/run"
 )
 
-// StoredProject is one project's history in Cordon's home.
-type StoredProject struct {
-	ID string `json:"id"`
-	// Path is where its folder was last seen, or "" if that is not known.
-	Path string `json:"path"`
-	// Present is set if the folder is still there.
-	Present bool `json:"present"`
-}
-
 // StoredProjects lists the projects in a Cordon home, in order of path.
-func StoredProjects(cordonHome string) ([]StoredProject, error) {
-	entries, err := folders.In(cordonHome).List()
-	var projects []StoredProject
-	for _, e := range entries {
-		projects = append(projects, StoredProject(e))
-	}
-	return projects, err
-}
+func StoredProjects(cordonHome string) ([]folders.Entry, error) { return folders.In(cordonHome).List() }
 
 // Replaced returns the id of a stored project whose folder was last seen at this one's path.
 // It is "" if there is none, or once this project has records.
@@ -36,7 +20,7 @@ func (p Project) Replaced() string { return p.folder.Replaced() }
 // own history stays stored. FindProject gives the result.
 func (p Project) Adopt(idOrPath string) (id string, err error) {
 	if idOrPath == "" {
-		return "", usagef("name a stored project by its id or its path")
+		return "", run.Usagef("name a stored project by its id or its path")
 	}
 	if !strings.ContainsFunc(idOrPath, func(r rune) bool { return !strings.ContainsRune("0123456789abcdef", r) }) {
 		return p.folder.Adopt(idOrPath, "")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cordon/cordon/supervisor/internal/history"
 	"github.com/cordon/cordon/supervisor/internal/journal"
+	"github.com/cordon/cordon/supervisor/internal/run"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -39,7 +40,7 @@ type PruneReport struct {
 func (p Project) Prune(opts PruneOptions) (PruneReport, error) {
 	report := PruneReport{Sessions: []traces.Pruned{}}
 	if opts.Before.IsZero() && opts.Session == "" {
-		return report, usagef("nothing is pruned without an age, a date or a session")
+		return report, run.Usagef("nothing is pruned without an age, a date or a session")
 	}
 	// No run starts meanwhile, so none can come to need a copy that is about to go.
 	unlock, err := lockFolder(p.SessionsDir(), syscall.LOCK_EX)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/cordon/cordon/supervisor/internal/run"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -26,7 +27,7 @@ const sealVariable = "CORDON_SEAL_KEY"
 // checkSealKey refuses, before anything runs, a key that is unusable or that a sandbox would get.
 func checkSealKey(g Grants) error {
 	if slices.Contains(g.Env, sealVariable) {
-		return usagef("%s cannot be passed to a sandbox, which could then forge traces", sealVariable)
+		return run.Usagef("%s cannot be passed to a sandbox, which could then forge traces", sealVariable)
 	}
 	_, err := suppliedKey()
 	return err
@@ -39,7 +40,7 @@ func suppliedKey() (ed25519.PrivateKey, error) {
 	}
 	key, err := traces.ParsePrivateKey([]byte(text))
 	if err != nil {
-		return nil, usagef("%s: %w\nhint: it holds the key itself, not a file's name", sealVariable, err)
+		return nil, run.Usagef("%s: %w\nhint: it holds the key itself, not a file's name", sealVariable, err)
 	}
 	return key, nil
 }

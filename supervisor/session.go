@@ -35,7 +35,7 @@ type Task struct {
 func NewSession(opts Options) (*Session, error) {
 	p := opts.Project
 	if p.Root == "" || p.Dir == "" || p.Home == "" {
-		return nil, usagef("a session needs a project from FindProject")
+		return nil, run.Usagef("a session needs a project from FindProject")
 	}
 	if err := checkSealKey(opts.Grants); err != nil {
 		return nil, err

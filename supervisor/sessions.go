@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/supervisor/internal/history"
+	"github.com/cordon/cordon/supervisor/internal/run"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -78,7 +79,10 @@ func (p Project) findConversation(name string) (string, error) {
 	const hint = "\nhint: `cordon sessions` lists this project's sessions"
 	prefix := strings.ToLower(strings.TrimSpace(name))
 	if prefix == LastSession {
-		return p.lastConversation()
+		if id, found := p.Traces().Latest(p.Resumable); found {
+			return id, nil
+		}
+		return "", run.Usagef("this project has no session to resume")
 	}
 	var ids []string
 	if prefix != "" {
@@ -86,18 +90,11 @@ func (p Project) findConversation(name string) (string, error) {
 	}
 	switch {
 	case len(ids) == 0:
-		return "", usagef("no session of this project matches %.80q"+hint, name)
+		return "", run.Usagef("no session of this project matches %.80q"+hint, name)
 	case len(ids) > 1:
-		return "", usagef("%.80q matches %d sessions, such as %s and %s"+hint, name, len(ids), ids[0], ids[1])
+		return "", run.Usagef("%.80q matches %d sessions, such as %s and %s"+hint, name, len(ids), ids[0], ids[1])
 	case !p.Resumable(ids[0]) && !slices.ContainsFunc(p.Traces().Session(ids[0]), isRunning):
-		return "", usagef("session %s has no conversation to resume"+hint, ids[0])
+		return "", run.Usagef("session %s has no conversation to resume"+hint, ids[0])
 	}
 	return ids[0], nil
-}
-
-func (p Project) lastConversation() (string, error) {
-	if id, found := p.Traces().Latest(p.Resumable); found {
-		return id, nil
-	}
-	return "", usagef("this project has no session to resume")
 }

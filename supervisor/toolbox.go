@@ -39,7 +39,7 @@ func (s *Session) Lend(ctx context.Context, write bool, use func(context.Context
 	}
 	r := runs.NewRun(run.Spec{Agent: "mcp", Task: "serve tools to an MCP client", Rights: runs.Rights(names, policy.ModeAuto)})
 	if write && r.Rights.Tools.Tier() != policy.Full {
-		return Outcome{}, usagef("--write: the profile %s allows no changes", r.Profile)
+		return Outcome{}, run.Usagef("--write: the profile %s allows no changes", r.Profile)
 	}
 	filetool.Add(r, history.NewSeen())
 	// As with Exec, the kernel judges a read-only run's commands: there is no approval for the classifier to save.

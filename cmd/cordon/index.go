@@ -195,7 +195,7 @@ func listIndex(c *cli.Context) error {
 	return printListing(c, entries, nil, "", func(w io.Writer) error {
 		fmt.Fprintln(w, "PASSAGES  VECTORS  SOURCE")
 		for _, e := range entries {
-			fmt.Fprintf(w, "%8d  %7d  %s\n", e.Chunks, e.Vectors, plain.Line(e.Source))
+			fmt.Fprintf(w, "%8d  %7d  %s\n", e.Chunks, e.Vectors, plain.Line(e.Name))
 		}
 		return nil
 	})

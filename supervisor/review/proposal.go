@@ -31,21 +31,15 @@ type Query struct {
 
 // Proposal is a change that awaits review.
 type Proposal struct {
-	// Base, MergeBase and Head are commit ids.
-	Base, MergeBase, Head string
-	// Upstream names the branch that stood in for a base that is behind it.
-	Upstream string
-	Files    []ProposedFile
+	git.Span
+	Files []ProposedFile
 	// BaseFiles holds what FromBase picked, and what links among those lead to.
 	BaseFiles []BaseFile
 	session   string
 }
 
 // BaseFile is a file of the base commit. The Text of a link is its target.
-type BaseFile struct {
-	Path, Text string
-	Link       bool
-}
+type BaseFile = git.Blob
 
 // ProposedFile is the change to one file.
 type ProposedFile struct {
@@ -86,25 +80,19 @@ func ReadProposal(ctx context.Context, session *supervisor.Session, query Query)
 	return p, err
 }
 
-func readProposal(ctx context.Context, r *run.Run, query Query, p *Proposal) error {
+func readProposal(ctx context.Context, r *run.Run, query Query, p *Proposal) (err error) {
 	sh := git.Shell(func(ctx context.Context, c git.Command) error { return gitScript(ctx, r, c) })
-	span, err := sh.FindSpan(ctx, query.Base)
+	if p.Span, err = sh.FindSpan(ctx, query.Base); err != nil {
+		return err
+	}
+	tree, err := sh.Tree(ctx, p.Base)
 	if err != nil {
 		return err
 	}
-	p.Base, p.MergeBase, p.Head, p.Upstream = span.Base, span.MergeBase, span.Head, span.Upstream
-	tree, err := sh.Tree(ctx, span.Base)
-	if err != nil {
+	if p.BaseFiles, err = sh.Read(ctx, tree, query.FromBase); err != nil {
 		return err
 	}
-	blobs, err := sh.Read(ctx, tree, query.FromBase)
-	if err != nil {
-		return err
-	}
-	for _, b := range blobs {
-		p.BaseFiles = append(p.BaseFiles, BaseFile{Path: b.Path, Text: b.Text, Link: b.Link})
-	}
-	p.Files, err = checkout{run: r, query: query, sh: sh}.read(ctx, span.MergeBase, span.Head, tree)
+	p.Files, err = checkout{run: r, query: query, sh: sh}.read(ctx, p.MergeBase, p.Head, tree)
 	// Of two entries for one path, the first is the one that is withheld.
 	slices.SortStableFunc(p.Files, func(a, b ProposedFile) int { return strings.Compare(a.Path, b.Path) })
 	p.Files = slices.CompactFunc(p.Files, func(a, b ProposedFile) bool { return a.Path == b.Path })

@@ -38,11 +38,8 @@ type Verdict struct {
 	supervisor.Outcome
 	// Given means that report_findings was accepted. Findings can be there without it.
 	Given    bool
-	Findings []Finding
+	Findings []findingstool.Finding
 }
-
-// Finding is a problem at a line that exists.
-type Finding = findingstool.Finding
 
 // Redact returns a proposal's files as this session's models may see them: secret values are masked, and secret
 // and denied files withheld. It must precede any run, since the session also joins the one that read the proposal.

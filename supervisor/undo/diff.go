@@ -25,19 +25,7 @@ type Diff struct {
 }
 
 // FileDiff is a run's change to one path.
-type FileDiff struct {
-	// Path is relative to the workspace.
-	Path string `json:"path"`
-	// Action is create, delete, modify, chmod, or open while a command may still write it.
-	Action  string `json:"action"`
-	Folder  bool   `json:"folder"`
-	Binary  bool   `json:"binary"`
-	Ignored bool   `json:"ignored"`
-	// Patch is in git's format, with secret values masked. It is not safe for a terminal.
-	Patch string `json:"patch"`
-	// Note says what Patch leaves out.
-	Note string `json:"note,omitempty"`
-}
+type FileDiff = revert.Difference
 
 // DiffOptions chooses what a diff shows.
 type DiffOptions struct {
@@ -62,10 +50,7 @@ func ReadDiff(session *supervisor.Session, run string, opts DiffOptions) (Diff, 
 	}
 	differences, hidden, err := revert.Diff(s.Journals(), journalsOf(targets),
 		revert.Selection{Ignored: opts.Ignored, Paths: opts.Paths}, revert.Censor{Hidden: s.SecretNames.Match, Mask: s.Secrets.Text})
-	diff := Diff{Run: targets[0].ID, Notes: notes}
-	for _, d := range differences {
-		diff.Files = append(diff.Files, FileDiff(d))
-	}
+	diff := Diff{Run: targets[0].ID, Files: differences, Notes: notes}
 	for _, count := range hidden {
 		diff.Hidden += count
 	}

@@ -31,10 +31,13 @@ func findTargets(s *run.Session, prefixes []string, all bool) (targets []target,
 	// A run with a damaged trace is still listed, and its journal may be whole.
 	notes = []string{}
 	for _, prefix := range prefixes {
-		named, err := runByPrefix(s.Project.Traces.Match(strings.ToLower(prefix)), prefix)
-		if err != nil {
-			return nil, nil, err
+		found := s.Project.Traces.Match(strings.ToLower(prefix))
+		if len(found) == 0 {
+			return nil, nil, run.Usagef("no run of this project has the id %.80q; `cordon runs` lists them", prefix)
+		} else if len(found) > 1 {
+			return nil, nil, run.Usagef("%q matches %d runs, among them %s and %s; give more of the id", prefix, len(found), found[0].ID, found[1].ID)
 		}
+		named := found[0]
 		for _, run := range append([]traces.Run{named}, s.Project.Traces.Children(named)...) {
 			t, err := readTarget(s, run)
 			switch {
@@ -59,22 +62,6 @@ func readTarget(s *run.Session, run traces.Run) (t target, err error) {
 		err = fmt.Errorf("run %s changed files, but its journal is missing from beside %s", t.ID, t.Trace)
 	}
 	return t, err
-}
-
-func runByPrefix(runs []traces.Run, prefix string) (traces.Run, error) {
-	var found []traces.Run
-	for _, run := range runs {
-		if prefix != "" && strings.HasPrefix(run.ID, strings.ToLower(prefix)) {
-			found = append(found, run)
-		}
-	}
-	switch len(found) {
-	case 0:
-		return traces.Run{}, run.Usagef("no run of this project has the id %.80q; `cordon runs` lists them", prefix)
-	case 1:
-		return found[0], nil
-	}
-	return traces.Run{}, run.Usagef("%q matches %d runs, among them %s and %s; give more of the id", prefix, len(found), found[0].ID, found[1].ID)
 }
 
 // tracesChanges tells a lost journal from a run that never needed one.

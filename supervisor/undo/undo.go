@@ -55,12 +55,7 @@ type File struct {
 }
 
 // Conflict is a path that cannot be changed without harm to other work, or without a guess.
-type Conflict struct {
-	Path   string `json:"path"`
-	Reason string `json:"reason"`
-	// Runs are the ids of the other runs that changed the path. A change made outside Cordon has none.
-	Runs []string `json:"runs"`
-}
+type Conflict = revert.Conflict
 
 // Undo takes back the changes of the run that an id, or its unique prefix, names, and no other's.
 // A conflict is not an error. After an error the report says what was done, and calling Undo
@@ -164,7 +159,8 @@ func (v *reversal) describe(plan revert.Plan) {
 		v.report.Notes = append(v.report.Notes, fmt.Sprintf("so do %d more ignored paths", more))
 	}
 	for _, c := range plan.Conflicts {
-		v.report.Conflicts = append(v.report.Conflicts, Conflict{c.Path, c.Reason, append([]string{}, c.Runs...)})
+		c.Runs = append([]string{}, c.Runs...) // JSON gets a list, never null.
+		v.report.Conflicts = append(v.report.Conflicts, c)
 	}
 	for _, folder := range plan.Kept {
 		v.report.Notes = append(v.report.Notes, fmt.Sprintf("the folder %s stays, because it is not empty", folder))

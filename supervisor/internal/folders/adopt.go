@@ -12,11 +12,11 @@ import (
 
 // Entry is one stored history.
 type Entry struct {
-	ID string
+	ID string `json:"id"`
 	// Path is where its folder was last seen, or "" if that is not known.
-	Path string
+	Path string `json:"path"`
 	// Present is set if the folder is still there.
-	Present bool
+	Present bool `json:"present"`
 }
 
 // List returns every history, in order of path.

@@ -33,7 +33,7 @@ func (w Workspace) Delete(ctx context.Context, name string) error {
 
 // Switch checks out a branch. A new one begins at start, or else at its namesake on the one remote that has it, or else at HEAD.
 func (w Workspace) Switch(ctx context.Context, name, start string) error {
-	local, err := w.refs(ctx, "refs/heads/"+name)
+	local, err := w.Run.refs(ctx, "refs/heads/"+name)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (w Workspace) Switch(ctx context.Context, name, start string) error {
 		return w.change(ctx, "", "switch", "--no-recurse-submodules", "--no-guess", name)
 	}
 	if start == "" {
-		remote, err := w.refs(ctx, "refs/remotes/*/"+name)
+		remote, err := w.Run.refs(ctx, "refs/remotes/*/"+name)
 		if err != nil {
 			return err
 		}

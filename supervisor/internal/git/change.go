@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/sandbox/gitfolder"
 )
 
 const (
@@ -61,7 +63,7 @@ func (sh Shell) FindSpan(ctx context.Context, ref string) (s Span, err error) {
 	if err != nil && !errors.Is(err, Exit(128)) {
 		return s, err
 	}
-	if s.Base = strings.TrimSpace(s.Base); !commitID(s.Base) {
+	if s.Base = strings.TrimSpace(s.Base); !gitfolder.IsID(s.Base) {
 		return s, sh.explain(ctx, ref, false)
 	}
 	if s.MergeBase, err = own.find(ctx, "merge-base", s.Base, s.Head); err != nil {
@@ -109,10 +111,6 @@ func (sh Shell) catchUp(ctx context.Context, ref string, s *Span) error {
 	return err
 }
 
-func commitID(text string) bool {
-	return len(text) >= 40 && strings.Trim(text, "0123456789abcdef") == ""
-}
-
 // explain gives the command that fetches what is missing.
 func (sh Shell) explain(ctx context.Context, ref string, known bool) error {
 	own := sh.script(ownGit)
@@ -155,7 +153,7 @@ func source(ref string, remotes []string, known bool) string {
 		remote = remotes[0]
 	}
 	switch {
-	case commitID(name):
+	case gitfolder.IsID(name):
 		return remote + " " + name
 	case known || !plain(name) || strings.HasSuffix(name, "HEAD"):
 		return remote

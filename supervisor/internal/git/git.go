@@ -2,7 +2,7 @@
 //
 // Every git that opens the workspace runs in the sandbox, because it starts the programs that the
 // repository's configuration names. Outside it, git only lists that configuration, and works in a bare
-// repository of Cordon's own, with the user's credentials or keys. Names must have passed tools.Args.CheckGit.
+// repository of Cordon's own, with the user's credentials or keys. Names must have passed the checks of package gittool.
 package git
 
 import (

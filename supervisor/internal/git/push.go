@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/sandbox/gitfolder"
 )
 
 // prePushScript runs the hook where git would find it. The first line stops it where Cordon stops commits,
@@ -50,7 +52,7 @@ func (t *Transfer) remoteBranches(ctx context.Context) (refs, error) {
 	answer, err := t.run.ask(ctx, "ls-remote", "--heads", ownRemote)
 	found := refs{}
 	for _, line := range split(answer, '\n') {
-		if id, name, _ := strings.Cut(line, "\t"); objectID.MatchString(id) {
+		if id, name, _ := strings.Cut(line, "\t"); gitfolder.IsID(id) {
 			found[name] = id
 		}
 	}
@@ -77,7 +79,7 @@ func (t *Transfer) boundary(ctx context.Context, theirs refs, tracking string) (
 	if err != nil {
 		return nil, err
 	}
-	tracked, err := w.refs(ctx, tracking)
+	tracked, err := w.Run.refs(ctx, tracking)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +96,7 @@ func (t *Transfer) boundary(ctx context.Context, theirs refs, tracking string) (
 	}
 	var edge []string
 	for _, line := range split(answer, '\n') {
-		if id, ok := strings.CutPrefix(line, "-"); ok && objectID.MatchString(id) {
+		if id, ok := strings.CutPrefix(line, "-"); ok && gitfolder.IsID(id) {
 			edge = append(edge, id)
 		}
 	}

@@ -4,12 +4,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-)
 
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	"github.com/cordon/cordon/sandbox/gitfolder"
+)
 
 // refs maps the full names of refs to object ids.
 type refs map[string]string
@@ -31,16 +30,12 @@ func (r refs) updates(old refs) string {
 	return b.String()
 }
 
-func (w Workspace) refs(ctx context.Context, patterns ...string) (refs, error) {
-	return w.Run.refs(ctx, patterns...)
-}
-
 // refs leaves out symbolic refs, such as a remote's HEAD. It checks each line, since an answer from the sandbox is untrusted.
 func (run Runner) refs(ctx context.Context, patterns ...string) (refs, error) {
 	answer, err := run.ask(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname) %(symref)"}, patterns...)...)
 	found := refs{}
 	for _, line := range split(answer, '\n') {
-		if words := split(line, ' '); len(words) == 2 && objectID.MatchString(words[0]) && strings.HasPrefix(words[1], "refs/") {
+		if words := split(line, ' '); len(words) == 2 && gitfolder.IsID(words[0]) && strings.HasPrefix(words[1], "refs/") {
 			found[words[1]] = words[0]
 		}
 	}
@@ -54,7 +49,7 @@ func (run Runner) present(ctx context.Context, ids []string) ([]string, error) {
 }
 
 func objectIDs(text string) []string {
-	return slices.DeleteFunc(split(text, '\n'), func(line string) bool { return !objectID.MatchString(line) })
+	return slices.DeleteFunc(split(text, '\n'), func(line string) bool { return !gitfolder.IsID(line) })
 }
 
 // revisions returns the input that names all that wanted reaches and had does not.

@@ -67,7 +67,7 @@ func (t *Transfer) findCommit(ctx context.Context) (err error) {
 			return cmp.Or(err, errors.New(`HEAD is on no branch; give "branch", or create one with git_branch`))
 		}
 	}
-	found, err := t.workspace.refs(ctx, "refs/heads/"+t.Branch)
+	found, err := t.workspace.Run.refs(ctx, "refs/heads/"+t.Branch)
 	if t.Commit = found["refs/heads/"+t.Branch]; t.Commit == "" {
 		return cmp.Or(err, fmt.Errorf("there is no local branch %q with a commit", t.Branch))
 	}
@@ -114,7 +114,7 @@ func (t *Transfer) Do(ctx context.Context) error {
 
 func (t *Transfer) fetch(ctx context.Context, tracking string) error {
 	w := t.workspace
-	old, err := w.refs(ctx, tracking, "refs/tags/")
+	old, err := w.Run.refs(ctx, tracking, "refs/tags/")
 	if err != nil {
 		return err
 	}

@@ -41,14 +41,12 @@ func (w *Writer) Reset(c Conversation) error {
 
 // Add appends a message. Tokens is the provider's count of the conversation up to its end, or zero.
 func (w *Writer) Add(m model.Message, tokens int64) error {
-	stored := encode(m)
-	return w.write(line{Message: &stored, Tokens: tokens})
+	return w.write(line{Message: new(encode(m)), Tokens: tokens})
 }
 
 // AddTask appends the message that brings a task.
 func (w *Writer) AddTask(task string, m model.Message) error {
-	stored := encode(m)
-	return w.write(line{Task: &task, Message: &stored})
+	return w.write(line{Task: &task, Message: new(encode(m))})
 }
 
 // Told notes the notices that the last message holds, for a rewind that takes the message away.

@@ -12,9 +12,11 @@ import (
 // Source is one document in the index.
 type Source struct {
 	// Name is a path in the workspace, an absolute path or a URL.
-	Name string
-	// Vectors counts the Chunks that have one.
-	Chunks, Vectors int
+	Name   string `json:"source"`
+	Chunks int    `json:"chunks"`
+	// Vectors counts the chunks that have one, made by Model.
+	Vectors int    `json:"vectors"`
+	Model   string `json:"model,omitempty"`
 }
 
 // IsPage tells a URL from a path, which is clean and so never holds two slashes in a row.
@@ -34,21 +36,25 @@ func covers(root, name string) bool {
 	return policy.Within(name, filepath.Clean(root))
 }
 
-// List returns the documents in the order of their names, and the model that made the vectors, if any.
-func (x *Index) List(ctx context.Context) (sources []Source, model string, err error) {
+// List returns the documents in the order of their names.
+func (x *Index) List(ctx context.Context) (sources []Source, err error) {
 	err = x.read(ctx, func(tx *sql.Tx) error {
 		kept, err := storedModel(tx)
 		if err != nil {
 			return err
 		}
-		model = kept.name
 		var s Source
-		return each(tx, []any{&s.Name, &s.Chunks, &s.Vectors}, func() { sources = append(sources, s) }, `
+		return each(tx, []any{&s.Name, &s.Chunks, &s.Vectors}, func() {
+			if s.Model = kept.name; s.Vectors == 0 {
+				s.Model = ""
+			}
+			sources = append(sources, s)
+		}, `
 			SELECT name, count(chunks.id), count(vectors.chunk) FROM sources
 			LEFT JOIN chunks ON chunks.source = sources.id LEFT JOIN vectors ON vectors.chunk = chunks.id
 			WHERE problem = '' GROUP BY name ORDER BY name`)
 	})
-	return sources, model, err
+	return sources, err
 }
 
 // Remove drops the documents at or below root, and counts them.

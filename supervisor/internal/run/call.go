@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor/internal/jsontext"
 	"github.com/cordon/cordon/supervisor/internal/tool"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/traces"
@@ -92,8 +93,8 @@ func (c *Call) prepare() (Action, error) {
 		return Action{}, fmt.Errorf("%.80q is not one of this run's tools, which are %s", c.Name, strings.Join(r.Rights.Tools, ", "))
 	case len(c.Arguments) > maxArgumentBytes:
 		return Action{}, fmt.Errorf("the arguments are over the limit of %d MiB", maxArgumentBytes>>20)
-	case model.TooDeep(c.Arguments):
-		return Action{}, fmt.Errorf("the arguments are nested more than %d deep", model.MaxNesting)
+	case jsontext.TooDeep(c.Arguments):
+		return Action{}, fmt.Errorf("the arguments are nested more than %d deep", jsontext.MaxNesting)
 	case !found:
 		return Action{}, fmt.Errorf("there is no tool %.80q", c.Name)
 	}
@@ -242,7 +243,7 @@ func tracedArguments(r *Run, arguments string) json.RawMessage {
 	if len(arguments) > maxArgumentBytes {
 		// Masked before the cut, which could leave half of a key.
 		arguments = tool.Cut(Mask(r, arguments), r.Limits.ResultBytes)
-	} else if !model.TooDeep(arguments) && utf8.ValidString(arguments) && json.Valid([]byte(arguments)) {
+	} else if !jsontext.TooDeep(arguments) && utf8.ValidString(arguments) && json.Valid([]byte(arguments)) {
 		return json.RawMessage(arguments)
 	}
 	quoted, _ := json.Marshal(arguments) // A string always marshals.

@@ -50,17 +50,12 @@ func (l Limits) check() error {
 }
 
 func (l Limits) withDefaults() Limits {
-	return Limits{
-		Turns:       cmp.Or(l.Turns, 100),
-		Calls:       cmp.Or(l.Calls, 256),
-		Dispatches:  cmp.Or(l.Dispatches, 256),
-		Parallel:    cmp.Or(l.Parallel, 8),
-		ResultBytes: cmp.Or(l.ResultBytes, 64<<10),
-		Timeout:     cmp.Or(l.Timeout, 4*time.Hour),
-		UndoStore:   cmp.Or(l.UndoStore, 20<<30),
-		Cost:        l.Cost,
-		Tokens:      l.Tokens,
-		Context:     l.Context,
-		Command:     l.Command,
-	}
+	l.Turns = cmp.Or(l.Turns, 100)
+	l.Calls = cmp.Or(l.Calls, 256)
+	l.Dispatches = cmp.Or(l.Dispatches, 256)
+	l.Parallel = cmp.Or(l.Parallel, 8)
+	l.ResultBytes = cmp.Or(l.ResultBytes, 64<<10)
+	l.Timeout = cmp.Or(l.Timeout, 4*time.Hour)
+	l.UndoStore = cmp.Or(l.UndoStore, 20<<30)
+	return l
 }

@@ -22,9 +22,7 @@ type client struct {
 
 // New returns the named model. It makes no request, so an error means that the configuration is wrong.
 func New(name string, getenv func(string) string) (model.Model, error) {
-	e, err := transport.Service{
-		Provider: provider, URL: "https://api.anthropic.com", URLVar: "ANTHROPIC_BASE_URL", KeyVar: "ANTHROPIC_API_KEY",
-	}.Open(name, getenv)
+	e, err := transport.Find(provider, name, getenv)
 	if err != nil {
 		return nil, err
 	}

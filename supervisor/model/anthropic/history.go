@@ -9,8 +9,8 @@ import (
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 
+	"github.com/cordon/cordon/supervisor/internal/jsontext"
 	"github.com/cordon/cordon/supervisor/model"
-	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
 
 // native keeps a reply's thinking, and where it stood among the text and calls. Those two
@@ -106,10 +106,7 @@ func appendText(out content, text string) content {
 }
 
 func toolUse(c model.Call) sdk.ContentBlockParamUnion {
-	if !transport.IsObject(c.Arguments) {
-		c.Arguments = "{}"
-	}
-	return sdk.NewToolUseBlock(wireID(c.ID), json.RawMessage(c.Arguments), c.Name)
+	return sdk.NewToolUseBlock(wireID(c.ID), json.RawMessage(jsontext.OrEmpty(c.Arguments)), c.Name)
 }
 
 // wireID replaces an id from another provider that has characters which this one refuses.

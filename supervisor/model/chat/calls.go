@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/supervisor/internal/jsontext"
 	"github.com/cordon/cordon/supervisor/model"
-	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
 
 const (
@@ -79,14 +79,14 @@ func (a *assembler) opensAnother(c *partialCall, f fragment) bool {
 	switch {
 	case f.name == "" || c.name == "":
 		// A new id alone proves nothing: some servers mint one for every chunk.
-		return newID && transport.IsObject(c.arguments.String())
+		return newID && jsontext.IsObject(c.arguments.String())
 	case newID:
 		return true
 	case f.name != c.name:
 		return c.arguments.Len() > 0 || !a.startsToolName(c.name+f.name)
 	}
 	// The same name again: either repeated on every chunk, or a second call.
-	return transport.IsObject(c.arguments.String())
+	return jsontext.IsObject(c.arguments.String())
 }
 
 func (a *assembler) startsToolName(prefix string) bool {

@@ -5,6 +5,7 @@ package chat
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/packages/ssestream"
@@ -21,7 +22,10 @@ type client struct {
 // New returns the named model of "openai", "openrouter" or "ollama". It makes
 // no request, so an error means that the configuration is wrong.
 func New(provider, name string, getenv func(string) string) (model.Model, error) {
-	e, err := findEndpoint(provider, name, getenv)
+	if provider != "openai" && provider != "openrouter" && provider != "ollama" {
+		return nil, fmt.Errorf("unknown provider %q\nhint: use openai, openrouter or ollama", provider)
+	}
+	e, err := transport.Find(provider, name, getenv)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"syscall"
 
@@ -11,13 +10,6 @@ import (
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
-
-func findEndpoint(provider, name string, getenv func(string) string) (transport.Endpoint, error) {
-	if provider != "openai" && provider != "openrouter" && provider != "ollama" {
-		return transport.Endpoint{}, fmt.Errorf("unknown provider %q\nhint: use openai, openrouter or ollama", provider)
-	}
-	return transport.Find(provider, name, getenv)
-}
 
 func options(e transport.Endpoint, getenv func(string) string) []option.RequestOption {
 	opts := []option.RequestOption{option.WithBaseURL(e.Base.String()), option.WithHTTPClient(e.Client()), option.WithMaxRetries(0)}

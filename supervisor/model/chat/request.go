@@ -7,8 +7,8 @@ import (
 
 	"github.com/openai/openai-go/v3"
 
+	"github.com/cordon/cordon/supervisor/internal/jsontext"
 	"github.com/cordon/cordon/supervisor/model"
-	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
 
 func (c *client) newParams(req model.Request) (openai.ChatCompletionNewParams, error) {
@@ -52,14 +52,11 @@ func assistantMessage(m model.Message, n native) openai.ChatCompletionMessagePar
 	}
 	for i, c := range m.Calls {
 		call := openai.ChatCompletionMessageFunctionToolCallParam{ID: c.ID}
-		call.Function.Name, call.Function.Arguments = c.Name, c.Arguments
-		if extra, ok := n.Extras[i]; ok {
-			call.SetExtraFields(map[string]any{"extra_content": extra})
-		}
 		// Ollama and llama.cpp parse past arguments, so one broken call in the
 		// history would fail every later request.
-		if !transport.IsObject(c.Arguments) {
-			call.Function.Arguments = noArguments
+		call.Function.Name, call.Function.Arguments = c.Name, jsontext.OrEmpty(c.Arguments)
+		if extra, ok := n.Extras[i]; ok {
+			call.SetExtraFields(map[string]any{"extra_content": extra})
 		}
 		p.ToolCalls = append(p.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &call})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/openai/openai-go/v3"
 
+	"github.com/cordon/cordon/supervisor/internal/jsontext"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
@@ -68,7 +69,7 @@ func (t *turn) addDelta(d openai.ChatCompletionChunkChoiceDelta) {
 		if c.JSON.Index.Valid() {
 			f.index = c.Index
 		}
-		if extra := c.JSON.ExtraFields["extra_content"].Raw(); transport.IsObject(extra) {
+		if extra := c.JSON.ExtraFields["extra_content"].Raw(); jsontext.IsObject(extra) {
 			f.extra = json.RawMessage(extra)
 		}
 		t.size += len(f.id) + len(f.name) + len(f.arguments) + len(f.extra)

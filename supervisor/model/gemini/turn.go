@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/genai"
 
+	"github.com/cordon/cordon/supervisor/internal/jsontext"
 	"github.com/cordon/cordon/supervisor/model"
 	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
@@ -91,11 +92,7 @@ func arguments(call *genai.FunctionCall) string {
 	if len(call.Args) == 0 {
 		return "{}"
 	}
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)  // People read these in prompts and traces.
-	_ = encoder.Encode(call.Args) // They were decoded from JSON.
-	return strings.TrimSpace(b.String())
+	return jsontext.Encode(call.Args)
 }
 
 func (t *turn) finish(reason genai.FinishReason) error {

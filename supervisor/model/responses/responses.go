@@ -31,9 +31,7 @@ type client struct {
 
 // New returns the named model. It makes no request, so an error means that the configuration is wrong.
 func New(name string, getenv func(string) string) (model.Model, error) {
-	e, err := transport.Service{
-		Provider: "openai", URL: "https://api.openai.com/v1", URLVar: "OPENAI_BASE_URL", KeyVar: "OPENAI_API_KEY",
-	}.Open(name, getenv)
+	e, err := transport.Find("openai", name, getenv)
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,14 @@
 package script
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/cordon/cordon/supervisor/internal/jsontext"
 )
 
 // fields says how to read each key of a mapping.
@@ -100,7 +101,7 @@ func toJSON(n ast.Node) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			parts = append(parts, quote(pair.Key.GetToken().Value)+":"+value)
+			parts = append(parts, jsontext.Encode(pair.Key.GetToken().Value)+":"+value)
 		}
 		return "{" + strings.Join(parts, ",") + "}", nil
 	case *ast.SequenceNode:
@@ -113,15 +114,6 @@ func toJSON(n ast.Node) (string, error) {
 	default:
 		var s string
 		err := scalar(&s)(n)
-		return quote(s), err
+		return jsontext.Encode(s), err
 	}
-}
-
-// quote leaves <, > and & as they are, since shell commands are full of them.
-func quote(s string) string {
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(s) // a string always encodes
-	return strings.TrimSuffix(b.String(), "\n")
 }

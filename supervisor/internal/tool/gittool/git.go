@@ -15,8 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/sandbox/clock"
@@ -147,14 +145,8 @@ func (a args) checkNames() error {
 // command returns the command line that a call of a git tool stands for.
 // It is for rules and approvals, and is never run.
 func (a args) command(name string) string {
-	line := "git"
-	for _, word := range a.words(strings.TrimPrefix(name, "git_")) {
-		if word != "" {
-			quoted, _ := syntax.Quote(word, syntax.LangBash) // It fails only for NUL, which checkNames refuses.
-			line += " " + quoted
-		}
-	}
-	return line
+	words := slices.DeleteFunc(a.words(strings.TrimPrefix(name, "git_")), func(word string) bool { return word == "" })
+	return "git " + tool.CommandLine(words)
 }
 
 func (a args) words(verb string) []string {

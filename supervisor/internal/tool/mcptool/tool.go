@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/supervisor/internal/jsontext"
 	"github.com/cordon/cordon/supervisor/internal/mask"
 	"github.com/cordon/cordon/supervisor/internal/mcp"
 	"github.com/cordon/cordon/supervisor/internal/run"
@@ -83,11 +84,7 @@ func canonical(arguments string) string {
 	if json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(arguments), "{}")), &fields) != nil || fields == nil {
 		return ""
 	}
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(fields) // They were just decoded.
-	return strings.TrimSpace(encoded.String())
+	return jsontext.Encode(fields)
 }
 
 func (k *Client) call(ctx context.Context, c *run.Call, l *link, tool, arguments string) run.Result {

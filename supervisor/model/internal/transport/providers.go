@@ -13,11 +13,13 @@ const (
 	ollamaPort    = "11434"
 )
 
-// Find opens the endpoint of a provider that serves both conversations and embeddings.
+// Find opens the endpoint of a provider.
 func Find(provider, name string, getenv func(string) string) (Endpoint, error) {
 	switch provider {
 	case "openai":
 		return Service{Provider: provider, URL: openAIURL, URLVar: "OPENAI_BASE_URL", KeyVar: "OPENAI_API_KEY"}.Open(name, getenv)
+	case "anthropic":
+		return Service{Provider: provider, URL: "https://api.anthropic.com", URLVar: "ANTHROPIC_BASE_URL", KeyVar: "ANTHROPIC_API_KEY"}.Open(name, getenv)
 	case "openrouter":
 		return Service{Provider: provider, URL: openRouterURL, KeyVar: "OPENROUTER_API_KEY"}.Open(name, getenv)
 	case "gemini":

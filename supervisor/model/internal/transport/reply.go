@@ -1,10 +1,8 @@
 package transport
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/cordon/cordon/supervisor/model"
 )
@@ -38,10 +36,4 @@ func AssignIDs(calls []model.Call, history []model.Message) {
 		}
 		used[calls[i].ID] = true
 	}
-}
-
-// IsObject reports whether s is one whole JSON object that a request can hold.
-func IsObject(s string) bool {
-	s = strings.TrimSpace(s)
-	return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") && !model.TooDeep(s) && json.Valid([]byte(s))
 }

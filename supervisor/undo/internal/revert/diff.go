@@ -9,16 +9,20 @@ import (
 	"github.com/cordon/cordon/supervisor/internal/journal"
 )
 
-// Difference is what a run did to one path.
+// Difference is a run's change to one path.
 type Difference struct {
-	Path, Action string
-	Folder       bool
-	Binary       bool
-	Ignored      bool
-	// Patch is in git's format. It is empty for what git does not track, such as a folder.
-	Patch string
-	// Note says what the patch leaves out, or may hold too much of.
-	Note string
+	// Path is relative to the workspace.
+	Path string `json:"path"`
+	// Action is create, delete, modify, chmod, or open while a command may still write it.
+	Action  string `json:"action"`
+	Folder  bool   `json:"folder"`
+	Binary  bool   `json:"binary"`
+	Ignored bool   `json:"ignored"`
+	// Patch is in git's format, with secret values masked. It is not safe for a terminal.
+	// It is empty for what git does not track, such as a folder.
+	Patch string `json:"patch"`
+	// Note says what Patch leaves out, or may hold too much of.
+	Note string `json:"note,omitempty"`
 }
 
 // Censor keeps secrets out of patches.

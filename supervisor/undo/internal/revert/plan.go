@@ -31,11 +31,12 @@ type Request struct {
 
 // Conflict is a path that cannot be changed without harm to somebody else's work, or without a guess.
 type Conflict struct {
-	Path, Reason string
-	// Runs are the other runs that changed it, or had it open.
-	Runs []string
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+	// Runs are the other runs that changed it, or had it open. A change made outside Cordon has none.
+	Runs []string `json:"runs"`
 	// Missing is set, and matches journal.ErrNoCopy, if the cause is a lost copy.
-	Missing error
+	Missing error `json:"-"`
 }
 
 // Plan is what an undo or a redo would do.
