@@ -78,12 +78,9 @@ type Problem struct {
 // Builtin returns the agents that ship with Cordon, sorted by name.
 func Builtin() []Definition { return Roster(builtinEntries()).Ready() }
 
-// The files are part of the binary, so no input can cause these panics.
+// The files are part of the binary, so no input can cause this panic.
 func builtinEntries() []Entry {
-	paths, err := fs.Glob(builtin, "builtin/*.md")
-	if err != nil {
-		panic(err)
-	}
+	paths, _ := fs.Glob(builtin, "builtin/*.md") // It fails only for a bad pattern.
 	var entries []Entry
 	for _, path := range paths {
 		file, err := builtin.ReadFile(path)

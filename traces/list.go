@@ -62,8 +62,9 @@ func (r *Run) load() error {
 		return nil
 	}
 	// A bad last line is met again by replay, which knows its number.
-	last, _ := lastEvent(file, info.Size())
-	if err := r.replay(file, last); err != nil && !errors.Is(err, ErrTorn) {
+	line, _ := lastLine(file, info.Size())
+	last, _ := parseLine(line)
+	if err := r.replay(last); err != nil && !errors.Is(err, ErrTorn) {
 		return err
 	}
 	if r.Status == Running {
@@ -99,10 +100,10 @@ func (r *Run) loadFinished(file *os.File, size int64) bool {
 }
 
 // replay adds up a trace, going straight from its start to last if that is the run's end.
-func (r *Run) replay(file *os.File, last Event) error {
+func (r *Run) replay(last Event) error {
 	_, ended := last.Body.(RunEnd)
 	started, turns := false, 0
-	for e, err := range scan(file, r.Trace) {
+	for e, err := range Read(r.Trace) {
 		if err != nil {
 			return err
 		}

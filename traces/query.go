@@ -4,16 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"iter"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/cordon/cordon/policy/text"
 )
 
 // Filter chooses events. All that is set must hold; of a list, any one entry.
@@ -36,6 +32,8 @@ type Filter struct {
 
 // Hit is an event that a Filter chose.
 type Hit struct {
+	// Run is the one whose trace holds it.
+	Run *Run
 	// Line is the stored line without its end. It is valid until the next hit.
 	Line []byte
 	// Tool and Subject describe the call that the event belongs to, if any.
@@ -47,39 +45,17 @@ type Hit struct {
 // queryTrace yields a trace's events that pass f, in order, and decodes no more than it must.
 // Errors are as in Read. It does not check the chain.
 func queryTrace(path string, f Filter) iter.Seq2[Hit, error] {
-	return func(yield func(Hit, error) bool) {
-		file, err := os.Open(path)
-		if err != nil {
-			yield(Hit{}, err)
-			return
+	state := runState{calls: map[string]*callState{}}
+	var e fields
+	return decodeLines(path, f.Progress, func(raw []byte) (Hit, bool, error) {
+		line := bytes.TrimSpace(raw)
+		if err := e.readChecked(line, bytes.HasSuffix(raw, []byte("\n"))); err != nil {
+			return Hit{}, false, err
 		}
-		defer file.Close()
-		run, number := runState{calls: map[string]*callState{}}, 0
-		var e fields
-		for raw, err := range lines(file) {
-			if number++; f.Progress != nil {
-				f.Progress(len(raw))
-			}
-			if number == 1 {
-				raw = []byte(text.Decode(raw))
-			}
-			line := bytes.TrimSpace(raw)
-			if err == nil && len(line) == 0 {
-				continue
-			}
-			if err == nil {
-				err = e.readChecked(line, bytes.HasSuffix(raw, []byte("\n")))
-			}
-			if err != nil {
-				yield(Hit{}, fmt.Errorf("%s:%d: %w", path, number, err))
-				return
-			}
-			run.join(&e)
-			if paths, ok := f.passes(&e, run.workspace); ok && !yield(Hit{line, e.of.tool, e.of.subject, paths}, nil) {
-				return
-			}
-		}
-	}
+		state.join(&e)
+		paths, ok := f.passes(&e, state.workspace)
+		return Hit{Line: line, Tool: e.of.tool, Subject: e.of.subject, Paths: paths}, ok, nil
+	})
 }
 
 // maxNesting keeps a hostile line from exhausting the stack of gjson, which has no limit of its own.

@@ -9,21 +9,15 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// RunHit is a Hit and the run whose trace holds it.
-type RunHit struct {
-	Hit
-	Run Run
-}
-
 // QueryRuns yields the events that pass f, in order of time, and checks no chain. A run's own events keep their order even if the
 // clock was set back. Only the traces of runs that overlap are open at once, each at one line.
 // An error ends one trace, and the sequence goes on.
-func QueryRuns(runs []Run, f Filter) iter.Seq2[RunHit, error] {
-	return func(yield func(RunHit, error) bool) {
+func QueryRuns(runs []Run, f Filter) iter.Seq2[Hit, error] {
+	return func(yield func(Hit, error) bool) {
 		// A cursor waits at its run's start until its turn comes, so that its file is opened no sooner.
 		queue := make([]*cursor, len(runs))
-		for i, run := range runs {
-			queue[i] = &cursor{at: run.Started, rank: i, found: RunHit{Run: run}}
+		for i := range runs {
+			queue[i] = &cursor{at: runs[i].Started, rank: i}
 		}
 		slices.SortFunc(queue, latestFirst)
 		defer func() {
@@ -36,8 +30,8 @@ func QueryRuns(runs []Run, f Filter) iter.Seq2[RunHit, error] {
 		for len(queue) > 0 {
 			c := queue[len(queue)-1]
 			if c.next == nil {
-				c.next, c.stop = iter.Pull2(queryTrace(c.found.Run.Trace, f))
-			} else if !yield(c.found, c.err) {
+				c.next, c.stop = iter.Pull2(queryTrace(runs[c.rank].Trace, f))
+			} else if c.found.Run = &runs[c.rank]; !yield(c.found, c.err) {
 				return
 			}
 			if queue = queue[:len(queue)-1]; c.advance() {
@@ -52,7 +46,7 @@ func QueryRuns(runs []Run, f Filter) iter.Seq2[RunHit, error] {
 type cursor struct {
 	at    time.Time
 	rank  int
-	found RunHit
+	found Hit
 	err   error
 	next  func() (Hit, error, bool)
 	stop  func()
@@ -62,7 +56,7 @@ func latestFirst(a, b *cursor) int { return cmp.Or(b.at.Compare(a.at), b.rank-a.
 
 // advance keeps the last time for a hit that has none, and for an error.
 func (c *cursor) advance() (more bool) {
-	if c.found.Hit, c.err, more = c.next(); !more {
+	if c.found, c.err, more = c.next(); !more {
 		*c = cursor{} // frees the trace's buffers
 		return false
 	}

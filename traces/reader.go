@@ -20,36 +20,39 @@ var errLongLine = fmt.Errorf("an event is over the limit of %d MiB", maxLine>>20
 // Read yields the events of a trace, holding one line in memory at a time. An
 // error names the file and line, and ends the sequence. Read does not check the chain.
 func Read(path string) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
+	return decodeLines(path, nil, func(line []byte) (Event, bool, error) {
+		e, err := parseLine(line)
+		return e, true, err
+	})
+}
+
+// decodeLines yields what decode makes of each line that is not blank, if it wants it. An error ends the sequence.
+func decodeLines[T any](path string, progress func(bytes int), decode func(line []byte) (value T, wanted bool, err error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var value, none T
 		file, err := os.Open(path)
 		if err != nil {
-			yield(Event{}, err)
+			yield(none, err)
 			return
 		}
 		defer file.Close()
-		scan(file, path)(yield)
-	}
-}
-
-func scan(r io.Reader, path string) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
 		number := 0
-		for line, err := range lines(r) {
+		for line, err := range lines(file) {
+			if progress != nil {
+				progress(len(line))
+			}
 			if number++; number == 1 {
 				line = []byte(text.Decode(line))
 			}
-			if err == nil && len(bytes.TrimSpace(line)) == 0 {
-				continue
-			}
-			var e Event
-			if err == nil {
-				e, err = parseLine(line)
+			wanted := false
+			if err == nil && len(bytes.TrimSpace(line)) > 0 {
+				value, wanted, err = decode(line)
 			}
 			if err != nil {
-				yield(Event{}, fmt.Errorf("%s:%d: %w", path, number, err))
+				yield(none, fmt.Errorf("%s:%d: %w", path, number, err))
 				return
 			}
-			if !yield(e, nil) {
+			if wanted && !yield(value, nil) {
 				return
 			}
 		}
@@ -94,14 +97,6 @@ func parseLine(data []byte) (Event, error) {
 	var e Event
 	err := e.UnmarshalJSON(bytes.TrimSuffix(line, []byte("\r")))
 	return e, err
-}
-
-func lastEvent(file *os.File, size int64) (Event, error) {
-	line, err := lastLine(file, size)
-	if err != nil {
-		return Event{}, err
-	}
-	return parseLine(line)
 }
 
 // lastLine reads a trace's last line, and no more than twice that line's length.

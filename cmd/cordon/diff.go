@@ -88,15 +88,12 @@ func workspacePaths(typed []string) (paths []string, err error) {
 	return paths, nil
 }
 
-func printPatches(files []undo.FileDiff, asJSON bool) (err error) {
-	lines, terminal := jsonLines(os.Stdout), console.IsTerminal(os.Stdout)
+func printPatches(files []undo.FileDiff, asJSON bool) error {
+	if asJSON {
+		return printLines(files)
+	}
 	for _, f := range files {
-		if asJSON {
-			err = lines.Encode(f)
-		} else {
-			err = printPatch(f, terminal)
-		}
-		if err != nil {
+		if err := printPatch(f, console.IsTerminal(os.Stdout)); err != nil {
 			return err
 		}
 	}

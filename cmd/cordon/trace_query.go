@@ -152,7 +152,7 @@ func queryTraces(c *cli.Context) error {
 		case asJSON:
 			_, err = fmt.Fprintf(lines, "%s\n", hit.Line)
 		default:
-			_, err = out.WriteString(view.Hit(hit.Run, e, hit.Hit))
+			_, err = out.WriteString(view.Hit(e, hit))
 		}
 		if found = true; terminal {
 			meter.clear()

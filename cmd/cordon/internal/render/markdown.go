@@ -115,11 +115,10 @@ func (d document) body(n ast.Node) string {
 }
 
 func (d document) code(language, body string, width int) []string {
-	bar := d.Border.Render("│ ")
 	if language == "diff" || language == "patch" {
-		return Hang(bar, bar, d.Diff(body, width-2))
+		return d.Quote("│ ", d.Diff(body, width-2))
 	}
-	return Hang(bar, bar, Paint(d.Code, Verbatim(body, width-2)))
+	return d.Quote("│ ", Paint(d.Code, Verbatim(body, width-2)))
 }
 
 func (d document) list(n *ast.List, width int) (lines []string) {

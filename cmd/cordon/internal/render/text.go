@@ -67,6 +67,12 @@ func Hang(first, rest string, lines []string) []string {
 	return lines
 }
 
+// Quote puts a bar, in the colour of borders, before each of the lines, in place.
+func (t Theme) Quote(bar string, lines []string) []string {
+	bar = t.Border.Render(bar)
+	return Hang(bar, bar, lines)
+}
+
 // Diff colours a unified diff, all of it. The rest of a long line starts with an
 // arrow, so that it cannot pass for a line of its own.
 func (t Theme) Diff(patch string, width int) []string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -102,12 +103,6 @@ func verdict(allowed bool) string {
 	return "denied"
 }
 
-func joined(parts ...string) (all string) {
-	for _, part := range parts {
-		if all != "" && part != "" {
-			all += " · "
-		}
-		all += part
-	}
-	return all
+func joined(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }

@@ -47,10 +47,7 @@ func (u *ui) request(q *Question, width int) []string {
 	t, paths := u.theme, strings.Join(q.Paths, ", ")
 	var lines []string
 	say := func(text string) { lines = append(lines, render.Wrap(plain.Line(text), width)...) }
-	quote := func(text []string) {
-		gutter := t.Border.Render("│ ")
-		lines = append(lines, render.Hang(gutter, gutter, text)...)
-	}
+	quote := func(text []string) { lines = append(lines, t.Quote("│ ", text)...) }
 	switch {
 	case q.Command != "":
 		say("asks to run" + console.HowItRuns(q.ApprovalRequest) + ":")

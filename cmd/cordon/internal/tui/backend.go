@@ -222,9 +222,6 @@ func (b *Backend) Interrupt() {
 	}
 }
 
-// Kill ends every command at once, with no time to clean up.
-func (b *Backend) Kill() { sandbox.KillCommands() }
-
 // Stop ends one subagent while its parent goes on. Given the turn's own run, it is Interrupt.
 func (b *Backend) Stop(run string) error {
 	b.mu.Lock()

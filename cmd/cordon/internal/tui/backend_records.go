@@ -61,24 +61,18 @@ func (b *Backend) Replay() (events []traces.Event, err error) {
 	return events, err
 }
 
-// Diff returns what one run changed.
-func (b *Backend) Diff(run string) (undo.Diff, error) {
-	return undo.ReadDiff(b.current(), run, undo.DiffOptions{})
+// Diff returns what one run changed or, with all, it and its subagents.
+func (b *Backend) Diff(run string, all bool) (undo.Diff, error) {
+	return undo.ReadDiff(b.current(), run, undo.DiffOptions{All: all})
 }
 
-// DiffAll returns what a run and its subagents changed.
-func (b *Backend) DiffAll(run string) (undo.Diff, error) {
-	return undo.ReadDiff(b.current(), run, undo.DiffOptions{All: true})
-}
-
-// Undo takes back one run's changes, as a run of the agent "undo". The orchestrator is told before its next reply.
-func (b *Backend) Undo(run string, opts undo.Options) (undo.Report, error) {
-	return b.change(func(s *supervisor.Session) (undo.Report, error) { return undo.Undo(b.ctx, s, run, opts) })
-}
-
-// Redo puts them back, in the same way.
-func (b *Backend) Redo(run string, opts undo.Options) (undo.Report, error) {
-	return b.change(func(s *supervisor.Session) (undo.Report, error) { return undo.Redo(b.ctx, s, run, opts) })
+// Reverse undoes or redoes one run's changes, as a run of the agent that verb names. The orchestrator is told before its next reply.
+func (b *Backend) Reverse(verb, run string, opts undo.Options) (undo.Report, error) {
+	reverse := undo.Undo
+	if verb == "redo" {
+		reverse = undo.Redo
+	}
+	return b.change(false, func(s *supervisor.Session) (undo.Report, error) { return reverse(b.ctx, s, run, opts) })
 }
 
 // Thread returns the messages that the conversation holds.
@@ -86,31 +80,21 @@ func (b *Backend) Thread() (supervisor.Thread, error) { return b.current().Threa
 
 // Rewind takes the conversation and the files back to before a message. It is refused during a turn.
 func (b *Backend) Rewind(run string, dryRun bool) (undo.Report, error) {
-	return b.betweenTurns(func(s *supervisor.Session) (undo.Report, error) { return undo.Rewind(b.ctx, s, run, dryRun) })
+	return b.change(true, func(s *supervisor.Session) (undo.Report, error) { return undo.Rewind(b.ctx, s, run, dryRun) })
 }
 
 // Unrewind takes back the last rewind, in the same way.
 func (b *Backend) Unrewind(dryRun bool) (undo.Report, error) {
-	return b.betweenTurns(func(s *supervisor.Session) (undo.Report, error) { return undo.Unrewind(b.ctx, s, dryRun) })
-}
-
-type changer func(*supervisor.Session) (undo.Report, error)
-
-func (b *Backend) betweenTurns(do changer) (undo.Report, error) {
-	b.mu.Lock()
-	busy := b.interrupt != nil
-	b.mu.Unlock()
-	if busy {
-		return undo.Report{}, errBusy
-	}
-	return b.change(do)
+	return b.change(true, func(s *supervisor.Session) (undo.Report, error) { return undo.Unrewind(b.ctx, s, dryRun) })
 }
 
 // change makes Close wait for the work.
-func (b *Backend) change(do changer) (undo.Report, error) {
+func (b *Backend) change(betweenTurns bool, do func(*supervisor.Session) (undo.Report, error)) (undo.Report, error) {
 	b.mu.Lock()
 	session, err := b.session.Session, b.ctx.Err()
-	if err == nil {
+	if betweenTurns && b.interrupt != nil {
+		err = errBusy
+	} else if err == nil {
 		b.work.Add(1)
 		defer b.work.Done()
 	}

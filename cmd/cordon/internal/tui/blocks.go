@@ -37,8 +37,8 @@ func (u *ui) fail(err error) {
 	})
 }
 
-func (u *ui) addMessage(text string) {
-	u.chat.add(func(width int) []string {
+func (u *ui) addMessage(to *chat, text string) *block {
+	return to.add(func(width int) []string {
 		return render.Hang(u.theme.Accent.Render("❯ "), "  ", render.Paint(u.theme.Bold, render.Wrap(text, width-2)))
 	})
 }
@@ -99,8 +99,7 @@ func (u *ui) drawUse(use *toolUse, width int) []string {
 	for _, r := range result.Refused[:min(len(result.Refused), outputLines)] {
 		body = append(body, u.stepLine(step{text: plain.Brief(r.Op+" "+r.Target+": "+r.Reason, briefText), state: refused}))
 	}
-	gutter := t.Border.Render("    │ ")
-	return append([]string{"  " + u.stepLine(s)}, render.Hang(gutter, gutter, body)...)
+	return append([]string{"  " + u.stepLine(s)}, t.Quote("    │ ", body)...)
 }
 
 func (u *ui) firstLines(lines []string, n int) []string {

@@ -77,7 +77,7 @@ func (u *ui) sendQueued() {
 }
 
 func (u *ui) beginTurn(text string) {
-	u.addMessage(text)
+	u.addMessage(&u.chat, text)
 	u.busy, u.echoed, u.planReady = true, true, false
 }
 

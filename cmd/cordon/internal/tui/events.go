@@ -103,7 +103,7 @@ func (u *ui) startRun(r *run) {
 			if text == compactTask {
 				text = "/compact"
 			}
-			u.addMessage(text)
+			u.addMessage(&u.chat, text)
 			u.input.remember(text)
 		}
 		u.root, u.enforcement, u.finished, u.reply = r, r.Enforcement, nil, nil

@@ -2,6 +2,8 @@ package tui
 
 import (
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/cordon/cordon/sandbox"
 )
 
 const wheelLines = 3
@@ -123,7 +125,7 @@ func (u *ui) inputKey(key tea.KeyPressMsg) tea.Cmd {
 func (u *ui) cancel(leaving bool) tea.Cmd {
 	switch {
 	case leaving:
-		u.backend.Kill()
+		sandbox.KillCommands()
 		return tea.Quit
 	case len(u.pages) > 0:
 		u.pages = nil

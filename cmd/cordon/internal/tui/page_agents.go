@@ -62,8 +62,7 @@ func (u *ui) openAgent(e agents.Entry) tea.Cmd {
 		for _, problem := range e.Problems {
 			lines = append(lines, u.drawNotes(width, fmt.Sprintf("line %d: %s %s; %s", problem.Line, problem.Key, problem.Cause, problem.Fix))...)
 		}
-		bar := u.theme.Border.Render("│ ")
-		return append(append(lines, ""), render.Hang(bar, bar, render.Wrap(cmp.Or(e.Prompt, e.Text), width-2))...)
+		return append(append(lines, ""), u.theme.Quote("│ ", render.Wrap(cmp.Or(e.Prompt, e.Text), width-2))...)
 	})
 	return nil
 }
@@ -76,8 +75,7 @@ func (u *ui) openTrust(list *listPage, roster agents.Roster, e agents.Entry) tea
 		const gutter = "  │ "
 		for line := range strings.Lines(request) {
 			if quoted, ok := strings.CutPrefix(line, gutter); ok {
-				bar := u.theme.Border.Render(gutter)
-				lines = append(lines, render.Hang(bar, bar, render.Verbatim(quoted, width-4))...)
+				lines = append(lines, u.theme.Quote(gutter, render.Verbatim(quoted, width-4))...)
 			} else {
 				lines = append(lines, render.Paint(u.theme.Bold, render.Wrap(line, width))...)
 			}

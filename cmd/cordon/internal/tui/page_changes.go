@@ -89,24 +89,17 @@ func (u *ui) mayHaveChanges(r traces.Run, all bool) bool {
 // hasWork keeps a run whose records cannot be read, so that its page can say why.
 func (u *ui) hasWork(r traces.Run, verb string, all bool) bool {
 	if verb == "diff" || r.Status == traces.Running {
-		diff, err := u.backend.Diff(r.ID)
+		diff, err := u.backend.Diff(r.ID, false)
 		return verb != "redo" && (err != nil || len(diff.Files)+diff.Hidden > 0)
 	}
-	plan, err := u.reverseRun(r, verb, undo.Options{DryRun: true, All: all})
+	plan, err := u.backend.Reverse(verb, r.ID, undo.Options{DryRun: true, All: all})
 	return err != nil || len(plan.Files)+len(plan.Conflicts) > 0
-}
-
-func (u *ui) reverseRun(r traces.Run, verb string, opts undo.Options) (undo.Report, error) {
-	if verb == "redo" {
-		return u.backend.Redo(r.ID, opts)
-	}
-	return u.backend.Undo(r.ID, opts)
 }
 
 // changesOf notes when a run's changes are no longer in the workspace.
 func (u *ui) changesOf(r traces.Run) (undo.Diff, error) {
-	diff, err := u.backend.Diff(r.ID)
-	if redo, _ := u.backend.Redo(r.ID, undo.Options{DryRun: true}); len(redo.Files)+redo.Withheld+len(redo.Conflicts) > 0 {
+	diff, err := u.backend.Diff(r.ID, false)
+	if redo, _ := u.backend.Reverse("redo", r.ID, undo.Options{DryRun: true}); len(redo.Files)+redo.Withheld+len(redo.Conflicts) > 0 {
 		diff.Notes = append(diff.Notes, "This run has been undone; /redo puts its changes back.")
 	}
 	return diff, err
@@ -140,8 +133,7 @@ func (u *ui) drawChanges(diff undo.Diff, width int) (lines []string) {
 		} else if f.Binary {
 			patch = "a binary file"
 		}
-		bar := t.Border.Render("│ ")
-		lines = append(lines, render.Hang(bar, bar, t.Diff(patch, width-2))...)
+		lines = append(lines, t.Quote("│ ", t.Diff(patch, width-2))...)
 		lines = append(append(lines, u.drawNotes(width, f.Note)...), "")
 	}
 	return lines

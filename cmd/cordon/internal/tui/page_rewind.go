@@ -121,8 +121,7 @@ func (p *rewindPage) drawPlan(u *ui, plan undo.Report, width int) []string {
 		if len(quoted) > quotedLines {
 			quoted = append(quoted[:quotedLines], "…")
 		}
-		bar := u.theme.Border.Render("│ ")
-		lines = append(append(lines, render.Hang(bar, bar, quoted)...), "")
+		lines = append(append(lines, u.theme.Quote("│ ", quoted)...), "")
 	}
 	if len(plan.Files) == 0 {
 		lines = append(lines, "No file will change.")

@@ -60,9 +60,7 @@ func (p *runPage) add(u *ui, e traces.Event) {
 	p.tabs[logTab].add(func(width int) []string { return u.drawLogged(e, width) }).tight = true
 	switch b := e.Body.(type) {
 	case traces.RunStart:
-		history.add(func(width int) []string {
-			return render.Hang(t.Accent.Render("❯ "), "  ", render.Paint(t.Bold, render.Wrap(b.Task, width-2)))
-		}).tight = true
+		u.addMessage(history, b.Task).tight = true
 	case traces.ModelTurn:
 		if b.Reasoning != "" {
 			history.add(func(width int) []string {
@@ -110,8 +108,7 @@ func (u *ui) drawLogged(e traces.Event, width int) (lines []string) {
 		case strings.HasPrefix(detail, "refused: "), strings.HasPrefix(detail, "decision: deny"):
 			style = u.theme.Alarm
 		case strings.HasPrefix(detail, "│ "):
-			bar := u.theme.Border.Render(margin + "│ ")
-			lines = append(lines, render.Hang(bar, bar, render.Wrap(strings.TrimPrefix(detail, "│ "), width-len(margin)-2))...)
+			lines = append(lines, u.theme.Quote(margin+"│ ", render.Wrap(strings.TrimPrefix(detail, "│ "), width-len(margin)-2))...)
 			continue
 		}
 		lines = append(lines, render.Hang(first, margin+"  ", render.Paint(style, render.Wrap(detail, width-len(margin)-2)))...)

@@ -28,12 +28,8 @@ func (u *ui) openUndo(r traces.Run, verb string, all bool) tea.Cmd {
 	p.title = strings.ToUpper(verb[:1]) + verb[1:] + " " + p.label() + "?"
 	u.open(p)
 	return p.fetch(func() func() tea.Cmd {
-		changes := u.backend.Diff
-		if all {
-			changes = u.backend.DiffAll
-		}
-		diff, _ := changes(r.ID) // Planning the undo reports any error that matters.
-		plan, err := u.reverseRun(r, verb, undo.Options{DryRun: true, All: all})
+		diff, _ := u.backend.Diff(r.ID, all) // Planning the undo reports any error that matters.
+		plan, err := u.backend.Reverse(verb, r.ID, undo.Options{DryRun: true, All: all})
 		return func() tea.Cmd {
 			p.diff, p.diff.Notes = diff, nil
 			if err != nil {
@@ -64,7 +60,7 @@ func (p *undoPage) perform(u *ui, skipConflicts bool) tea.Cmd {
 	p.actions, p.working = nil, true
 	p.showMessage("Working…")
 	return p.fetch(func() func() tea.Cmd {
-		report, err := u.reverseRun(p.run, p.verb, undo.Options{SkipConflicts: skipConflicts, All: p.all})
+		report, err := u.backend.Reverse(p.verb, p.run.ID, undo.Options{SkipConflicts: skipConflicts, All: p.all})
 		return func() tea.Cmd {
 			p.working = false
 			news := "Nothing was changed."

@@ -87,8 +87,7 @@ func (u *ui) drawThinking(r *reply, width int) []string {
 		lines = append(lines, t.Accent.Render("→ "+runLabel(d.Agent, d.Child)))
 		lines = append(lines, render.Hang("  ", "  ", render.Wrap(d.Task, width-4))...)
 	}
-	gutter := t.Border.Render("│ ")
-	return append([]string{t.Dim.Render("▾ " + title)}, render.Hang(gutter, gutter, lines)...)
+	return append([]string{t.Dim.Render("▾ " + title)}, t.Quote("│ ", lines)...)
 }
 
 // delegates names each agent once, as in "explore ×2, review".

@@ -4,16 +4,14 @@ import (
 	"fmt"
 
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
+	"github.com/cordon/cordon/cmd/cordon/internal/tally"
 	"github.com/cordon/cordon/traces"
 )
 
 // total adds up the runs of one task.
 type total struct {
-	root          string
-	runs          int
-	input, output int64
-	usd           float64
-	unpriced      int
+	root string
+	tally.Cost
 }
 
 // steps counts a run's end, and after the last of several gives their sum.
@@ -25,26 +23,21 @@ func (t *total) steps(e traces.Event) []string {
 	if !ok || end.Turns == 0 {
 		return nil
 	}
-	t.runs, t.input, t.output = t.runs+1, t.input+end.InputTokens, t.output+end.OutputTokens
-	if end.CostUSD == nil {
-		t.unpriced++
-	} else {
-		t.usd += *end.CostUSD
-	}
-	if e.Run != t.root || t.runs == 1 || t.input == 0 {
+	t.Add(e.Run, traces.ModelTurn{InputTokens: end.InputTokens, OutputTokens: end.OutputTokens, CostUSD: end.CostUSD})
+	if e.Run != t.root || t.Runs == 1 || t.InputTokens == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("with its subagents: %s, %s", tokens(t.input, t.output), t.cost())}
+	return []string{fmt.Sprintf("with its subagents: %s, %s", tokens(t.InputTokens, t.OutputTokens), t.cost())}
 }
 
 func (t *total) cost() string {
-	switch t.unpriced {
+	switch t.Unpriced {
 	case 0:
-		return cost(&t.usd)
-	case t.runs:
+		return cost(&t.KnownUSD)
+	case t.Runs:
 		return cost(nil)
 	}
-	return fmt.Sprintf("%s and %s of unknown cost", cost(&t.usd), plain.Count(t.unpriced, "run"))
+	return fmt.Sprintf("%s and %s of unknown cost", cost(&t.KnownUSD), plain.Count(t.Unpriced, "run"))
 }
 
 func spent(end traces.RunEnd) string {

@@ -218,12 +218,12 @@ func fileState(s *traces.FileState) string {
 }
 
 // Hit renders a query's match on one line: when, who, where in the trace, and what.
-func Hit(run traces.Run, e traces.Event, hit traces.Hit) string {
+func Hit(e traces.Event, hit traces.Hit) string {
 	what := happened(e, hit)
 	if hit.Tool != "" {
 		what += "  [" + hit.Tool + after(": ", hit.Subject) + "]"
 	}
-	return plain.Line(fmt.Sprintf("%s  %s  %s:%d  %s", e.Time.Local().Format("2006-01-02 15:04:05"), run.Agent, run.ID, e.Seq, what)) + "\n"
+	return plain.Line(fmt.Sprintf("%s  %s  %s:%d  %s", e.Time.Local().Format("2006-01-02 15:04:05"), hit.Run.Agent, hit.Run.ID, e.Seq, what)) + "\n"
 }
 
 func happened(e traces.Event, hit traces.Hit) string {

@@ -23,17 +23,9 @@ const Names = "text, markdown, json, sarif or gitlab"
 
 // Lookup returns the format with a name.
 func Lookup(name string) (Writer, error) {
-	switch strings.ToLower(name) {
-	case "text":
-		return writeText, nil
-	case "markdown":
-		return writeMarkdown, nil
-	case "json":
-		return writeJSON[review.Report], nil
-	case "sarif":
-		return writeSARIF, nil
-	case "gitlab":
-		return writeGitLab, nil
+	writers := map[string]Writer{"text": writeText, "markdown": writeMarkdown, "json": writeJSON[review.Report], "sarif": writeSARIF, "gitlab": writeGitLab}
+	if write, known := writers[strings.ToLower(name)]; known {
+		return write, nil
 	}
 	return nil, fmt.Errorf("unknown format %q: use %s", name, Names)
 }
