@@ -122,7 +122,7 @@ func TestTheWorkspaceCoversNoPageOrOutsideFile(t *testing.T) {
 		texts{name: "text"}.add(t, x, name)
 	}
 	removed := must(x.Remove(t.Context(), "."))
-	if left, _, err := x.List(t.Context()); removed != 1 || len(left) != 2 {
+	if left, err := x.List(t.Context()); removed != 1 || len(left) != 2 {
 		t.Errorf("removed %d, left %v: %v", removed, left, err)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/cordon/cordon/supervisor/model/internal/transport"
 )
 
 func TestOllamaHostSpellings(t *testing.T) {
@@ -23,7 +25,7 @@ func TestOllamaHostSpellings(t *testing.T) {
 		"HTTP://gpu:11434/v1/":    "http://gpu:11434/v1",
 		"https://gpu.test/ollama": "https://gpu.test/ollama/v1",
 	} {
-		e, err := findEndpoint("ollama", "m", env{"OLLAMA_HOST": value}.get)
+		e, err := transport.Find("ollama", "m", env{"OLLAMA_HOST": value}.get)
 		if err != nil || e.Base.String() != want {
 			t.Errorf("%q: got %v, %v, want %s", value, e.Base, err, want)
 		}
@@ -80,7 +82,7 @@ func TestAKeyGoesOnlyToItsProvider(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", provider, got, want)
 		}
 	}
-	e, err := findEndpoint("openrouter", "m", os.Getenv)
+	e, err := transport.Find("openrouter", "m", os.Getenv)
 	if err != nil || e.Base.String() != "https://openrouter.ai/api/v1" || e.Key != "two" {
 		t.Errorf("openrouter: got %+v, %v", e, err)
 	}
