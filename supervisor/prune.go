@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cordon/cordon/supervisor/internal/flock"
 	"github.com/cordon/cordon/supervisor/internal/history"
 	"github.com/cordon/cordon/supervisor/internal/journal"
 	"github.com/cordon/cordon/supervisor/internal/run"
@@ -43,7 +44,7 @@ func (p Project) Prune(opts PruneOptions) (PruneReport, error) {
 		return report, run.Usagef("nothing is pruned without an age, a date or a session")
 	}
 	// No run starts meanwhile, so none can come to need a copy that is about to go.
-	unlock, err := lockFolder(p.SessionsDir(), syscall.LOCK_EX)
+	unlock, err := flock.Folder(p.SessionsDir(), syscall.LOCK_EX)
 	if errors.Is(err, fs.ErrNotExist) {
 		return report, nil
 	} else if err != nil {

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/cordon/cordon/supervisor/internal/flock"
 	"github.com/cordon/cordon/supervisor/internal/run"
 	"github.com/cordon/cordon/traces"
 )
@@ -47,7 +47,7 @@ func suppliedKey() (ed25519.PrivateKey, error) {
 
 // sealKey returns CI's key or else the home's own, and sees that the home lists its public half.
 func (p Project) sealKey() (ed25519.PrivateKey, error) {
-	unlock, err := lockFolder(p.Home, syscall.LOCK_EX)
+	unlock, err := flock.Folder(p.Home, syscall.LOCK_EX)
 	if err != nil {
 		return nil, err
 	}
@@ -88,28 +88,13 @@ func replaceFile(path string, data []byte) error {
 	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }
 
-func lockFolder(path string, how int) (unlock func(), err error) {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-		err = syscall.Flock(int(dir.Fd()), how)
-	}
-	if err != nil {
-		return nil, cmp.Or(fmt.Errorf("locking %s: %w", path, err), dir.Close())
-	}
-	// Unlocked by name, since a child that is being started holds a copy of the descriptor.
-	return func() { _, _ = syscall.Flock(int(dir.Fd()), syscall.LOCK_UN), dir.Close() }, nil
-}
-
 // openTrace starts a run's trace and enters it in the ledger. It waits for a prune to end.
 func (p Project) openTrace(path, session, run, tag string) (*traces.Writer, error) {
 	key, err := p.sealKey()
 	if err != nil {
 		return nil, fmt.Errorf("nothing runs without a key to seal its trace: %w", err)
 	}
-	unlock, err := lockFolder(p.SessionsDir(), syscall.LOCK_SH)
+	unlock, err := flock.Folder(p.SessionsDir(), syscall.LOCK_SH)
 	if err != nil {
 		return nil, fmt.Errorf("nothing runs without a trace: %w", err)
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/supervisor/internal/flock"
 )
 
 const headVersion = 1
@@ -66,19 +68,8 @@ func writeJSON(path string, value any) error {
 
 // Lock takes a session's folder for the caller alone, until unlock or the death of the process.
 func Lock(dir string) (unlock func(), err error) {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err = unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+	if unlock, err = flock.Folder(dir, unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		err = ErrBusy
 	}
-	if err != nil {
-		return nil, errors.Join(err, folder.Close())
-	}
-	return func() {
-		// Closing is not enough while a child that is being started has a copy of the descriptor.
-		_ = unix.Flock(int(folder.Fd()), unix.LOCK_UN)
-		_ = folder.Close()
-	}, nil
+	return unlock, err
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/sandbox"
+	"github.com/cordon/cordon/supervisor/internal/flock"
 )
 
 // workerExitTime is how long the worker of a killed run may take to end its commands.
@@ -43,7 +44,7 @@ func (w *Writer) Recorder(lists bool) (sandbox.Recorder, error) {
 		r.Kept = w.project.Copies().keptDir()
 	}
 	// The worker shares this lock, so it ends only when both processes have.
-	return r, flock(w.list, unix.LOCK_EX)
+	return r, flock.File(w.list, unix.LOCK_EX)
 }
 
 // readList returns what is listed between two offsets, and where that ends.

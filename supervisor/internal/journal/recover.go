@@ -46,8 +46,7 @@ func (w *Writer) sendHeartbeats(ctx context.Context, path string) {
 
 // closeAbandoned ends the steps that killed runs left open. Those that it cannot end stay Open for readers to report.
 func (p Project) closeAbandoned() {
-	p.logs().withUnfinished(func(dir *os.File) {
-		runs, _ := dir.Readdirnames(-1)
+	p.logs().withUnfinished(func(runs []string) {
 		for _, run := range runs {
 			if err := p.closeKilled(run); errors.Is(err, fs.ErrNotExist) {
 				_ = os.Remove(p.logs().marker(run))

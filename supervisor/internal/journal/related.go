@@ -18,6 +18,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/supervisor/internal/flock"
 )
 
 // pathKeys is a set of paths, or of the texts of notes, by a short hash. Two may share one.
@@ -64,7 +66,7 @@ func summary(journal string, ended time.Time, keys pathKeys) []byte {
 
 // markFinished enters a journal in the summaries. If it cannot, the journal stays among the unfinished ones.
 func (d logFolder) markFinished(journal string, keys pathKeys) {
-	d.withUnfinished(func(*os.File) { d.enter(journal, keys) })
+	d.withUnfinished(func([]string) { d.enter(journal, keys) })
 }
 
 // enter needs the lock of the unfinished journals.
@@ -111,11 +113,10 @@ func (p Project) Related(since time.Time, texts []string) ([]Journal, error) {
 	}
 	var lines []byte
 	err := fs.ErrNotExist
-	p.logs().withUnfinished(func(dir *os.File) {
+	p.logs().withUnfinished(func(runs []string) {
 		if err = p.logs().summariseAll(); err == nil {
 			lines, err = os.ReadFile(p.logs().summaryFile())
 		}
-		runs, _ := dir.Readdirnames(-1)
 		for _, run := range runs {
 			if target, err := os.Readlink(p.logs().marker(run)); err == nil {
 				found[p.logs().path(filepath.Base(filepath.Dir(target)), run)] = true
@@ -139,16 +140,14 @@ func (p Project) Related(since time.Time, texts []string) ([]Journal, error) {
 	return readAll(slices.Sorted(maps.Keys(found)))
 }
 
-// withUnfinished calls f with the folder of unfinished journals, unless there is none. Processes lock
-// it, so that nobody takes a journal that is being closed for a running one.
-func (d logFolder) withUnfinished(f func(dir *os.File)) {
-	dir, err := os.Open(d.unfinishedDir())
+// withUnfinished calls f with the runs whose journals are unfinished, unless there has never been one. Processes
+// lock their folder, so that nobody takes a journal that is being closed for a running one.
+func (d logFolder) withUnfinished(f func(runs []string)) {
+	unlock, err := flock.Folder(d.unfinishedDir(), unix.LOCK_EX)
 	if err != nil {
 		return
 	}
-	defer dir.Close()
-	if flock(dir, unix.LOCK_EX) == nil {
-		defer flock(dir, unix.LOCK_UN) //nolint:errcheck // we hold it
-		f(dir)
-	}
+	defer unlock()
+	runs, _ := fs.Glob(os.DirFS(d.unfinishedDir()), "*") // It fails only for a bad pattern.
+	f(runs)
 }

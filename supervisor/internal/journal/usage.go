@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/supervisor/internal/flock"
 )
 
 var errTooLarge = errors.New("too large for the undo store")
@@ -79,10 +81,10 @@ func (s *store) openUsage() (err error) {
 
 // addReserved shares the folder's lock for as long as its bytes are in the count but not in the folder.
 func (s *store) addReserved(size int64, fill func(*os.File) (string, error)) error {
-	if err := flock(s.folder, unix.LOCK_SH); err != nil {
+	if err := flock.File(s.folder, unix.LOCK_SH); err != nil {
 		return err
 	}
-	defer flock(s.folder, unix.LOCK_UN) //nolint:errcheck // we hold it
+	defer flock.File(s.folder, unix.LOCK_UN) //nolint:errcheck // we hold it
 	fits := false
 	used, err := s.tally(func(used int64) int64 {
 		if fits = size == 0 || size <= s.limit-used; fits {
@@ -104,10 +106,10 @@ func (s *store) addReserved(size int64, fill func(*os.File) (string, error)) err
 
 // forgetCount waits for the copies under way, which a fresh count would miss.
 func (s *store) forgetCount() error {
-	if err := flock(s.folder, unix.LOCK_EX); err != nil {
+	if err := flock.File(s.folder, unix.LOCK_EX); err != nil {
 		return err
 	}
-	defer flock(s.folder, unix.LOCK_UN) //nolint:errcheck // we hold it
+	defer flock.File(s.folder, unix.LOCK_UN) //nolint:errcheck // we hold it
 	return s.usage.Truncate(0)
 }
 
@@ -122,10 +124,10 @@ func (s *store) tally(change func(used int64) int64) (int64, error) {
 	if err := s.openUsage(); err != nil {
 		return 0, err
 	}
-	if err := flock(s.usage, unix.LOCK_EX); err != nil {
+	if err := flock.File(s.usage, unix.LOCK_EX); err != nil {
 		return 0, err
 	}
-	defer flock(s.usage, unix.LOCK_UN) //nolint:errcheck // we hold it
+	defer flock.File(s.usage, unix.LOCK_UN) //nolint:errcheck // we hold it
 	used, err := s.used()
 	if err != nil {
 		return 0, err
@@ -165,12 +167,4 @@ func (c Copies) eachFile(visit func(path string, stat *unix.Stat_t) error) error
 		}
 	}
 	return nil
-}
-
-func flock(file *os.File, how int) error {
-	for {
-		if err := unix.Flock(int(file.Fd()), how); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
 }

@@ -19,22 +19,10 @@ const (
 func describe(r supervisor.ApprovalRequest) string {
 	var b strings.Builder
 	who := plain.Line(fmt.Sprintf("%s (run %s)", r.Agent, r.Run))
-	paths := plain.Line(strings.Join(r.Paths, ", "))
-	switch {
-	case r.URL != "":
-		fmt.Fprintf(&b, "\n%s asks to use %s on:\n%s", who, plain.Line(r.Tool), plain.Indent(gutter, r.URL))
-	case r.Command == "" && r.Host != "":
-		fmt.Fprintf(&b, "\n%s asks to connect to %s\n", who, plain.Line(r.Host))
-	case r.Command == "":
-		fmt.Fprintf(&b, "\n%s asks to use %s on %s:\n%s", who, plain.Line(r.Tool), paths, plain.Indent(gutter, r.Diff))
-	default:
-		fmt.Fprintf(&b, "\n%s asks to run%s:\n%s", who, HowItRuns(r), plain.Indent(gutter, r.Command))
-		if paths != "" {
-			fmt.Fprintf(&b, "Run read-only, it failed after trying to change: %s\n", paths)
-		}
-	}
-	if r.Why != "" {
-		fmt.Fprintf(&b, "Asked because %s.\n", plain.Line(r.Why))
+	asks, quoted, notes := Words(r)
+	fmt.Fprintf(&b, "\n%s %s\n%s", who, plain.Line(asks), plain.Indent(gutter, quoted))
+	for _, note := range notes {
+		fmt.Fprintln(&b, plain.Line(note))
 	}
 	// Padding could push the start of a request off the screen unnoticed.
 	if lines := strings.Count(r.Command+r.Diff, "\n"); lines > screenLines || len(r.Command+r.Diff) > screenLines*screenColumns {
@@ -43,8 +31,28 @@ func describe(r supervisor.ApprovalRequest) string {
 	return b.String() + choices(r)
 }
 
-// HowItRuns describes how a command would run. The text starts with a space or a comma.
-func HowItRuns(r supervisor.ApprovalRequest) string {
+// Words says what a request asks for, gives the command, URL or diff to quote, and the notes that follow it. None is escaped.
+func Words(r supervisor.ApprovalRequest) (asks, quoted string, notes []string) {
+	switch paths := strings.Join(r.Paths, ", "); {
+	case r.URL != "":
+		asks, quoted = "asks to use "+r.Tool+" on:", r.URL
+	case r.Command != "":
+		if asks, quoted = "asks to run"+howItRuns(r)+":", r.Command; paths != "" {
+			notes = append(notes, "Run read-only, it failed after trying to change: "+paths)
+		}
+	case r.Host != "":
+		asks = "asks to connect to " + r.Host
+	default:
+		asks, quoted = "asks to use "+r.Tool+" on "+paths+":", r.Diff
+	}
+	if r.Why != "" {
+		notes = append(notes, "Asked because "+r.Why+".")
+	}
+	return asks, quoted, notes
+}
+
+// howItRuns describes how a command would run. The text starts with a space or a comma.
+func howItRuns(r supervisor.ApprovalRequest) string {
 	switch {
 	case r.ReadOnly:
 		return ", read-only"

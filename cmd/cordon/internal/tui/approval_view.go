@@ -44,28 +44,16 @@ func (u *ui) approvalView(width, height int) []string {
 }
 
 func (u *ui) request(q *Question, width int) []string {
-	t, paths := u.theme, strings.Join(q.Paths, ", ")
-	var lines []string
-	say := func(text string) { lines = append(lines, render.Wrap(plain.Line(text), width)...) }
-	quote := func(text []string) { lines = append(lines, t.Quote("│ ", text)...) }
-	switch {
-	case q.Command != "":
-		say("asks to run" + console.HowItRuns(q.ApprovalRequest) + ":")
-		quote(render.Paint(t.Bold, render.Verbatim(q.Command, width-2)))
-		if paths != "" {
-			say("Run read-only, it failed after trying to change: " + paths)
-		}
-	case q.URL != "":
-		say("asks to use " + q.Tool + " on:")
-		quote(render.Paint(t.Bold, render.Verbatim(q.URL, width-2)))
-	case q.Host != "":
-		say("asks to connect to " + q.Host)
-	default:
-		say(fmt.Sprintf("asks to use %s on %s:", q.Tool, paths))
-		quote(t.Diff(q.Diff, width-2))
+	t := u.theme
+	asks, quoted, notes := console.Words(q.ApprovalRequest)
+	lines := render.Wrap(plain.Line(asks), width)
+	if q.Command != "" || q.URL != "" {
+		lines = append(lines, t.Quote("│ ", render.Paint(t.Bold, render.Verbatim(quoted, width-2)))...)
+	} else {
+		lines = append(lines, t.Quote("│ ", t.Diff(quoted, width-2))...)
 	}
-	if q.Why != "" {
-		say("Asked because " + q.Why + ".")
+	for _, note := range notes {
+		lines = append(lines, render.Wrap(plain.Line(note), width)...)
 	}
 	return append(lines, render.Paint(t.Dim, render.Wrap(plain.Line(u.sandboxSummary(q)), width))...)
 }

@@ -39,9 +39,6 @@ type Backend struct {
 	// interrupt is set during a turn, whose first run is root.
 	interrupt context.CancelFunc
 	root      string
-	// contextSize caches the catalogue's context size of the model named by contextOf.
-	contextOf   string
-	contextSize int64
 }
 
 // Status is what the next message will run with.
@@ -133,13 +130,10 @@ func (b *Backend) Status() Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	o := b.setup
-	if b.contextOf != o.ModelName {
-		entry, _ := catalogue.Lookup(o.ModelName)
-		b.contextOf, b.contextSize = o.ModelName, entry.Context
-	}
+	entry, _ := catalogue.Lookup(o.ModelName)
 	return Status{
 		Session: b.session.ID(), Root: o.Project.Root, Model: o.ModelName, Sandbox: o.Sandbox.Backend,
-		Mode: o.Mode, Profile: o.Profile, Context: cmp.Or(int64(o.Limits.Context), b.contextSize),
+		Mode: o.Mode, Profile: o.Profile, Context: cmp.Or(int64(o.Limits.Context), entry.Context),
 	}
 }
 

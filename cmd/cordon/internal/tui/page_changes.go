@@ -107,13 +107,10 @@ func (u *ui) changesOf(r traces.Run) (undo.Diff, error) {
 
 func (u *ui) openDiff(r traces.Run) tea.Cmd {
 	p := u.openText("Changes of "+runLabel(r.Agent, r.ID), nil)
-	return p.fetch(func() func() tea.Cmd {
-		diff, err := u.changesOf(r)
-		return func() tea.Cmd {
-			p.showError(err)
-			p.show(func(width int) []string { return u.drawChanges(diff, width) })
-			return nil
-		}
+	return fetch(&p.frame, func() (undo.Diff, error) { return u.changesOf(r) }, func(diff undo.Diff, err error) tea.Cmd {
+		p.showError(err)
+		p.show(func(width int) []string { return u.drawChanges(diff, width) })
+		return nil
 	})
 }
 

@@ -33,9 +33,12 @@ type fetched struct {
 	apply func() tea.Cmd
 }
 
-// fetch does work off the UI's goroutine, and then on it what the work returns.
-func (f *frame) fetch(work func() (apply func() tea.Cmd)) tea.Cmd {
-	return func() tea.Msg { return fetched{f, work()} }
+// fetch does work off the UI's goroutine, and then applies its result on it.
+func fetch[T any](f *frame, work func() (T, error), apply func(T, error) tea.Cmd) tea.Cmd {
+	return func() tea.Msg {
+		result, err := work()
+		return fetched{f, func() tea.Cmd { return apply(result, err) }}
+	}
 }
 
 func (f *frame) showMessage(news string) { f.news, f.bad = news, false }

@@ -48,24 +48,21 @@ func (p *listPage) refresh(u *ui) tea.Cmd {
 		return nil
 	}
 	p.loading = true
-	return p.fetch(func() func() tea.Cmd {
-		rows, err := p.load()
-		return func() tea.Cmd {
-			first, chosen := p.rows == nil, p.chosen().id
-			p.rows, p.loading = rows, false
-			p.showError(err)
-			p.at = slices.IndexFunc(rows, func(r row) bool { return r.id != "" && r.id == chosen })
-			p.move(0)
-			direct := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.direct })
-			if first && len(direct) == 1 && u.pages[len(u.pages)-1] == page(p) {
-				u.back()
-				return direct[0].actions()[0].do()
-			}
-			if p.stale {
-				return p.refresh(u)
-			}
-			return nil
+	return fetch(&p.frame, p.load, func(rows []row, err error) tea.Cmd {
+		first, chosen := p.rows == nil, p.chosen().id
+		p.rows, p.loading = rows, false
+		p.showError(err)
+		p.at = slices.IndexFunc(rows, func(r row) bool { return r.id != "" && r.id == chosen })
+		p.move(0)
+		direct := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.direct })
+		if first && len(direct) == 1 && u.pages[len(u.pages)-1] == page(p) {
+			u.back()
+			return direct[0].actions()[0].do()
 		}
+		if p.stale {
+			return p.refresh(u)
+		}
+		return nil
 	})
 }
 

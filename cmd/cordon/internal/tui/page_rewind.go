@@ -101,16 +101,13 @@ type rewindPage struct {
 
 func (u *ui) openRewindPage(p *rewindPage) tea.Cmd {
 	u.open(p)
-	return p.fetch(func() func() tea.Cmd {
-		plan, err := p.do(true)
-		return func() tea.Cmd {
-			if err != nil || len(plan.Conflicts) > 0 {
-				p.refuse(u, plan, err)
-				return nil
-			}
-			p.show(func(width int) []string { return p.drawPlan(u, plan, width) })
-			return p.ask(action{"y", p.verb, func() tea.Cmd { return p.perform(u) }}, action{"n", "cancel", func() tea.Cmd { u.back(); return nil }})
+	return fetch(&p.frame, func() (undo.Report, error) { return p.do(true) }, func(plan undo.Report, err error) tea.Cmd {
+		if err != nil || len(plan.Conflicts) > 0 {
+			p.refuse(u, plan, err)
+			return nil
 		}
+		p.show(func(width int) []string { return p.drawPlan(u, plan, width) })
+		return p.ask(action{"y", p.verb, func() tea.Cmd { return p.perform(u) }}, action{"n", "cancel", func() tea.Cmd { u.back(); return nil }})
 	})
 }
 

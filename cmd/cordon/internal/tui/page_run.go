@@ -8,6 +8,7 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/render"
 	"github.com/cordon/cordon/cmd/cordon/internal/view"
+	"github.com/cordon/cordon/supervisor/undo"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -38,16 +39,13 @@ type runPage struct {
 func (u *ui) openRun(r traces.Run, tab int) tea.Cmd {
 	p := &runPage{frame: frame{title: runLabel(r.Agent, r.ID)}, run: r, tab: tab, uses: map[string]*toolUse{}, outdated: true}
 	u.open(p)
-	return p.fetch(func() func() tea.Cmd {
-		events, err := u.backend.Log(r)
-		return func() tea.Cmd {
-			p.showError(err)
-			for _, e := range append(events, p.early...) {
-				p.add(u, e)
-			}
-			p.read, p.early = true, nil
-			return p.readChanges(u)
+	return fetch(&p.frame, func() ([]traces.Event, error) { return u.backend.Log(r) }, func(events []traces.Event, err error) tea.Cmd {
+		p.showError(err)
+		for _, e := range append(events, p.early...) {
+			p.add(u, e)
 		}
+		p.read, p.early = true, nil
+		return p.readChanges(u)
 	})
 }
 
@@ -121,19 +119,16 @@ func (p *runPage) readChanges(u *ui) tea.Cmd {
 		return nil
 	}
 	p.diffing, p.outdated = true, false
-	return p.fetch(func() func() tea.Cmd {
-		diff, err := u.changesOf(p.run)
-		return func() tea.Cmd {
-			p.diffing = false
-			p.showError(err)
-			files := &p.tabs[filesTab]
-			if len(files.blocks) == 0 {
-				files.held, files.end = true, p.height
-			}
-			files.blocks = nil
-			files.add(func(width int) []string { return u.drawChanges(diff, width) }).tight = true
-			return p.readChanges(u)
+	return fetch(&p.frame, func() (undo.Diff, error) { return u.changesOf(p.run) }, func(diff undo.Diff, err error) tea.Cmd {
+		p.diffing = false
+		p.showError(err)
+		files := &p.tabs[filesTab]
+		if len(files.blocks) == 0 {
+			files.held, files.end = true, p.height
 		}
+		files.blocks = nil
+		files.add(func(width int) []string { return u.drawChanges(diff, width) }).tight = true
+		return p.readChanges(u)
 	})
 }
 

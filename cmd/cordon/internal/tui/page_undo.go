@@ -27,25 +27,25 @@ func (u *ui) openUndo(r traces.Run, verb string, all bool) tea.Cmd {
 	p := &undoPage{textPage: &textPage{}, run: r, verb: verb, all: all}
 	p.title = strings.ToUpper(verb[:1]) + verb[1:] + " " + p.label() + "?"
 	u.open(p)
-	return p.fetch(func() func() tea.Cmd {
-		diff, _ := u.backend.Diff(r.ID, all) // Planning the undo reports any error that matters.
-		plan, err := u.backend.Reverse(verb, r.ID, undo.Options{DryRun: true, All: all})
-		return func() tea.Cmd {
-			p.diff, p.diff.Notes = diff, nil
-			if err != nil {
-				p.show(func(width int) []string { return render.Paint(u.theme.Bad, render.Wrap(err.Error(), width)) })
-				return nil
-			}
-			p.show(func(width int) []string { return p.drawReport(u, plan, "This will change", width) })
-			no := action{"n", "cancel", func() tea.Cmd { u.back(); return nil }}
-			switch {
-			case plan.Withheld > 0:
-				return p.ask(action{"s", "skip the conflicts and " + verb + " the rest", func() tea.Cmd { return p.perform(u, true) }}, no)
-			case len(plan.Files) > 0:
-				return p.ask(action{"y", verb, func() tea.Cmd { return p.perform(u, false) }}, no)
-			}
+	var diff undo.Diff
+	return fetch(&p.frame, func() (undo.Report, error) {
+		diff, _ = u.backend.Diff(r.ID, all) // Planning the undo reports any error that matters.
+		return u.backend.Reverse(verb, r.ID, undo.Options{DryRun: true, All: all})
+	}, func(plan undo.Report, err error) tea.Cmd {
+		p.diff, p.diff.Notes = diff, nil
+		if err != nil {
+			p.show(func(width int) []string { return render.Paint(u.theme.Bad, render.Wrap(err.Error(), width)) })
 			return nil
 		}
+		p.show(func(width int) []string { return p.drawReport(u, plan, "This will change", width) })
+		no := action{"n", "cancel", func() tea.Cmd { u.back(); return nil }}
+		switch {
+		case plan.Withheld > 0:
+			return p.ask(action{"s", "skip the conflicts and " + verb + " the rest", func() tea.Cmd { return p.perform(u, true) }}, no)
+		case len(plan.Files) > 0:
+			return p.ask(action{"y", verb, func() tea.Cmd { return p.perform(u, false) }}, no)
+		}
+		return nil
 	})
 }
 
@@ -59,27 +59,26 @@ func (p *undoPage) label() string {
 func (p *undoPage) perform(u *ui, skipConflicts bool) tea.Cmd {
 	p.actions, p.working = nil, true
 	p.showMessage("Working…")
-	return p.fetch(func() func() tea.Cmd {
-		report, err := u.backend.Reverse(p.verb, p.run.ID, undo.Options{SkipConflicts: skipConflicts, All: p.all})
-		return func() tea.Cmd {
-			p.working = false
-			news := "Nothing was changed."
-			if len(report.Files) > 0 {
-				done := map[string]string{"undo": "Undid", "redo": "Redid"}[p.verb]
-				news = fmt.Sprintf("%s %s: %s changed. The orchestrator is told.", done, p.label(), plain.Count(len(report.Files), "path"))
-			}
-			u.note(news)
-			u.fail(err)
-			p.showMessage(news)
-			p.showError(err)
-			p.title = strings.TrimSuffix(p.title, "?")
-			p.show(func(width int) []string { return p.drawReport(u, report, "This changed", width) })
-			if err == nil && len(report.Conflicts) == 0 && u.pages[len(u.pages)-1] == page(p) {
-				u.back()
-				u.showOnTopPage(news)
-			}
-			return nil
+	return fetch(&p.frame, func() (undo.Report, error) {
+		return u.backend.Reverse(p.verb, p.run.ID, undo.Options{SkipConflicts: skipConflicts, All: p.all})
+	}, func(report undo.Report, err error) tea.Cmd {
+		p.working = false
+		news := "Nothing was changed."
+		if len(report.Files) > 0 {
+			done := map[string]string{"undo": "Undid", "redo": "Redid"}[p.verb]
+			news = fmt.Sprintf("%s %s: %s changed. The orchestrator is told.", done, p.label(), plain.Count(len(report.Files), "path"))
 		}
+		u.note(news)
+		u.fail(err)
+		p.showMessage(news)
+		p.showError(err)
+		p.title = strings.TrimSuffix(p.title, "?")
+		p.show(func(width int) []string { return p.drawReport(u, report, "This changed", width) })
+		if err == nil && len(report.Conflicts) == 0 && u.pages[len(u.pages)-1] == page(p) {
+			u.back()
+			u.showOnTopPage(news)
+		}
+		return nil
 	})
 }
 
