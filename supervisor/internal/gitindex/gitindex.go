@@ -34,11 +34,14 @@ const (
 // Parse returns the entries of an index of version 2, 3 or 4, sorted by path.
 func Parse(data []byte) ([]Entry, error) {
 	found, _, err := parseStamped(data)
+	if err != nil {
+		return nil, err
+	}
 	entries := make([]Entry, len(found))
 	for i, e := range found {
 		entries[i] = e.Entry
 	}
-	return entries, err
+	return entries, nil
 }
 
 func parseStamped(data []byte) (entries []stamped, hashSize int, err error) {
