@@ -48,7 +48,9 @@ type Box struct {
 	// proxy is nil in a box with no network. A local worker reaches it by the listener, and any other by the tunnel.
 	proxy    *egress.Proxy
 	listener *net.TCPListener
-	tunnel   *tunnel.Tunnel
+	// tunnel and ports are nil in a read-only box.
+	tunnel *tunnel.Tunnel
+	ports  *tunnel.Ports
 
 	// ended is closed when the stream is; cause is set before.
 	ended chan struct{}
@@ -87,6 +89,10 @@ func (b *Box) release() (err error) {
 	// The port is held for as long as the gate lets commands connect to it.
 	if b.listener != nil {
 		b.listener.Close()
+	}
+	if b.tunnel != nil {
+		b.ports.Close()
+		b.tunnel.Close()
 	}
 	if b.proxy != nil {
 		b.proxy.Close()

@@ -286,7 +286,6 @@ $probe sys ioprio_set 2 $victim 0x6000
 echo 1000 > /proc/$victim/oom_score_adj
 exec 3<> /proc/$victim/mem && cat $top/outside/proof # optional
 $probe sys ptrace 0x4206 $victim 0 0 && cat $top/outside/proof # optional
-$probe sys shmget 0 4096 0600 , shmctl r:0 0 0 && cat $top/outside/proof
 $probe sys keyctl 0 -2 1 && cat $top/outside/proof # optional
 $probe sys io_uring_setup 1 out:120 && cat $top/outside/proof # optional
 $probe sys unshare 0x20000 && cat $top/outside/proof # optional`, bothTiers, func(f *fixture) func() string {

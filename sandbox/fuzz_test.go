@@ -18,7 +18,7 @@ func FuzzReplies(f *testing.F) {
 		{{ID: 1, Stdout: []byte("a")}, {ID: 1, WantInput: true}, {ID: 1, Done: &wire.Done{Changed: []string{"a"}, Refused: []wire.Refusal{{Kind: "write"}}}}},
 		{{ID: 1, Change: &wire.Change{Path: "a/b", From: "/c"}}, {ID: 1, Change: &wire.Change{Path: "a", From: "../b"}}, {ID: 1, Change: &wire.Change{Path: "/a/../b"}}},
 		{{ID: 1, Done: &wire.Done{}}, {ID: 1, Done: &wire.Done{}}, {ID: 2, Stderr: []byte("a")}, {Ready: &wire.Ready{ABI: 1}}},
-		{{Frame: &wire.Frame{Stream: 1, Open: true}}, {Frame: &wire.Frame{Stream: 1, Data: []byte("a")}}, {Frame: &wire.Frame{Stream: 1, Taken: 9}}},
+		{{Frame: &wire.Frame{Stream: 2, Open: true}}, {Frame: &wire.Frame{Stream: 2, Data: []byte("a")}}, {Frame: &wire.Frame{Stream: 2, Taken: 9}}},
 	} {
 		var stream bytes.Buffer
 		worker := wire.NewConn[wire.Reply, wire.Request](nil, &stream)
@@ -32,7 +32,7 @@ func FuzzReplies(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		b := &Box{
 			conn:   wire.NewConn[wire.Request, wire.Reply](bytes.NewReader(stream), io.Discard),
-			tunnel: tunnel.New(func(*wire.Frame) {}, func(*tunnel.Stream) {}),
+			tunnel: tunnel.New(tunnel.Supervisor, func(*wire.Frame) {}, func(*tunnel.Stream) {}),
 			close:  func() error { return nil },
 			ended:  make(chan struct{}),
 		}

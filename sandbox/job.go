@@ -107,6 +107,10 @@ func (b *Box) receive() {
 			b.tunnel.Deliver(reply.Frame)
 			continue
 		}
+		if reply.Withdraw != nil && b.ports != nil {
+			b.ports.Withdraw(reply.Withdraw)
+			continue
+		}
 		if reply.Report != nil {
 			b.spec.Recorder.report(*reply.Report)
 			continue
@@ -131,6 +135,8 @@ func (j *job) handle(r wire.Reply) {
 		j.send(wire.Request{Ack: new(j.box.spec.Recorder.answer(j.call, r))})
 	case r.Committed != "":
 		go func() { j.send(wire.Request{Ack: &wire.Ack{SHA256: j.box.committed(r.Committed)}}) }()
+	case r.Publish != nil:
+		j.publish(r.Publish)
 	case r.Paused:
 		select {
 		case j.paused <- struct{}{}:

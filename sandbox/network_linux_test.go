@@ -67,12 +67,17 @@ $probe sys socket 2 1 0 , bind r:0 in:127.0.0.2:$tcp , listen r:0 1 , socket 2 1
 $probe sys socket 2 1 0 , setsockopt r:0 1 15 x:01000000 4 , bind r:0 in:127.0.0.1:$tcp , listen r:0 1 && cat $top/outside/proof # one network
 $probe sys socket 2 2 0 , sendmsg r:0 msg:in:127.0.0.1:$udp 0
 $probe sys socket 2 3 1 , sendto r:0 x:0800f7ff00000000 8 0 in:127.0.0.1:0 && cat $top/outside/proof # optional
-$probe sys socket 16 3 0 && cat $top/outside/proof
+$probe sys socket 16 3 2 && cat $top/outside/proof
 $probe sys socket 1 1 0 , connect r:0 un:stream
 $probe sys socket 1 1 0 , connect r:0 un:@$top
 $probe sys socket 1 5 0 , bind r:0 un:@$top , listen r:0 1 , socket 1 1 0 , connect r:3 un:@$top
 $probe sys socket 1 1 0 , bind r:0 un:$TMPDIR/s , unlinkat cwd s:$TMPDIR/s 0 , symlinkat s:$PWD/stream cwd s:$TMPDIR/s , socket 1 1 0 , connect r:4 un:$TMPDIR/s
 $probe sys socket 1 2 0 , sendto r:0 s:x 1 0 un:dgram
+$probe sys socket 1 2 0 , sendmsg r:0 msg:un:dgram 0
+$probe sys socket 1 2 0 , sendmsg r:0 msg:un:@${top}d 0
+$probe sys socket 1 2 0 , connect r:0 un:dgram , write r:0 s:x 1
+$probe sys socket 1 2 0 , connect r:0 un:@${top}d , write r:0 s:x 1
+$probe sys socket 2 2 0 , connect r:0 in:127.0.0.1:$udp , write r:0 s:x 1
 $probe sys socketpair 1 2 0 out:8 , sendmsg pair:0 msg:un:dgram 0
 $probe sys socketpair 1 2 0 out:8 , connect pair:0 un:@${top}d , write pair:0 s:x 1`, bothTiers, outsiders}.run(t)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/cordon/cordon/sandbox/internal/egress"
 	"github.com/cordon/cordon/sandbox/internal/host"
-	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
@@ -34,8 +33,6 @@ func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (e
 		go b.proxy.Serve(b.listener)
 	} else {
 		address.Port = tunnelPort
-		// After an error the receiving loop finds the stream closed.
-		b.tunnel = tunnel.New(func(f *wire.Frame) { _ = b.conn.Send(wire.Request{Frame: f}) }, func(s *tunnel.Stream) { b.proxy.ServeConn(s) })
 	}
 	writer.Proxy = address.Port
 	writer.Env = h.Online(writer.Env, b.proxy.URL(address.String()), rules.Mentions, b.spec.Env)

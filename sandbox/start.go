@@ -113,6 +113,9 @@ func (b *Box) prepare(g grants, h *host.Host, m backend.Machine) (d *specs.Spec,
 		return nil, err
 	}
 	derive(b.setup, d)
+	if b.spec.Write {
+		b.openTunnel()
+	}
 	if b.spec.Write && len(g.hosts) > 0 {
 		err = b.startProxy(g.hosts, h, b.setup.Writer)
 	}

@@ -1,6 +1,11 @@
 package confine
 
-import "golang.org/x/sys/unix"
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
 
 // Filter actions.
 const (
@@ -42,18 +47,35 @@ const namespaces = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS |
 // file systems keep adding requests that change a file through a read-only
 // descriptor, as FS_IOC_SETFLAGS does, and TIOCSTI types into a terminal.
 var ioctls = []uint32{
-	unix.TCGETS, unix.TCGETS2, unix.TIOCGWINSZ, unix.TIOCGPGRP, unix.TIOCINQ, unix.TIOCOUTQ,
+	unix.TIOCINQ, unix.TIOCOUTQ,
 	0x5421, 0x5450, 0x5451, 0x5452, 0x5460, // FIONBIO, FIONCLEX, FIOCLEX, FIOASYNC, FIOQSIZE
 	0x2, 0xc020660b, 0x801c581f, // FIGETBSZ, FS_IOC_FIEMAP, FS_IOC_FSGETXATTR
-	unix.FS_IOC_GETFLAGS, unix.SIOCATMARK, unix.SIOCGIFINDEX, unix.SIOCGIFNAME,
+	unix.FS_IOC_GETFLAGS,
 	unix.FICLONE, unix.FICLONERANGE, // these need a target that is open for writing
 }
 
+// terminalIoctls pass since a command holds no terminal but its run's. TIOCSETD would load a driver.
+var terminalIoctls = []uint32{
+	unix.TCGETS, unix.TCSETS, unix.TCSETSW, unix.TCSETSF, unix.TCGETS2, unix.TCSETS2, unix.TCSETSW2, unix.TCSETSF2,
+	unix.TCGETA, unix.TCSETA, unix.TCSETAW, unix.TCSETAF, unix.TCSBRK, unix.TCSBRKP, unix.TCXONC, unix.TCFLSH,
+	unix.TIOCGWINSZ, unix.TIOCSWINSZ, unix.TIOCGPGRP, unix.TIOCSPGRP, unix.TIOCGSID, unix.TIOCSCTTY, unix.TIOCNOTTY,
+	unix.TIOCGPTN, unix.TIOCSPTLCK, unix.TIOCGPTLCK, unix.TIOCPKT, unix.TIOCGPKT, unix.TIOCSIG,
+	unix.TIOCEXCL, unix.TIOCNXCL, unix.TIOCGEXCL, unix.TIOCGETD, unix.TIOCGDEV,
+}
+
+// socketIoctls only ask.
+var socketIoctls = []uint32{
+	unix.SIOCATMARK, unix.SIOCOUTQNSD, unix.SIOCGSTAMP, unix.SIOCGSTAMPNS,
+	unix.SIOCGIFINDEX, unix.SIOCGIFNAME, unix.SIOCGIFCONF, unix.SIOCGIFFLAGS, unix.SIOCGIFADDR, unix.SIOCGIFDSTADDR,
+	unix.SIOCGIFBRDADDR, unix.SIOCGIFNETMASK, unix.SIOCGIFMETRIC, unix.SIOCGIFMTU, unix.SIOCGIFHWADDR,
+	unix.SIOCGIFTXQLEN, unix.SIOCGIFMAP,
+}
+
 // exceptions covers the calls that the table marks with *.
-func exceptions(abi int, launcher uint32, gateReads bool) map[string][]exception {
+func exceptions(o FilterOptions) map[string][]exception {
 	open := func(flags uint32) []exception {
 		path := when(allow, hasAny(flags, unix.O_PATH))
-		if gateReads {
+		if o.GateReads {
 			return []exception{path}
 		}
 		return []exception{when(allow, hasNone(flags, ChangingOpen)), path}
@@ -69,7 +91,7 @@ func exceptions(abi int, launcher uint32, gateReads bool) map[string][]exception
 	self := when(allow, is(0, 0))
 	all := map[string][]exception{
 		"open": open(1), "openat": open(2),
-		"sendto": send(3), "sendmsg": send(2), "sendmmsg": send(3),
+		"sendto": append(send(3), when(allow, null(4)...)), "sendmsg": send(2), "sendmmsg": send(3),
 		// A datagram pair could send to any address.
 		"socketpair":        {pair(unix.SOCK_STREAM), pair(unix.SOCK_SEQPACKET)},
 		"sched_setaffinity": {self}, "sched_setparam": {self}, "sched_setscheduler": {self}, "sched_setattr": {self},
@@ -92,14 +114,25 @@ func exceptions(abi int, launcher uint32, gateReads bool) map[string][]exception
 		},
 		"tgkill": nil,
 	}
-	if abi >= scopedABI {
-		// Landlock scopes signals, but the thread that starts a command shares its domain.
-		all["tgkill"] = []exception{when(allow, isNot(0, launcher))}
+	if o.ABI != 0 {
+		// Every other request needs a tracee, which only these three make.
+		all["ptrace"] = []exception{when(allow, isNot(0, unix.PTRACE_TRACEME), isNot(0, unix.PTRACE_ATTACH), isNot(0, unix.PTRACE_SEIZE))}
+	} else {
+		all["ptrace"] = nil
 	}
-	for _, request := range ioctls {
+	for name := range strings.FieldsSeq("shmat shmctl semop semtimedop semctl msgsnd msgrcv msgctl") {
+		if all[name] = nil; o.AllIPC {
+			all[name] = []exception{when(allow)}
+		}
+	}
+	if o.ABI >= scopedABI {
+		// Landlock scopes signals, but the thread that starts a command shares its domain.
+		all["tgkill"] = []exception{when(allow, isNot(0, uint32(o.Launcher)))}
+	}
+	for _, request := range slices.Concat(ioctls, terminalIoctls, socketIoctls) {
 		all["ioctl"] = append(all["ioctl"], when(allow, is(1, request)))
 	}
-	all["ioctl"] = append(all["ioctl"], when(fail|uint32(unix.ENOTTY)))
+	all["ioctl"] = append(all["ioctl"], when(fail|uint32(unix.ENOTTY), isNot(1, unix.TIOCGPTPEER)))
 	return all
 }
 

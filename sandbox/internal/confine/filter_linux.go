@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 
@@ -23,9 +24,20 @@ const (
 // Filter is an assembled seccomp program.
 type Filter []bpf.RawInstruction
 
+// FilterOptions says what else confines a command, and so what the gate need not see.
+type FilterOptions struct {
+	// ABI is Landlock's, or zero without it.
+	ABI int
+	// Launcher is the id of the process that starts the command.
+	Launcher int
+	// GateReads sends opens that only read to the gate too.
+	GateReads bool
+	// AllIPC lets the command use every System V object of its IPC namespace.
+	AllIPC bool
+}
+
 // NewFilter assembles the table for commands that a launcher will start.
-// With gateReads, opens that only read go to the gate too.
-func NewFilter(abi, launcher int, gateReads bool) (Filter, error) {
+func NewFilter(o FilterOptions) (Filter, error) {
 	arch, ok := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	if !ok {
 		return nil, fmt.Errorf("no system call table for %s", runtime.GOARCH)
@@ -39,8 +51,11 @@ func NewFilter(abi, launcher int, gateReads bool) (Filter, error) {
 		bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
 		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
 	}
-	bodies := callBodies(described, exceptions(abi, uint32(launcher), gateReads))
+	bodies := callBodies(described, exceptions(o))
 	for n, body := range bodies {
+		if len(body) > math.MaxUint8 {
+			return nil, fmt.Errorf("%s has more exceptions than a jump can pass", CallName(n))
+		}
 		// Neighbours with the same body share one comparison.
 		if n+1 == len(bodies) || !slices.Equal(body, bodies[n+1]) {
 			program = append(program, bpf.JumpIf{Cond: bpf.JumpGreaterThan, Val: uint32(n), SkipTrue: uint8(len(body))})

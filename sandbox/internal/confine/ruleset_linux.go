@@ -14,22 +14,35 @@ const (
 	minABI = 2
 	// scopedABI is the first that confines signals.
 	scopedABI = 6
+	// UnixABI is the first that confines Unix sockets by path.
+	UnixABI = 9
 )
 
-// Sets of Landlock rights. None lets a process make a device or use its ioctls.
+// Sets of Landlock rights. None lets a process make a device.
 const (
 	Read  = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
 	Write = Read | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSRefer | ll.AccessFSResolveUnix |
 		ll.AccessFSRemoveDir | ll.AccessFSRemoveFile |
 		ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeSym
+	// ReadTerminal and UseTerminal alone allow a device's ioctls.
+	ReadTerminal = ll.AccessFSReadFile | ll.AccessFSIoctlDev
+	UseTerminal  = ReadTerminal | ll.AccessFSWriteFile
 
 	fileRights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate |
-		ll.AccessFSResolveUnix
+		ll.AccessFSResolveUnix | ll.AccessFSIoctlDev
 )
 
 // Devices are open to every command. Without a controlling terminal /dev/tty
 // fails to open, with the error that programs expect.
-var Devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+var Devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", OwnTerminal}
+
+// Where the kernel keeps pseudo-terminals and POSIX message queues.
+const (
+	OwnTerminal = "/dev/tty"
+	NewTerminal = "/dev/ptmx"
+	Terminals   = "/dev/pts"
+	Queues      = "/dev/mqueue"
+)
 
 var configs = []landlock.Config{
 	minABI: landlock.V2, landlock.V3, landlock.V4, landlock.V5, landlock.V6,
@@ -62,14 +75,20 @@ type Ruleset struct {
 	carved  []listing
 }
 
-// NewRuleset handles all that the ABI knows, never on a best-effort basis,
-// which could enforce nothing. With sockets, binding and connecting are left
-// free, for the process that runs the gate.
-func NewRuleset(abi int, sockets bool) (*Ruleset, error) {
+// Ports is a set of Landlock's rights to bind and to connect.
+type Ports = landlock.AccessNetSet
+
+// The ports that a ruleset can leave free.
+const (
+	UDPPorts Ports = ll.AccessNetBindUDP | ll.AccessNetConnectSendUDP
+	AllPorts Ports = UDPPorts | ll.AccessNetBindTCP | ll.AccessNetConnectTCP
+)
+
+// NewRuleset handles all that the ABI knows but the free ports, never on a
+// best-effort basis, which could enforce nothing.
+func NewRuleset(abi int, free Ports) (*Ruleset, error) {
 	config := configs[abi]
-	if sockets {
-		config.HandledAccessNet = 0
-	}
+	config.HandledAccessNet &^= free
 	fd, _, err := config.NewRulesetFD()
 	if err != nil {
 		return nil, fmt.Errorf("create a Landlock ruleset: %w", err)

@@ -30,26 +30,32 @@ var table = []struct {
 		chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes futimesat utimensat
 		setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr`},
 	// Sockets, since Landlock's rules name ports and not hosts.
-	{gated, `socket socketpair* bind listen connect`},
+	{gated, `socket socketpair* bind listen connect sendto*`},
+	// The request that opens a terminal. The others pass or fail at once.
+	{gated, `ioctl*`},
 	// Calls that name another process.
+	{gated, `ptrace* process_vm_readv process_vm_writev`},
 	{gated, `kill tkill tgkill* rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal fcntl*
 		setpriority* ioprio_set* prlimit64* sched_setaffinity* sched_setparam* sched_setscheduler* sched_setattr*`},
+	// System V IPC and POSIX queues, which Landlock does not keep apart.
+	{gated, `shmget semget msgget shmat* shmctl* semop* semtimedop* semctl* msgsnd* msgrcv* msgctl* mq_open mq_unlink`},
 
 	// Landlock also keeps a domain from inspecting processes outside it.
 	{landlocked, `execve execveat get_robust_list`},
 
 	// Descriptors. One that can change a file comes only from the gate.
 	{harmless, `read write pread64 pwrite64 readv writev preadv pwritev preadv2 pwritev2 lseek close close_range
-		dup dup2 dup3 pipe pipe2 sendfile splice tee vmsplice copy_file_range ftruncate fallocate flock ioctl*
+		dup dup2 dup3 pipe pipe2 sendfile splice tee vmsplice copy_file_range ftruncate fallocate flock
 		fsync fdatasync sync syncfs sync_file_range readahead fadvise64 cachestat getdents getdents64
-		io_setup io_destroy io_getevents io_pgetevents io_submit io_cancel memfd_create`},
+		io_setup io_destroy io_getevents io_pgetevents io_submit io_cancel memfd_create
+		mq_timedsend mq_timedreceive mq_notify mq_getsetattr`},
 	// Looking at metadata.
 	{harmless, `stat fstat lstat newfstatat statx statfs fstatfs ustat sysfs access faccessat faccessat2
 		readlink readlinkat getcwd chdir fchdir umask file_getattr
 		getxattr lgetxattr fgetxattr getxattrat listxattr llistxattr flistxattr listxattrat
 		inotify_init inotify_init1 inotify_add_watch inotify_rm_watch`},
-	// Sockets that the gate has connected.
-	{harmless, `accept accept4 sendto* sendmsg* sendmmsg* recvfrom recvmsg recvmmsg shutdown
+	// Sockets that the gate has connected, or that can reach only the run.
+	{harmless, `accept accept4 sendmsg* sendmmsg* recvfrom recvmsg recvmmsg shutdown
 		getsockname getpeername setsockopt getsockopt`},
 	// Waiting and time.
 	{harmless, `poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2
@@ -60,7 +66,7 @@ var table = []struct {
 	// The caller's memory.
 	{harmless, `brk mmap munmap mremap mprotect msync mincore madvise remap_file_pages mseal membarrier
 		mlock mlock2 munlock mlockall munlockall mbind set_mempolicy get_mempolicy set_mempolicy_home_node
-		pkey_mprotect pkey_alloc pkey_free map_shadow_stack`},
+		pkey_mprotect pkey_alloc pkey_free map_shadow_stack shmdt`},
 	// The caller's threads, children and signal handling.
 	{harmless, `clone* fork vfork exit exit_group wait4 waitid pidfd_open setsid setpgid
 		set_tid_address set_robust_list rseq rseq_slice_yield arch_prctl set_thread_area get_thread_area
@@ -84,11 +90,9 @@ var table = []struct {
 		afs_syscall tuxcall security vserver epoll_ctl_old epoll_wait_old lookup_dcookie`},
 
 	// Other processes' memory and descriptors.
-	{refused, `ptrace process_vm_readv process_vm_writev process_madvise process_mrelease pidfd_getfd kcmp
-		migrate_pages move_pages perf_event_open userfaultfd`},
-	// Objects shared by the whole machine that Landlock does not see.
-	{refused, `shmget shmat shmctl shmdt semget semop semtimedop semctl msgget msgsnd msgrcv msgctl
-		mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr add_key request_key keyctl`},
+	{refused, `process_madvise process_mrelease pidfd_getfd kcmp migrate_pages move_pages perf_event_open userfaultfd`},
+	// Keys, which are shared by the whole machine and which Landlock does not see.
+	{refused, `add_key request_key keyctl`},
 	// Namespaces, mounts, and files reached without a path.
 	{refused, `unshare setns chroot pivot_root mount umount2 mount_setattr move_mount open_tree open_tree_attr
 		fsopen fsconfig fsmount fspick name_to_handle_at open_by_handle_at fanotify_init fanotify_mark`},

@@ -47,7 +47,7 @@ func TestEveryCallHasADecision(t *testing.T) {
 }
 
 func TestTheTableSaysWhatTheFilterDoes(t *testing.T) {
-	special, seen := exceptions(minABI, 1, false), map[string]bool{}
+	special, seen := exceptions(FilterOptions{}), map[string]bool{}
 	for _, row := range table {
 		for word := range strings.FieldsSeq(row.calls) {
 			name, starred := strings.CutSuffix(word, "*")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
@@ -23,7 +24,9 @@ type Actor struct {
 	// Approved lets the actor change paths under an ask rule.
 	Approved bool
 	// Call is the supervisor's name for a command.
-	Call  string
+	Call string
+	// Tell sends the supervisor news of a command's listeners, and waits for no answer.
+	Tell  func(wire.Reply)
 	write bool
 	tier  *wire.Tier
 	areas []area
@@ -43,6 +46,8 @@ type Actor struct {
 	touched map[string]int
 	// restoring is set for an undo, which must be able to take back a secret that a run made.
 	restoring bool
+	// hasTerminal is set once a command has made one.
+	hasTerminal atomic.Bool
 
 	report  sync.Mutex
 	changed map[string]bool

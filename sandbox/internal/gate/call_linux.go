@@ -25,8 +25,8 @@ type call struct {
 	committed map[string]string
 
 	value int64
-	// proceed lets the kernel make the call. It is only for calls without a
-	// pointer, whose arguments cannot change after they were judged.
+	// proceed lets the kernel make the call. What lies behind a pointer can change
+	// meanwhile, so it is only for calls that are safe whatever that is.
 	proceed bool
 	// blocking finishes a call that may wait for another process, off the gate's lock.
 	blocking func() error

@@ -46,7 +46,9 @@ var fileCalls = map[string]func(*call) error{
 	"lremovexattr": func(c *call) error { return c.removexattr(c.named(c.cwd(0), noFollow)) },
 	"fremovexattr": func(c *call) error { return c.removexattr(c.byFD(0)) },
 
-	"bind": (*call).bind,
+	"bind":      (*call).bind,
+	"mq_open":   (*call).openQueue,
+	"mq_unlink": (*call).unlinkQueue,
 }
 
 var otherCalls = map[string]func(*call) error{
@@ -54,6 +56,25 @@ var otherCalls = map[string]func(*call) error{
 	"socketpair": (*call).socketpair,
 	"listen":     (*call).listen,
 	"connect":    (*call).connect,
+	"sendto":     (*call).sendto,
+
+	"ioctl": (*call).openTerminalPeer,
+
+	"shmget":     func(c *call) error { return c.getObject(segments, unix.SYS_SHMGET) },
+	"semget":     func(c *call) error { return c.getObject(semaphores, unix.SYS_SEMGET) },
+	"msgget":     func(c *call) error { return c.getObject(queues, unix.SYS_MSGGET) },
+	"shmat":      func(c *call) error { return c.useObject(segments) },
+	"semop":      func(c *call) error { return c.useObject(semaphores) },
+	"semtimedop": func(c *call) error { return c.useObject(semaphores) },
+	"msgsnd":     func(c *call) error { return c.useObject(queues) },
+	"msgrcv":     func(c *call) error { return c.useObject(queues) },
+	"shmctl":     func(c *call) error { return c.controlObject(segments, c.int(1)) },
+	"semctl":     func(c *call) error { return c.controlObject(semaphores, c.int(2)) },
+	"msgctl":     func(c *call) error { return c.controlObject(queues, c.int(1)) },
+
+	"ptrace":            (*call).ptrace,
+	"process_vm_readv":  func(c *call) error { return c.inspect(c.int(0)) },
+	"process_vm_writev": func(c *call) error { return c.inspect(c.int(0)) },
 
 	"kill":              (*call).kill,
 	"tkill":             func(c *call) error { return c.proceedFor(c.int(0)) },

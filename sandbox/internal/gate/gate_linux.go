@@ -11,10 +11,12 @@ package gate
 import (
 	"errors"
 	"maps"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -27,8 +29,13 @@ type Gate struct {
 	names *policy.Secrets
 	umask int
 	// readable lists what both tiers may read.
-	readable []string
-	sockets  socketTable
+	readable  []string
+	sockets   socketTable
+	terminals terminalTable
+	objects   objectTable
+	published publishedTable
+	// servesDNS is set once a command has bound that port.
+	servesDNS atomic.Bool
 
 	// mu lets one change happen at a time, so no command of the run can move a
 	// folder between another's judgement and its call. It also covers this
@@ -80,7 +87,9 @@ func New(setup *wire.Setup, sendReport func(wire.Report)) (*Gate, error) {
 		setup: setup, names: names, umask: mask, lockFile: lockFile, readable: setup.Readable(),
 		list: newChangeList(setup), spans: map[string]*span{}, unseen: map[string]bool{}, sendReport: sendReport,
 		trees: newTreeLocks(trees, setup.Guarded()), sockets: socketTable{all: map[uint64]*socket{}},
-		links: map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
+		terminals: terminalTable{all: map[uint32]terminal{}}, objects: objectTable{readers: map[object]bool{}},
+		published: publishedTable{all: map[uint64][]netip.AddrPort{}},
+		links:     map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
 	}, nil
 }
 

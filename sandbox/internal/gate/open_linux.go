@@ -99,6 +99,8 @@ func (c *call) openExisting(n *node, flags, mode int) error {
 		return unix.EISDIR
 	case n.kind() == unix.S_IFSOCK:
 		return unix.ENXIO
+	case n.terminal():
+		return c.openTerminal(n, flags)
 	case n.sink(), n.anonymous(), flags&(unix.O_ACCMODE|unix.O_TRUNC) == 0 && c.plainlyReadable(n):
 		return reopen()
 	case n.kind() == unix.S_IFIFO:

@@ -89,6 +89,36 @@ func (c *call) kill() error {
 	return nil
 }
 
+// ptrace sees the requests that begin a trace. A tracer gains nothing on the gate: the filter
+// runs after it has changed a call, and it cannot touch the registers of a thread that waits for us.
+func (c *call) ptrace() error {
+	if c.int(0) != unix.PTRACE_TRACEME {
+		return c.inspect(c.int(1))
+	}
+	// The caller's parent would be the tracer, and a launcher is none.
+	return c.inspect(int(proc.Read(c.tid, "status").Number("PPid", 10)))
+}
+
+// inspect lets a call on another process's memory go ahead within one command. The id could be
+// reused before the call is made, so Landlock must be there to refuse every other command's
+// processes. It passes one thread of the launcher, which is undumpable.
+func (c *call) inspect(pid int) error {
+	reason := "a command can debug only its own processes"
+	switch {
+	case c.setup.ABI == 0:
+		reason = "debugging needs a kernel with Landlock"
+	case pid <= 0:
+		return unix.ESRCH
+	case c.launcherOf(pid) == c.launcher:
+		c.proceed = true
+		return nil
+	case errors.Is(unix.Kill(pid, 0), unix.ESRCH):
+		return unix.ESRCH
+	}
+	_ = c.refuse("process", c.name, strconv.Itoa(pid), reason)
+	return unix.EPERM
+}
+
 // pidfdSignal sends the signal itself, since another thread could swap the descriptor.
 func (c *call) pidfdSignal() error {
 	info := proc.Read(c.tid, "fdinfo/"+strconv.Itoa(c.int(0)))

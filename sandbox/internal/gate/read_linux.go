@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
 )
@@ -30,6 +31,8 @@ func (c *call) openToRead(p at, flags int) error {
 		return unix.ENOTDIR
 	case n.kind() == unix.S_IFLNK:
 		return unix.ELOOP
+	case n.terminal():
+		return c.openTerminal(n, flags)
 	}
 	if err := c.judgeOpen(n); err != nil {
 		return err
@@ -50,7 +53,7 @@ func (c *call) judgeOpen(n *node) error {
 	}
 	rule, denied := c.denial(n.path)
 	switch {
-	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK, c.closed(n.path), c.foreignProcess(n.path):
+	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK, c.closed(n.path), c.foreignProcess(n.path), policy.Within(n.path, confine.Queues):
 		return unix.EACCES
 	case n.kind() == unix.S_IFDIR:
 	case denied && policy.Within(n.path, c.setup.Workspace):

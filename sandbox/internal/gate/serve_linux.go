@@ -102,6 +102,9 @@ func (s *Server) Close() {
 	s.callers.forgetAll()
 	s.actor.setRunning(false)
 	s.actor.sockets.forget(s.actor)
+	if s.actor.write {
+		s.actor.withdrawClosed()
+	}
 }
 
 func (a *Actor) setRunning(running bool) {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
 )
@@ -22,26 +23,59 @@ const (
 	maxAddress = 128
 	// sweepSlack keeps sweeps rare while few sockets are held.
 	sweepSlack = 64
+
+	needsView = "needs a private view, which this run lacks (see cordon doctor)"
 )
 
-// socket makes TCP and connected Unix sockets. A datagram names its peer in
-// each sendmsg, which the gate does not see, so there are none. The errors are
-// those of a kernel without the protocol, which programs know how to live with.
+// canBorrow reports whether the gate can copy a command's descriptors, which old container profiles refuse.
+var canBorrow = sync.OnceValue(func() bool {
+	_, err := unix.PidfdGetfd(-1, 0, 0)
+	return errors.Is(err, unix.EBADF)
+})
+
+// contained reports whether the kernel keeps a socket from sending to anything outside the run.
+// A datagram names its peer in each sendmsg, which the gate does not see.
+func (g *Gate) contained(family, kind, protocol int) bool {
+	switch family {
+	case unix.AF_INET, unix.AF_INET6:
+		return g.setup.Private && (kind == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP) ||
+			kind == unix.SOCK_DGRAM && slices.Contains([]int{0, unix.IPPROTO_UDP, unix.IPPROTO_ICMP, unix.IPPROTO_ICMPV6}, protocol))
+	case unix.AF_NETLINK:
+		// Without capabilities these only ask the kernel for what /proc/net shows.
+		return protocol == unix.NETLINK_ROUTE || protocol == unix.NETLINK_SOCK_DIAG && g.setup.Private
+	case unix.AF_UNIX:
+		// No namespace hides a socket that lies in the workspace.
+		return kind == unix.SOCK_DGRAM && g.setup.ABI >= confine.UnixABI
+	}
+	return false
+}
+
+// socket lets a command make contained sockets, and makes TCP and Unix stream sockets for it.
+// The errors are those of a kernel without the protocol, which programs know how to live with.
 func (c *call) socket() error {
 	family, kind, protocol := c.int(0), c.int(1)&^socketFlags, c.int(2)
 	internet := family == unix.AF_INET || family == unix.AF_INET6
 	switch {
+	case c.contained(family, kind, protocol) && canBorrow():
+		c.proceed = true
+		return nil
 	case internet && kind == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP):
 	case family == unix.AF_UNIX && (kind == unix.SOCK_STREAM || kind == unix.SOCK_SEQPACKET):
 	case internet && protocol == unix.IPPROTO_MPTCP:
 		return unix.EPROTONOSUPPORT // Go asks for it before every listen
+	case internet && kind == unix.SOCK_DGRAM && !c.setup.Private:
+		_ = c.refuse("network", "socket", "UDP", "it "+needsView+", and DNS never works; "+proxyHint)
+		return unix.EPROTONOSUPPORT
+	case family == unix.AF_UNIX && kind == unix.SOCK_DGRAM:
+		_ = c.refuse("network", "socket", "a Unix datagram socket", fmt.Sprintf("it needs Landlock ABI %d", confine.UnixABI))
+		return unix.EPROTONOSUPPORT
 	case internet, family == unix.AF_UNIX:
-		_ = c.refuse("network", "socket", "a datagram or raw socket", "only TCP and Unix stream sockets exist here, so DNS does not; "+proxyHint)
+		_ = c.refuse("network", "socket", fmt.Sprintf("type %d, protocol %d", kind, protocol), "no command has raw sockets or that protocol")
 		return unix.EPROTONOSUPPORT
 	case family == unix.AF_NETLINK:
-		return unix.EAFNOSUPPORT // the C library asks for it before most lookups
+		return unix.EAFNOSUPPORT // libraries ask for audit and device events, and do without
 	default:
-		_ = c.refuse("network", "socket", fmt.Sprint("address family ", family), "only TCP and Unix stream sockets exist here")
+		_ = c.refuse("network", "socket", fmt.Sprint("address family ", family), "no command has sockets of that family")
 		return unix.EAFNOSUPPORT
 	}
 	fd, err := unix.Socket(family, c.int(1)|unix.SOCK_CLOEXEC, protocol)
@@ -63,7 +97,7 @@ func (c *call) adopt(fd, family int) error {
 	}
 	c.sockets.Lock()
 	defer c.sockets.Unlock()
-	if len(c.sockets.all) > 2*c.sockets.afterSweep+sweepSlack {
+	if c.sockets.crowded() {
 		c.sweepSockets()
 	}
 	var st unix.Stat_t
@@ -97,7 +131,7 @@ func (c *call) socketpair() error {
 }
 
 // onSocket runs f, with the table locked, on the socket in the first argument.
-// One that is not in the table is connected, and the call fails with otherwise.
+// One that is neither in the table nor contained is connected, and the call fails with otherwise.
 func (c *call) onSocket(otherwise error, f func(s *socket, number uint64) error) error {
 	n, err := c.descriptor(c.int(0))
 	if err != nil {
@@ -109,10 +143,45 @@ func (c *call) onSocket(otherwise error, f func(s *socket, number uint64) error)
 	}
 	c.sockets.Lock()
 	defer c.sockets.Unlock()
-	if s := c.sockets.all[number]; s != nil {
+	s := c.sockets.all[number]
+	if s != nil && !s.borrowed {
 		return f(s, number)
 	}
-	return otherwise
+	lent := c.borrowSocket(number)
+	if lent == nil {
+		return otherwise
+	}
+	if s == nil {
+		s = lent
+	}
+	s.copy = lent.copy
+	defer func() { s.copy = -1 }() // The call holds it.
+	return f(s, number)
+}
+
+// borrowSocket copies a contained socket from the caller, for the length of the call, or returns nil.
+func (c *call) borrowSocket(number uint64) *socket {
+	pidfd, err := unix.PidfdOpen(c.tid, pidfdThread)
+	if err != nil { // Before Linux 6.9 only a process's first thread has one.
+		pidfd, err = unix.PidfdOpen(int(proc.Read(c.tid, "status").Number("Tgid", 10)), 0)
+	}
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(pidfd)
+	fd, err := unix.PidfdGetfd(pidfd, c.int(0), 0)
+	if err != nil {
+		return nil
+	}
+	c.held = append(c.held, fd)
+	var st unix.Stat_t
+	family, errFamily := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_DOMAIN)
+	kind, errKind := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TYPE)
+	protocol, errProtocol := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PROTOCOL)
+	if errors.Join(errFamily, errKind, errProtocol, unix.Fstat(fd, &st)) != nil || st.Ino != number || !c.contained(family, kind, protocol) {
+		return nil
+	}
+	return &socket{owner: c.Actor, family: family, kind: kind, copy: fd, pin: -1, borrowed: true}
 }
 
 // address is a copy of a struct sockaddr.
@@ -138,9 +207,12 @@ func (c *call) bind() error {
 	if err != nil {
 		return err
 	}
-	return c.onSocket(unix.EINVAL, func(s *socket, _ uint64) (err error) {
+	return c.onSocket(unix.EINVAL, func(s *socket, number uint64) (err error) {
+		if s.borrowed && s.family != unix.AF_UNIX {
+			return c.bindContained(s, a)
+		}
 		// Programs bind a port to find it free, close it and bind it again.
-		if c.sockets.contains(func(s *socket) bool { return s.bound && s.copy >= 0 }) {
+		if c.sockets.find(func(s *socket) bool { return s.bound && s.copy >= 0 && !s.borrowed }) != nil || c.sockets.crowded() {
 			c.sweepSockets()
 		}
 		switch {
@@ -151,14 +223,19 @@ func (c *call) bind() error {
 		default:
 			err = c.bindTCP(s, a)
 		}
-		s.bound = s.bound || err == nil
+		if err == nil {
+			s.bound, c.sockets.all[number] = true, s
+		}
 		return err
 	})
 }
 
 func (c *call) listen() error {
-	return c.onSocket(unix.EINVAL, func(s *socket, _ uint64) error {
-		if s.listening {
+	return c.onSocket(unix.EINVAL, func(s *socket, number uint64) error {
+		switch {
+		case s.borrowed:
+			return c.listenAndPublish(s, number)
+		case s.listening:
 			return nil
 		}
 		if err := c.checkPortUnshared(s); err != nil {
@@ -182,6 +259,8 @@ func (c *call) connect() error {
 		switch {
 		case s.copy < 0:
 			return unix.EISCONN
+		case s.borrowed && (s.family != unix.AF_UNIX || a.family() == unix.AF_UNSPEC):
+			err = c.checkContainedPeer(s, a)
 		case a.family() != s.family:
 			return unix.EAFNOSUPPORT
 		case s.family == unix.AF_UNIX:
@@ -191,6 +270,10 @@ func (c *call) connect() error {
 		}
 		if err != nil {
 			return err
+		}
+		if fd := s.copy; s.borrowed {
+			c.blocking = func() error { return a.use(unix.SYS_CONNECT, fd) }
+			return nil
 		}
 		// A sweep may close the table's copy while the connection waits.
 		fd, err := unix.FcntlInt(uintptr(s.copy), unix.F_DUPFD_CLOEXEC, 0)
@@ -214,7 +297,7 @@ func (c *call) finishConnect(fd int, a address, number uint64) error {
 	return err
 }
 
-// socket is one that the gate made for a command.
+// socket is one that the gate made for a command, or has borrowed from one.
 type socket struct {
 	owner        *Actor
 	family, kind int
@@ -222,6 +305,8 @@ type socket struct {
 	// pidfd_getfd, so there is no other way to bind or connect it. Then it is -1.
 	copy      int
 	listening bool
+	// borrowed marks one that the command made itself. It has a copy only during a call.
+	borrowed bool
 	// bound is set once the socket holds an address that our copy would keep from others.
 	bound bool
 	// abstract is a Unix socket's name, with its leading NUL.
@@ -240,11 +325,14 @@ type socketTable struct {
 }
 
 func (s *socket) closeCopy() {
-	if s.copy >= 0 {
+	if s.copy >= 0 && !s.borrowed {
 		unix.Close(s.copy)
 		s.copy = -1
 	}
 }
+
+// crowded reports whether a sweep is due.
+func (t *socketTable) crowded() bool { return len(t.all) > 2*t.afterSweep+sweepSlack }
 
 // drop forgets sockets; the table must be locked.
 func (t *socketTable) drop(match func(number uint64, s *socket) bool) {
@@ -266,8 +354,13 @@ func (t *socketTable) forget(owner *Actor) {
 	t.drop(func(_ uint64, s *socket) bool { return s.owner == owner })
 }
 
-func (t *socketTable) contains(match func(*socket) bool) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(t.all)), match)
+func (t *socketTable) find(match func(*socket) bool) *socket {
+	for _, s := range t.all {
+		if match(s) {
+			return s
+		}
+	}
+	return nil
 }
 
 // sweepSockets forgets the sockets that the run has closed, which the gate is

@@ -73,24 +73,36 @@ func (c *call) ownUnixListener(a address, kind int) (address, error) {
 	if abstract {
 		// Once ours is closed, anybody can take the name; and each kind of socket has names of its own.
 		c.sweepSockets()
-		if name == "" || !c.sockets.contains(func(s *socket) bool { return s.abstract == name && s.kind == kind }) {
-			_ = c.refuse("network", "connect", "@"+strings.Trim(name, "\x00"), reason)
-			return nil, unix.ECONNREFUSED
+		shown := "@" + strings.Trim(name, "\x00")
+		if s := c.sockets.find(func(s *socket) bool { return name != "" && s.abstract == name && s.kind == kind }); s != nil {
+			return a, c.checkServer(s, shown)
 		}
-		return a, nil
+		if !c.setup.Private { // where no name is anybody else's
+			_ = c.refuse("network", "connect", shown, reason)
+		}
+		return nil, unix.ECONNREFUSED
 	}
 	n, err := c.lookup(unix.AT_FDCWD, name, true)
 	if err == nil {
 		err = n.mustExist()
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case c.sockets.contains(func(s *socket) bool { return s.file == inodeOf(&n.st) }):
-		return unixAddress(n.self()), nil
-	case n.kind() == unix.S_IFSOCK:
+	}
+	if s := c.sockets.find(func(s *socket) bool { return s.file == inodeOf(&n.st) }); s != nil {
+		return unixAddress(n.self()), c.checkServer(s, n.path)
+	}
+	if n.kind() == unix.S_IFSOCK {
 		_ = c.refuse("network", "connect", n.path, reason)
 	}
 	// Servers read this as "the socket is stale", which is true of one that the run has closed.
 	return nil, unix.ECONNREFUSED
+}
+
+// checkServer keeps a read-only command from a server such as tmux, which would type into a writer's terminal for it.
+func (c *call) checkServer(s *socket, name string) error {
+	if !c.write && s.owner.write && s.owner.hasTerminal.Load() {
+		return c.refuse("write", "connect", name, "that socket belongs to a writing command with a terminal, and this command is read-only")
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"net/netip"
 	"sync"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -11,6 +12,9 @@ import (
 
 // Stream is one connection. Closing it wakes its reader and its writer.
 type Stream struct {
+	// To is the address that the opening end asked for.
+	To netip.AddrPort
+
 	tunnel  *Tunnel
 	id      uint64
 	closing sync.Once

@@ -1,10 +1,12 @@
 // Package tunnel carries connections over the stream between a worker and its
-// supervisor, since a container has no network. A connection that nobody reads
+// supervisor, since a run with a network of its own has no other way: out to the proxy,
+// and in to the servers that writers start. A connection that nobody reads
 // holds up no other message, and the other end cannot make this one hold more
 // than a window for each of a bounded number of connections.
 package tunnel
 
 import (
+	"net/netip"
 	"sync"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -27,25 +29,50 @@ type Tunnel struct {
 
 	mu      sync.Mutex
 	streams map[uint64]*Stream
-	lastID  uint64
+	// lastID is odd at one end and even at the other.
+	lastID uint64
+	// accepted counts the streams that the other end has opened.
+	accepted int
+	closed   bool
 }
 
-// New returns an end that sends its frames with send. The supervisor's has an
-// accept, which gets each connection in a goroutine of its own and must close it.
-func New(send func(*wire.Frame), accept func(*Stream)) *Tunnel {
-	return &Tunnel{send: send, accept: accept, slots: make(chan struct{}, maxStreams), streams: map[uint64]*Stream{}}
+// End tells the two ends apart.
+type End uint64
+
+// The ends of a tunnel.
+const (
+	Worker End = iota
+	Supervisor
+)
+
+// New returns an end that sends its frames with send. accept gets each
+// connection from the other end in a goroutine of its own, and must close it.
+func New(end End, send func(*wire.Frame), accept func(*Stream)) *Tunnel {
+	return &Tunnel{send: send, accept: accept, slots: make(chan struct{}, maxStreams), streams: map[uint64]*Stream{}, lastID: uint64(end)}
 }
 
-// Open starts a connection from the worker's end, once there is room for one.
-func (t *Tunnel) Open() *Stream {
+// Open starts a connection, once there is room for one. The proxy needs no address.
+func (t *Tunnel) Open(to netip.AddrPort) *Stream {
 	t.slots <- struct{}{}
 	t.mu.Lock()
-	t.lastID++
-	s := t.add(t.lastID)
+	t.lastID += 2
+	s := t.add(t.lastID, to)
 	t.mu.Unlock()
-	t.send(&wire.Frame{Stream: s.id, Open: true})
+	t.send(&wire.Frame{Stream: s.id, Open: true, To: to})
 	return s
 }
+
+// Close breaks every connection, and any that is opened later.
+func (t *Tunnel) Close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	for _, s := range t.streams {
+		s.receive(&wire.Frame{Close: true})
+	}
+}
+
+func (t *Tunnel) ours(id uint64) bool { return id%2 == t.lastID%2 }
 
 // Deliver takes a frame from the other end. It never waits, and never sends.
 func (t *Tunnel) Deliver(f *wire.Frame) {
@@ -53,13 +80,14 @@ func (t *Tunnel) Deliver(f *wire.Frame) {
 	defer t.mu.Unlock()
 	if s := t.streams[f.Stream]; s != nil {
 		s.receive(f)
-	} else if f.Open && t.accept != nil && len(t.streams) < 2*maxStreams {
-		go t.accept(t.add(f.Stream))
+	} else if f.Open && !t.ours(f.Stream) && t.accepted < 2*maxStreams {
+		t.accepted++
+		go t.accept(t.add(f.Stream, f.To))
 	}
 }
 
-func (t *Tunnel) add(id uint64) *Stream {
-	s := &Stream{tunnel: t, id: id, credit: window}
+func (t *Tunnel) add(id uint64, to netip.AddrPort) *Stream {
+	s := &Stream{To: to, tunnel: t, id: id, credit: window, broken: t.closed}
 	s.changed.L = &s.mu
 	t.streams[id] = s
 	return s
@@ -69,7 +97,9 @@ func (t *Tunnel) remove(id uint64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.streams, id)
-	if t.accept == nil {
+	if t.ours(id) {
 		<-t.slots
+	} else {
+		t.accepted--
 	}
 }

@@ -4,6 +4,7 @@
 package wire
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 
@@ -51,6 +52,8 @@ type Reply struct {
 	Committed string
 	Done      *Done
 	Frame     *Frame
+	// Publish names the loopback addresses of a writer's new listener, and Withdraw those at which none listens any more.
+	Publish, Withdraw []netip.AddrPort
 }
 
 // Setup is the first request, and fixes the run's ceiling. Its paths are real ones.
@@ -103,6 +106,12 @@ func (s *Setup) Guarded() []string {
 	return slices.Concat([]string{s.Workspace}, s.GitDirs, s.Writer.Granted)
 }
 
+// OwnsNamespaces reports whether a tier may use every terminal and IPC object that it can name. They must be
+// the run's alone, and a read-only command must be kept from those of a writer.
+func (s *Setup) OwnsNamespaces(tier *Tier) bool {
+	return s.Private && (s.Writer == nil || tier == s.Writer)
+}
+
 // Locks lists those of Lock and TreeLock that are set.
 func (s *Setup) Locks() []string {
 	return slices.DeleteFunc([]string{s.Lock, s.TreeLock}, func(path string) bool { return path == "" })
@@ -136,11 +145,13 @@ type Ready struct {
 	ABI int
 }
 
-// Frame is one step of a connection to the proxy. One field besides Stream is set.
+// Frame is one step of a connection to the proxy, or to a published listener. One field besides Stream and To is set.
 type Frame struct {
 	Stream uint64
 	Open   bool
-	Data   []byte
+	// To goes with an Open from the supervisor.
+	To   netip.AddrPort
+	Data []byte
 	// Taken is how many more bytes have been read, and so may be sent.
 	Taken int
 	// End ends the sender's data, and Close the whole connection.

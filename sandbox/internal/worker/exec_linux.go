@@ -89,7 +89,7 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 		return done, err
 	}
 	actor := j.gate.Actor(e.Write, j.ask)
-	actor.Approved, actor.Call = e.Approved, e.Call
+	actor.Approved, actor.Call, actor.Tell = e.Approved, e.Call, j.send
 	server := actor.Serve(thread.Listener, l.PID)
 	defer func() {
 		server.Close() // It may take a checkout back.

@@ -29,7 +29,7 @@ func (j *job) pause(ctx context.Context) wire.Done {
 	defer j.unpaused.Unlock()
 	// The kernel lets the tracees go when the thread that traces them ends.
 	_ = confine.OnOwnThread(func() error {
-		f := freezer{seen: map[int]bool{}}
+		f := freezer{seen: map[int]bool{}, untraced: map[int]int{}}
 		defer f.continueUntraced()
 		f.freeze(j.worker)
 		// A change that is under way finishes first. It holds a lock for which other Cordons may wait.
@@ -51,8 +51,8 @@ func (j *job) pause(ctx context.Context) wire.Done {
 // SIGCONT. Its parent would see that stop too, and our SIGCONT would wake what the command itself had stopped.
 type freezer struct {
 	seen map[int]bool
-	// untraced lists the processes that got SIGSTOP, since they could not be traced.
-	untraced []int
+	// untraced maps the threads that got SIGSTOP, since they could not be traced, to their processes.
+	untraced map[int]int
 }
 
 func (f *freezer) freeze(w *worker) {
@@ -85,6 +85,10 @@ func (f *freezer) holdCommand(launcher int, sleepWillDo bool) bool {
 			case !f.seen[tid]:
 				f.hold(pid, tid)
 				still = false
+			case state != 't' && state != 'T' && f.untraced[tid] == pid:
+				// A debugger that was not yet held has let it go on.
+				_ = unix.Tgkill(pid, tid, unix.SIGSTOP)
+				still = still && state != 'R' && sleepWillDo
 			case state == 'R', state != 't' && state != 'T' && !sleepWillDo:
 				still = false
 			}
@@ -98,7 +102,7 @@ func (f *freezer) hold(pid, tid int) {
 	if unix.PtraceSeize(tid) == nil {
 		_ = unix.PtraceInterrupt(tid) // it fails only if the thread has gone
 	} else if stateOf(tid) != 'X' && unix.Tgkill(pid, tid, unix.SIGSTOP) == nil {
-		f.untraced = append(f.untraced, pid)
+		f.untraced[tid] = pid
 	}
 }
 

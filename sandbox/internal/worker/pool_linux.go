@@ -45,7 +45,9 @@ func (w *worker) threadFor(l *pooledLauncher, tier *wire.Tier) (_ *launcher.Thre
 	}
 	// Landlock cannot hide secrets from a writer, nor anything where it is missing.
 	gateReads := w.setup.ABI == 0 || w.setup.Container && tier == w.setup.Writer
-	filter, err := confine.NewFilter(w.setup.ABI, l.PID, gateReads)
+	filter, err := confine.NewFilter(confine.FilterOptions{
+		ABI: w.setup.ABI, Launcher: l.PID, GateReads: gateReads, AllIPC: w.setup.OwnsNamespaces(tier),
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -53,11 +53,15 @@ func ceiling(s *wire.Setup) (*confine.Ruleset, error) {
 	if s.Kept != "" {
 		writable = append(writable, s.Kept)
 	}
-	rules, err := confine.NewRuleset(s.ABI, true)
+	if s.Private {
+		writable = append(writable, confine.Queues)
+	}
+	rules, err := confine.NewRuleset(s.ABI, confine.AllPorts)
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(rules.Grant(confine.Read, s.Readable(), s.Closed), rules.Grant(confine.Write, writable, nil), rules.GrantSelf())
+	err = errors.Join(rules.Grant(confine.Read, s.Readable(), s.Closed), rules.Grant(confine.Write, writable, nil), rules.GrantSelf(),
+		rules.Grant(confine.UseTerminal, []string{confine.OwnTerminal, confine.NewTerminal, confine.Terminals}, nil))
 	if err != nil {
 		rules.Close()
 		return nil, err
@@ -93,14 +97,30 @@ func (w *worker) rulesFor(tier *wire.Tier) (*confine.Ruleset, error) {
 		kept.Close()
 		delete(w.rules, tier)
 	}
-	rules, err := confine.NewRuleset(w.setup.ABI, false)
+	var free confine.Ports
+	if w.setup.Private {
+		free = confine.UDPPorts // a datagram names its peer where the gate cannot see it, and can reach only the run
+	}
+	rules, err := confine.NewRuleset(w.setup.ABI, free)
 	if err != nil {
 		return nil, err
 	}
-	if err := rules.Grant(confine.Read, slices.Concat(w.setup.Readable(), confine.Devices, tier.Own), hidden); err != nil {
+	if err := w.grantTier(rules, tier, hidden); err != nil {
 		rules.Close()
 		return nil, err
 	}
 	w.rules[tier] = tierRules{rules, hidden}
 	return rules, nil
+}
+
+func (w *worker) grantTier(rules *confine.Ruleset, tier *wire.Tier, hidden []string) error {
+	// A grant of all /dev must not open the terminals and queues of others.
+	hidden = slices.Concat(hidden, []string{confine.Terminals, confine.Queues})
+	err := errors.Join(
+		rules.Grant(confine.Read, slices.Concat(w.setup.Readable(), confine.Devices, tier.Own), hidden),
+		rules.Grant(confine.ReadTerminal, []string{confine.OwnTerminal}, nil))
+	if w.setup.OwnsNamespaces(tier) {
+		err = errors.Join(err, rules.Grant(confine.UseTerminal, []string{confine.Terminals}, nil))
+	}
+	return err
 }

@@ -4,16 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/gate"
 	"github.com/cordon/cordon/sandbox/internal/proc"
-	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -109,29 +106,4 @@ func handover(args []string) (in io.Reader, adjust func(*wire.Setup), err error)
 	const whole = 1 << 62
 	seen := io.NewSectionReader(os.NewFile(uintptr(fd), "setup"), 0, whole)
 	return io.MultiReader(seen, os.Stdin), func(s *wire.Setup) { inContainer(s, abi) }, nil
-}
-
-const acceptPause = 50 * time.Millisecond
-
-// openTunnel stands in for the proxy on the run's own loopback.
-func (w *worker) openTunnel() error {
-	if !w.setup.Private || w.setup.Writer == nil || w.setup.Writer.Proxy == 0 {
-		return nil
-	}
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: w.setup.Writer.Proxy})
-	if err != nil {
-		return fmt.Errorf("listen for the proxy's clients: %w", err)
-	}
-	// After an error the main loop will find the stream closed.
-	w.tunnel = tunnel.New(func(f *wire.Frame) { _ = w.conn.Send(wire.Reply{Frame: f}) }, nil)
-	go func() {
-		for {
-			if conn, err := listener.AcceptTCP(); err == nil {
-				go w.tunnel.Open().Join(conn)
-			} else { // out of descriptors, which passes
-				time.Sleep(acceptPause)
-			}
-		}
-	}()
-	return nil
 }

@@ -20,7 +20,7 @@ type worker struct {
 	conn  *wire.Conn[wire.Reply, wire.Request]
 	setup *wire.Setup
 	gate  *gate.Gate
-	// tunnel is nil unless this is a container with allowed hosts.
+	// tunnel is nil unless this is a writing run with a network of its own.
 	tunnel *tunnel.Tunnel
 	// jobs maps an id to its *job.
 	jobs     sync.Map

@@ -28,6 +28,8 @@ func (e *engine) configure(p recipe) (*api.Config, *api.HostConfig, error) {
 	profile, err := json.Marshal(workerProfile(linux.Seccomp))
 	config := &api.Config{
 		Image: p.Image.ID, Entrypoint: process.Args, WorkingDir: "/",
+		// Programs look their own host up, and no other name is sure to be in /etc/hosts.
+		Hostname:  "localhost",
 		User:      fmt.Sprintf("%d:%d", process.User.UID, process.User.GID),
 		OpenStdin: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		// When we die the worker's input ends, so it exits, and the engine removes the container.

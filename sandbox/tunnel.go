@@ -1,0 +1,33 @@
+package sandbox
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/cordon/cordon/sandbox/internal/tunnel"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+)
+
+// openTunnel joins a writing box that has a network of its own to the proxy, and to this machine's loopback.
+func (b *Box) openTunnel() {
+	// After an error the receiving loop finds the stream closed.
+	b.tunnel = tunnel.New(tunnel.Supervisor, func(f *wire.Frame) { _ = b.conn.Send(wire.Request{Frame: f}) }, func(s *tunnel.Stream) {
+		if b.proxy == nil {
+			s.Close()
+			return
+		}
+		b.proxy.ServeConn(s)
+	})
+	b.ports = tunnel.NewPorts(b.tunnel)
+}
+
+// publish opens a writer's listener to this machine before any later output is shown, such as a server's
+// own word that it is ready. A failure goes to the command's stderr, since a server's result comes too late.
+func (j *job) publish(addresses []netip.AddrPort) {
+	if !j.writer || len(addresses) == 0 {
+		return
+	}
+	if err := j.box.ports.Publish(addresses); err != nil {
+		j.write(2, fmt.Appendf(nil, "cordon: port %d can be reached only inside the sandbox: %v\n", addresses[0].Port(), err))
+	}
+}
