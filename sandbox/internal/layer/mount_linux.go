@@ -1,0 +1,257 @@
+package layer
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cordon/cordon/policy"
+	"golang.org/x/sys/unix"
+)
+
+// stagingOptions bounds the throwaway layers, which are held in memory.
+const stagingOptions = "mode=0700,size=1g"
+
+// Point is a path of the view on which something will be mounted.
+type Point struct {
+	Path string
+	File bool
+}
+
+// Overlays holds a descriptor for each mounted overlay.
+type Overlays []int
+
+// Refresh makes the overlays forget the names that they have looked up. They do not notice changes to their
+// lower layers: a download by the user, a merge by another run or, for a reader, this run's writer. It
+// needs the rights of the namespace's owner, which the supervisor has and the confined worker has not.
+func (o Overlays) Refresh() {
+	for _, fd := range o {
+		// After a failure, a command may miss what is new.
+		_ = unix.FsconfigReconfigure(fd)
+	}
+}
+
+// Close lets the overlays go once they are unmounted.
+func (o Overlays) Close() {
+	for _, fd := range o {
+		unix.Close(fd)
+	}
+}
+
+// mounter holds the state of one Mount.
+type mounter struct {
+	*Run
+	overlays Overlays
+	count    int
+}
+
+// Mount makes the sources of Binds, in the caller's own mount namespace. points lists what else the view
+// will mount; those in the home folder are made there, above anything that a command has left in their place.
+func (r *Run) Mount(points []Point) (Overlays, error) {
+	m := &mounter{Run: r}
+	if err := m.mountAll(points); err != nil {
+		m.overlays.Close()
+		return nil, fmt.Errorf("mount the layers for tools: %w", err)
+	}
+	return m.overlays, nil
+}
+
+func (m *mounter) mountAll(points []Point) error {
+	if err := unix.Mount("tmpfs", m.staging(), "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, stagingOptions); err != nil {
+		return &os.PathError{Op: "mount", Path: m.staging(), Err: err}
+	}
+	if err := m.makePoints(points); err != nil {
+		return err
+	}
+	var own []Folder
+	for _, f := range m.Folders {
+		if f.Source != "" && !slices.ContainsFunc(own, func(other Folder) bool { return other.Source == f.Source }) {
+			own = append(own, f)
+		}
+	}
+	m.makeMountedFolders()
+	name, source := privateHome, ""
+	if hasNoMounts(m.Home) {
+		name, source = homeBase, m.Home
+		own = slices.DeleteFunc(own, func(f Folder) bool { return policy.Within(f.Source, m.Home) })
+	}
+	if err := m.mountBase(name, source); err != nil {
+		return err
+	}
+	for _, f := range own {
+		if err := m.mountBase(m.name(f), f.Source); err != nil {
+			return fmt.Errorf("%s: %w", f.Source, err)
+		}
+	}
+	for _, t := range m.Throwaways {
+		// Without it, a reader is refused the write, and told so.
+		_ = m.mountThrowaway(t)
+	}
+	return nil
+}
+
+// hasNoMounts reports whether a folder can be a lower layer. With another mount in it, the kernel refuses.
+func hasNoMounts(dir string) bool {
+	fd, err := unix.OpenTree(unix.AT_FDCWD, dir, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	closeFolder(fd)
+	return err == nil
+}
+
+// makeMountedFolders gives each layer that may fill while it is a lower one the folders that mounts keep in use.
+// An overlay never looks those up again, and would miss all that arrives in a layer that lacked them.
+func (m *mounter) makeMountedFolders() {
+	store, points := openUsers(unix.AT_FDCWD, m.Store), openUsers(unix.AT_FDCWD, m.staging()+"/points")
+	defer closeFolder(store)
+	defer closeFolder(points)
+	var names []string
+	for _, f := range m.Folders {
+		name := m.name(f)
+		for f.Source == "" && name != privateHome && !has(points, name) {
+			name = filepath.Dir(name)
+		}
+		names = append(names, name)
+	}
+	layers := []string{tierName(false), tierName(true)}
+	if m.Write {
+		layers = append(layers, m.Written(true)[len(m.Store)+1:])
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		for _, layer := range layers {
+			closeFolder(makeFolder(store, layer+"/"+name))
+		}
+	}
+}
+
+// makePoints fills the topmost of the lower layers.
+func (m *mounter) makePoints(points []Point) (err error) {
+	for _, b := range m.Binds(true) {
+		points = append(points, Point{Path: b.Target})
+	}
+	for _, p := range points {
+		name := m.inHome(privateHome, p.Path)
+		if name == "" {
+			continue
+		}
+		path := filepath.Join(m.staging(), "points", name)
+		if p.File {
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644))
+		} else {
+			err = errors.Join(err, os.MkdirAll(path, 0o755))
+		}
+	}
+	return err
+}
+
+// mountBase mounts each tier's overlay for a name of the layers, over a folder of the user's or over none.
+func (m *mounter) mountBase(name, source string) error {
+	var bottom []string
+	if source != "" {
+		var err error
+		if bottom, err = m.usersLayers(source); err != nil {
+			return err
+		}
+	}
+	for _, write := range m.tiers() {
+		upper, lower := filepath.Join(m.Written(write), name), []string{filepath.Join(m.staging(), "points", name)}
+		if !write && m.Write {
+			// The kernel allows this as long as the writer's overlay is mounted later.
+			lower = append(lower, filepath.Join(m.Written(true), name))
+		}
+		// What a writer has fetched outranks what a reader once made of it.
+		lower = append(lower, filepath.Join(m.Store, tierName(true), name))
+		if !write {
+			lower = append(lower, filepath.Join(m.Store, tierName(false), name))
+		}
+		if err := m.overlay(m.mounted(write, name), upper, m.fresh(m.Dir), append(lower, bottom...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// usersLayers returns the lowest layers: the user's folder, under whiteouts for what is hidden in it.
+// Unlike a mount over a file, a whiteout stays when the user replaces the file.
+func (m *mounter) usersLayers(source string) ([]string, error) {
+	whiteouts := m.fresh(m.staging())
+	for _, path := range slices.Sorted(slices.Values(m.Hidden)) {
+		shown := slices.ContainsFunc(m.Folders, func(f Folder) bool { return policy.Within(path, f.Source) && path != f.Source })
+		if !shown || !policy.Within(path, source) {
+			continue
+		}
+		path = whiteouts + path[len(source):]
+		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		if err == nil {
+			err = os.NewSyscallError("mknod", unix.Mknod(path, unix.S_IFCHR, 0))
+		}
+		// A folder above it may be hidden already.
+		if err != nil && !errors.Is(err, unix.ENOTDIR) && !errors.Is(err, unix.EEXIST) {
+			return nil, err
+		}
+	}
+	layers := []string{whiteouts, source}
+	if !policy.Within(m.Store, source) {
+		return layers, nil
+	}
+	// The kernel refuses a lower layer that lies in another, as the store does in the
+	// home folder. Through an overlay of its own, the folder counts as another file system.
+	wrapped := m.fresh(m.staging())
+	return []string{wrapped}, m.overlay(wrapped, "", "", layers)
+}
+
+// mountThrowaway covers a whole folder, since the names that take writes need not exist in the workspace.
+func (m *mounter) mountThrowaway(t Throwaway) error {
+	upper := m.fresh(m.staging())
+	for _, name := range t.Names {
+		if err := os.MkdirAll(filepath.Join(upper, name), 0o755); err != nil {
+			return err
+		}
+	}
+	return m.overlay(m.throwaway(t), upper, m.fresh(m.staging()), []string{t.Dir})
+}
+
+// fresh returns an unused name in a folder.
+func (m *mounter) fresh(dir string) string {
+	m.count++
+	return filepath.Join(dir, strconv.Itoa(m.count))
+}
+
+// overlay mounts one, which is read-only without upper. It makes the missing folders, if they are the store's.
+func (m *mounter) overlay(target, upper, work string, lower []string) error {
+	var held Overlays
+	defer func() { held.Close() }()
+	// By descriptor, a path needs no quoting, and no link in it is followed.
+	hold := func(path string) string {
+		fd := openUsers(unix.AT_FDCWD, path)
+		if fd < 0 && policy.Within(path, m.Store) {
+			store := openUsers(unix.AT_FDCWD, m.Store)
+			fd = makeFolder(store, path[len(m.Store)+1:])
+			closeFolder(store)
+		}
+		held = append(held, fd)
+		return fdPath(fd)
+	}
+	var paths []string
+	for _, path := range lower {
+		paths = append(paths, hold(path))
+	}
+	// With index or xino on, the kernel marks new folders opaque, and a merge would take them for replacements.
+	options := "userxattr,index=off,xino=off,lowerdir=" + strings.Join(paths, ":")
+	if upper != "" {
+		options += ",volatile,upperdir=" + hold(upper) + ",workdir=" + hold(work)
+	}
+	if err := unix.Mount("overlay", hold(target), "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
+		return os.NewSyscallError("mount overlay", err)
+	}
+	fd, err := unix.Fspick(unix.AT_FDCWD, target, unix.FSPICK_CLOEXEC)
+	if err == nil {
+		m.overlays = append(m.overlays, fd)
+	}
+	return os.NewSyscallError("fspick", err)
+}
+
+func fdPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
