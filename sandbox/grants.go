@@ -58,6 +58,13 @@ func (s Spec) grants() (g grants, err error) {
 		}
 		g.sealed, g.closed = append(g.sealed, r), append(g.closed, r.real)
 	}
+	if s.Workspace != nil {
+		for _, real := range s.Workspace.host.ToolFolders {
+			if dir := g.sealing(real); dir != "" {
+				return g, fmt.Errorf("--tool-folder %q: it lies in %s, which stays closed", real, dir)
+			}
+		}
+	}
 	for _, path := range s.Read {
 		if err := g.addRead(path); err != nil {
 			return g, fmt.Errorf("--allow-read %q: %w", path, err)

@@ -49,6 +49,19 @@ func OpenWorkspace(root string, secretNames ...string) (*Workspace, error) {
 	return &Workspace{root: root, host: h, patterns: secretNames, names: names}, nil
 }
 
+// WithToolFolders returns the workspace with further folders in the table of tools. Commands find each at its
+// own path, and never change it: in a private view their writes land in a layer, and elsewhere it is read-only.
+func (w *Workspace) WithToolFolders(dirs []string) (*Workspace, error) {
+	if len(dirs) == 0 {
+		return w, nil
+	}
+	h, err := host.Find(os.Environ(), w.root, dirs...)
+	if err != nil {
+		return nil, err
+	}
+	return &Workspace{root: w.root, host: h, patterns: w.patterns, names: w.names, rules: w.rules, memory: w.memory}, nil
+}
+
 // WithRules returns the workspace under the deny and ask rules on paths that are among rules.
 // A denied path cannot be changed, and is as unreadable as a secret. One under an ask rule
 // can be changed only by what is marked Approved.

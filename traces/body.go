@@ -41,11 +41,12 @@ type RunStart struct {
 
 // Grants names what the user opened to a run. It never holds a variable's value.
 type Grants struct {
-	Read    []string `json:"read,omitempty"`
-	Write   []string `json:"write,omitempty"`
-	Env     []string `json:"env,omitempty"`
-	Hosts   []string `json:"hosts,omitempty"`
-	Secrets []string `json:"secrets,omitempty"`
+	Read        []string `json:"read,omitempty"`
+	Write       []string `json:"write,omitempty"`
+	Env         []string `json:"env,omitempty"`
+	Hosts       []string `json:"hosts,omitempty"`
+	Secrets     []string `json:"secrets,omitempty"`
+	ToolFolders []string `json:"tool_folders,omitempty"`
 }
 
 // Enforcement says what confined a run.

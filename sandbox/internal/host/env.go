@@ -3,9 +3,11 @@ package host
 import (
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/cordon/cordon/policy"
 )
@@ -33,21 +35,6 @@ var fixed = map[string]string{
 	"RUSTC_WRAPPER":      "", // sccache would call its server outside
 	"npm_config_offline": "true", "npm_config_update_notifier": "false", "npm_config_audit": "false",
 	"npm_config_fund": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1",
-}
-
-// caches maps variables to folders of Cache.
-var caches = map[string]string{
-	"XDG_CACHE_HOME": "xdg", "GOCACHE": "go-build", "GOPATH": "go", "GOMODCACHE": "go/pkg/mod",
-	"CARGO_HOME": cargoHome, "npm_config_cache": npmCache, "NODE_COMPILE_CACHE": "node",
-	"CCACHE_DIR": "ccache", "GRADLE_USER_HOME": "gradle",
-}
-
-// readOnlyCaches does the same for what tools would keep in the workspace.
-var readOnlyCaches = map[string]string{
-	"CARGO_TARGET_DIR": "cargo-target", "RUFF_CACHE_DIR": "ruff", "MYPY_CACHE_DIR": "mypy",
-	"HYPOTHESIS_STORAGE_DIRECTORY": "hypothesis",
-	// Python then reads no other bytecode either, and compiles its own library afresh, which a writer is spared.
-	"PYTHONPYCACHEPREFIX": "pycache",
 }
 
 // gitOverrides outrank the repository's configuration. A process that git left
@@ -96,11 +83,7 @@ func (h *Host) environment(d Dirs, write bool) []string {
 	env["GOFLAGS"] = strings.TrimSpace(env["GOFLAGS"] + " -modcacherw")
 	// The JVM heeds neither HOME nor TMPDIR.
 	env["JAVA_TOOL_OPTIONS"] = "-XX:-UsePerfData -Duser.home=" + quote(d.Home) + " -Djava.io.tmpdir=" + quote(d.Tmp)
-	if env["PYENV_ROOT"] != "" {
-		// pyenv's pip ends by rewriting the shims, and would fail for that alone.
-		env["BASH_FUNC_pyenv-rehash%%"] = "() { :; }"
-	}
-	for name, dir := range caches {
+	for name, dir := range tools().Caches {
 		env[name] = filepath.Join(d.Cache, dir)
 	}
 	// Git passes over the file if there is none.
@@ -126,7 +109,7 @@ func sortedEnviron(env map[string]string) []string {
 
 // spareWorkspace moves what tools would write into the workspace elsewhere.
 func spareWorkspace(env map[string]string, d Dirs) {
-	for name, dir := range readOnlyCaches {
+	for name, dir := range tools().ReaderCaches {
 		env[name] = filepath.Join(d.Cache, dir)
 	}
 	delete(env, "PYTHONDONTWRITEBYTECODE") // With none in the cache, every start would compile the library.
@@ -178,6 +161,11 @@ func hasSecretURL(text string) bool {
 	return false
 }
 
+// credentialElement matches the elements of XML settings, Maven's for one, that may hold a credential.
+var credentialElement = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)<(\w+:)?(server[\s>]|[\w.-]*(token|pass|pwd|secret|key|auth|credential|login))`)
+})
+
 // holdsCredential reports whether a settings file seems to hold a credential.
 func holdsCredential(text string) bool {
 	for line := range strings.Lines(strings.ToLower(text)) {
@@ -189,5 +177,5 @@ func holdsCredential(text string) bool {
 			}
 		}
 	}
-	return hasSecretURL(text)
+	return hasSecretURL(text) || credentialElement().MatchString(text)
 }

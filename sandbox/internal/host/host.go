@@ -8,10 +8,13 @@ package host
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/sandbox/internal/layer"
 )
 
 // Host is what one workspace's sandboxes take from the machine. Its paths are
@@ -29,16 +32,20 @@ type Host struct {
 	GitHooks, GitConfigs []string
 	// GitRead lists what must be readable, in an image too, for the user's hooks to run.
 	GitRead []string
+	// ToolFolders lists those that the user has added to the table of tools, and that exist.
+	ToolFolders []string
 	// Links holds the text of each symbolic link on the way to those paths.
 	Links map[string]string
 
-	path     []string          // the sandbox's PATH
-	env      map[string]string // the variables that both tiers share
-	own      map[string]string // the user's environment, for grants by name
-	git      gitUser
-	packages packages
-	// toolVersions is the text of ~/.tool-versions, which asdf finds through HOME.
-	toolVersions string
+	path  []string          // the sandbox's PATH
+	env   map[string]string // the variables that both tiers share
+	own   map[string]string // the user's environment, for grants by name
+	git   gitUser
+	home  string // empty if the user has none
+	tools []foundTool
+	// folders are shown under layers. hidden is left out of them, as Closed is.
+	folders []layer.Folder
+	hidden  []string
 	// registries holds the further variables of a writer with a network.
 	registries map[string]string
 }
@@ -48,15 +55,15 @@ type finder struct {
 	*Host
 	workspace string
 	gitDir    string            // the workspace's own git folder
-	home      string            // empty if the user has none
+	pins      []string          // the pin files that are open
 	homes     []string          // HOME and the account's folder, which may differ
 	user      map[string]string // the user's whole environment
 	real      map[string]string // what resolve has answered
 	seen      map[string]bool   // the program folders already opened
 }
 
-// Find looks at the machine through the user's environment.
-func Find(environ []string, workspace string) (*Host, error) {
+// Find looks at the machine through the user's environment. toolFolders adds to the table of tools.
+func Find(environ []string, workspace string, toolFolders ...string) (*Host, error) {
 	root, err := filepath.EvalSymlinks(workspace)
 	if err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
@@ -75,10 +82,11 @@ func Find(environ []string, workspace string) (*Host, error) {
 	f.passVariables()
 	f.openSystem()
 	f.openPath()
-	f.openManagers()
 	f.openPins()
 	f.openCertificates()
-	f.findPackages()
+	if err := f.findTools(toolFolders); err != nil {
+		return nil, err
+	}
 	f.findRegistries()
 	f.findGitDirs()
 	f.findGitUser()
@@ -107,6 +115,8 @@ type Dirs struct {
 	Home, Tmp, Cache string
 	// Granted lists the real paths that the user has opened by name.
 	Granted []string
+	// Layered is set where the folders of Layers are mounted.
+	Layered bool
 }
 
 // Prepare seeds Home and Cache, and returns a command's whole environment.
@@ -121,12 +131,20 @@ func (h *Host) Prepare(d Dirs, write bool) ([]string, error) {
 		return nil, fmt.Errorf("sandbox cache: %w", err)
 	}
 	defer cache.Close()
-	if err := h.seedHome(home, h.gitFiles(d, write)); err != nil {
+	env, files := variables(h.environment(d, write)), h.gitFiles(d, write)
+	for _, t := range tools().Tool {
+		maps.Copy(files, t.Files)
+	}
+	if d.Layered {
+		h.prepareLayered(home, env, files)
+	} else {
+		h.preparePlain(home, cache, env, write)
+	}
+	if err := writeFiles(home, files); err != nil {
 		return nil, fmt.Errorf("sandbox home %s: %w", d.Home, err)
 	}
 	h.linkGitPaths(home, d)
-	h.packages.seed(cache, write)
-	return h.environment(d, write), nil
+	return sortedEnviron(env), nil
 }
 
 // portable lists the passed variables that say nothing about this machine's programs.
@@ -143,8 +161,12 @@ func (h *Host) InImage(environ []string) *Host {
 		}
 	}
 	env["PATH"], env["GOPROXY"] = cmp.Or(env["PATH"], defaultPath), "off"
+	var absent []foundTool
+	for _, t := range h.tools {
+		absent = append(absent, foundTool{tool: t.tool})
+	}
 	return &Host{
 		Read: h.GitRead, Closed: h.Closed, GitDirs: h.GitDirs, path: filepath.SplitList(env["PATH"]),
-		env: env, own: h.own, git: h.git.inImage(), registries: h.registries,
+		env: env, own: h.own, git: h.git.inImage(), registries: h.registries, tools: absent,
 	}
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -129,6 +130,20 @@ func under(dir, name string) string {
 func entries(dir string) []os.DirEntry {
 	list, _ := os.ReadDir(dir)
 	return list
+}
+
+// matches returns the names below a folder that exist and match one of the patterns.
+func matches(dir string, patterns []string) (names []string) {
+	for _, pattern := range patterns {
+		found, _ := fs.Glob(os.DirFS(dir), pattern) // it fails only for a bad pattern, which a test rules out
+		names = append(names, found...)
+	}
+	return names
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func isProgram(path string) bool {

@@ -89,6 +89,8 @@ var Settings = []Setting{
 		grant(pathList, func(c *Config) *[]string { return &c.Grants.Read })},
 	{"allow-write", "", "let writing commands change `PATH`", true,
 		grant(pathList, func(c *Config) *[]string { return &c.Grants.Write })},
+	{"tool-folder", "", "show a tool's installs or downloads at `PATH`, which commands then use and never change", true,
+		grant(pathList, func(c *Config) *[]string { return &c.Grants.ToolFolders })},
 	{"allow-env", "", "pass on the variable `NAME`", true,
 		grant(nameList, func(c *Config) *[]string { return &c.Grants.Env })},
 	{"allow-host", "", "let web_fetch, and writing commands through the proxy, reach `HOST`", true,

@@ -23,6 +23,8 @@ type Grants struct {
 	Hosts []string
 	// Secrets adds globs to the names of secret files; "!" in front exempts.
 	Secrets []string
+	// ToolFolders adds to the folders of tools that commands find at their usual paths, and never change.
+	ToolFolders []string
 }
 
 // ForTier leaves out what a run of that tier cannot use.

@@ -85,6 +85,9 @@ func NewSession(c Config, secrets []string) (_ *Session, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if workspace, err = workspace.WithToolFolders(c.Grants.ToolFolders); err != nil {
+		return nil, usageError{err}
+	}
 	if c.Rules, err = realRules(c.Rules, workspace); err != nil {
 		return nil, err
 	}

@@ -109,6 +109,7 @@ func (e *entry) start(b traces.RunStart) {
 	e.fact("image", f.Image+after(" ", f.ImageDigest))
 	e.fact("may read", strings.Join(b.Grants.Read, ", "))
 	e.fact("may change", strings.Join(b.Grants.Write, ", "))
+	e.fact("tool folders", strings.Join(b.Grants.ToolFolders, ", "))
 	e.fact("may reach", strings.Join(b.Grants.Hosts, ", "))
 	e.fact("variables", strings.Join(b.Grants.Env, ", "))
 	e.fact("secret names", strings.Join(b.Grants.Secrets, ", "))
