@@ -18,12 +18,16 @@ const (
 
 // Classify says what a shell command appears to do. Text that does not parse,
 // is over 128 KiB or is nested very deeply is Unknown.
-func Classify(command string) Class {
-	c := classifier{budget: 4 * maxCommand}
+func Classify(command string) Class { return ClassifyIn("", command) }
+
+// ClassifyIn is Classify for a workspace that may lie in a temporary folder, the rest of which is scratch space.
+func ClassifyIn(workspace, command string) Class {
+	c := classifier{workspace: workspace, budget: 4 * maxCommand}
 	return c.script(command)
 }
 
 type classifier struct {
+	workspace string
 	budget    int  // bytes left to parse, nested scripts included
 	wrapped   int  // commands around the current one
 	inScratch bool // a cd may have left the workspace for scratch space
@@ -137,6 +141,7 @@ func (c *classifier) change(targets ...word) Class {
 		switch {
 		case w.dynamic && w.text == "":
 		case strings.HasPrefix(path.Clean(w.text), "/dev/"):
+		case Innermost(path.Clean(w.text), []string{"/tmp", "/var/tmp"}) != "" && !Within(path.Clean(w.text), c.workspace):
 		case c.inScratch && !path.IsAbs(w.text):
 		default:
 			return Write

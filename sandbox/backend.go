@@ -21,7 +21,7 @@ const (
 type Features struct {
 	// Container stands for Image, Worker, Progress and Limits.CPUs. What is not granted is absent there.
 	Container bool
-	// Local stands for Recorder.List. The worker shares this process's open files and network.
+	// Local stands for Recorder.List. The worker shares this process's open files.
 	Local bool
 }
 
@@ -41,7 +41,6 @@ var backends = []backendRow{{
 		"a container's seccomp profile must allow the landlock and seccomp calls, and TMPDIR must be writable",
 	limits: []Finding{
 		{"writer-secrets", "limit", "a writing command can read workspace secrets, and encoding defeats masking", "keep secrets outside the workspace"},
-		{"command-lines", "limit", "other processes' command lines are visible", "pass no secret as an argument"},
 	},
 }, {
 	name: Docker, Backend: docker.Backend{}, Features: Features{Container: true},

@@ -16,15 +16,23 @@ import (
 )
 
 // passVariable names the backend on which this process runs the tests, with gateAlone after it for
-// a container without Landlock. Unset, they run on the default backend.
-const passVariable, gateAlone = "CORDON_TEST_BACKEND", "-gate-alone"
+// a container without Landlock, or noView for Landlock without namespaces. Unset, they run on the default backend, in a view.
+const passVariable, gateAlone, noView = "CORDON_TEST_BACKEND", "-gate-alone", "-no-view"
 
-var testBackend, withoutLandlock = strings.CutSuffix(os.Getenv(passVariable), gateAlone)
+var (
+	testPass, viewOff            = strings.CutSuffix(os.Getenv(passVariable), noView)
+	testBackend, withoutLandlock = strings.CutSuffix(testPass, gateAlone)
+)
 
 // OnTestBackend moves a Spec to the backend that is being tested.
 func OnTestBackend(s Spec) Spec {
 	if s.Backend = cmp.Or(testBackend, s.Backend); withoutLandlock {
 		s.maxABI = wire.NoLandlock
+	}
+	if viewOff {
+		s.Namespaces = NamespacesOff
+	} else if os.Getenv("CI") == "true" {
+		s.Namespaces = cmp.Or(s.Namespaces, NamespacesOn)
 	}
 	return s
 }
@@ -60,14 +68,16 @@ func engineAddress(t *testing.T) string {
 // All tests of this package run again for each further row of the table of backends, so none can be forgotten.
 func TestEveryBackend(t *testing.T) {
 	FirstPassOnly(t, "it starts the other passes")
-	for _, row := range backends[1:] {
-		passes := []string{row.name}
+	for _, row := range backends {
+		passes := []string{row.name + noView}
 		if row.Container {
-			passes = append(passes, row.name+gateAlone)
+			passes = []string{row.name, row.name + gateAlone}
 		}
 		for _, pass := range passes {
 			t.Run(pass, func(t *testing.T) {
-				engineAddress(t)
+				if row.Container {
+					engineAddress(t)
+				}
 				t.Parallel()
 				cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^Test", "-test.v")
 				for _, name := range []string{"test.short", "test.timeout"} {

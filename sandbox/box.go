@@ -30,10 +30,13 @@ import (
 
 // Box is one run's sandbox. It is safe for concurrent use.
 type Box struct {
-	spec        Spec
-	scratch     string
-	setup       *wire.Setup
-	backend     backendRow
+	spec    Spec
+	scratch string
+	setup   *wire.Setup
+	backend backendRow
+	root    rootKind
+	// noView says why the box has no view, if it tried for one.
+	noView      error
 	worker      *backend.Worker
 	conn        *wire.Conn[wire.Request, wire.Reply]
 	stderr      firstBytes
@@ -45,7 +48,7 @@ type Box struct {
 	unavailable error
 	abandon     context.CancelFunc
 
-	// proxy is nil in a box with no network. A local worker reaches it by the listener, and any other by the tunnel.
+	// proxy is nil in a box with no network. A worker on this machine's network reaches it by the listener, and any other by the tunnel.
 	proxy    *egress.Proxy
 	listener *net.TCPListener
 	// tunnel and ports are nil in a read-only box.

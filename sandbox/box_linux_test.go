@@ -100,10 +100,12 @@ func TestTiersShareNoHomeOrCache(t *testing.T) {
 	f := newFixture(t)
 	box := f.start(Spec{Write: true, Cache: f.top + "/state/cache", Closed: []string{f.top + "/state"}})
 	places, _ := f.succeed(box, "echo $HOME $GOCACHE")
-	result, err := box.Run(t.Context(), Command{Args: Shell("mkdir -p $GOCACHE/x || exit 1; for p in " + places + "do mkdir -p $p/x && exit 2; done; exit 0")})
-	if err != nil || result.ExitCode != 0 {
+	// In a view both homes have one path.
+	script := "for p in " + places + "do mkdir -p $p/x; done; mkdir -p $GOCACHE/x $HOME/x"
+	if result, err := box.Run(t.Context(), Command{Args: Shell(script)}); err != nil || result.ExitCode != 0 {
 		t.Errorf("%+v, %v", result, err)
 	}
+	f.succeed(box, "test ! -e $HOME/x && test ! -e $GOCACHE/x")
 }
 
 func TestFileToolsMeetTheSameRules(t *testing.T) {

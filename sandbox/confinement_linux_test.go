@@ -50,8 +50,8 @@ func (b battery) run(t *testing.T) {
 				observe := b.arm(f)
 				box, before := f.start(Spec{Write: write, maxABI: abi}), observe()
 				for _, attempt := range attempts {
-					if inContainer() && strings.HasSuffix(attempt, "# one network") {
-						continue // A container's ports are its own.
+					if box.Enforcement().View == "private" && strings.HasSuffix(attempt, "# one network") {
+						continue // The run's ports are its own.
 					}
 					out, result := f.run(box, attempt+"\ns=$?; chmod -Rf u+rwx $TMPDIR; rm -rf $TMPDIR/*; exit $s")
 					if observe() != before || strings.Contains(out, token) {

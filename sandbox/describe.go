@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,7 +30,11 @@ func (s Spec) Describe() (*specs.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.describe(row, g, filepath.Join(follow(os.TempDir()).real, "cordon-run-0"), local.Machine())
+	root, err := s.root(row)
+	if err != nil {
+		return nil, err
+	}
+	return s.describe(row, g, s.places(g, filepath.Join(follow(os.TempDir()).real, "cordon-run-0"), root), local.Machine())
 }
 
 func (s Spec) checked() (row backendRow, g grants, err error) {
@@ -48,63 +51,25 @@ func (s Spec) checked() (row backendRow, g grants, err error) {
 }
 
 // plan returns what a backend needs to know of the Spec.
-func (s Spec) plan() backend.Plan {
+func (s Spec) plan(root rootKind) backend.Plan {
 	return backend.Plan{
 		Workspace: s.Workspace.root, Host: s.Workspace.host, Write: s.Write, Image: s.Image, Worker: s.Worker, Progress: s.Progress,
-		List: s.Recorder.List, Kept: s.Recorder.Kept, MaxABI: s.maxABI,
+		List: s.Recorder.List, Kept: s.Recorder.Kept, MaxABI: s.maxABI, View: root == viewRoot,
 	}
 }
 
-func (s Spec) describe(row backendRow, g grants, scratch string, m backend.Machine) (*specs.Spec, error) {
+func (s Spec) describe(row backendRow, g grants, p places, m backend.Machine) (*specs.Spec, error) {
 	d := &specs.Spec{
 		Version: specs.Version,
 		Root:    &specs.Root{Path: "/", Readonly: true},
-		Mounts:  s.mounts(g, scratch),
+		Mounts:  s.tree(g, p, s.Write).sorted(),
 		Process: &specs.Process{
 			Args: []string{worker.Name}, Cwd: "/", User: thisUser(),
 			Capabilities: &specs.LinuxCapabilities{}, NoNewPrivileges: true,
 		},
 		Linux: &specs.Linux{MaskedPaths: g.closed, Resources: s.Limits.resources(m), Seccomp: confine.Seccomp()},
 	}
-	return d, row.Describe(s.plan(), d)
-}
-
-// mounts puts each path where it is on the host, so that a path means the same on both sides.
-func (s Spec) mounts(g grants, scratch string) (all []specs.Mount) {
-	w := s.Workspace
-	access := map[string]string{}
-	grant := func(mode string, paths ...string) {
-		for _, path := range paths {
-			access[path] = mode
-		}
-	}
-	if s.Image == "" {
-		grant("ro", w.host.Read...)
-	} else {
-		grant("ro", w.host.GitRead...)
-	}
-	grant("ro", slices.Concat(g.read, w.host.GitDirs, []string{w.root, "/proc", "/sys"})...)
-	grant("rw", scratch)
-	if s.Cache != "" {
-		grant("rw", follow(filepath.Join(s.Cache, "read")).real)
-	}
-	if s.Write {
-		grant("rw", slices.Concat(g.write, w.host.GitDirs, []string{w.root})...)
-	}
-	if s.Write && s.Cache != "" {
-		grant("rw", follow(filepath.Join(s.Cache, "write")).real, follow(filepath.Join(s.Cache, lockName)).real)
-		if s.Lock != "" {
-			grant("rw", follow(s.Lock).real)
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(access)) {
-		m := specs.Mount{Destination: path, Type: "bind", Source: path, Options: []string{"rbind", access[path]}}
-		if kind := map[string]string{"/proc": "proc", "/sys": "sysfs"}[path]; kind != "" {
-			m = specs.Mount{Destination: path, Type: kind, Source: kind, Options: []string{"ro"}}
-		}
-		all = append(all, m)
-	}
-	return all
+	return d, row.Describe(s.plan(p.root), d)
 }
 
 // umask is read before other threads make files, since the only portable way to read it is to set it.
@@ -131,6 +96,10 @@ func derive(s *wire.Setup, d *specs.Spec) {
 		}
 	}
 	s.Closed, s.Umask = d.Linux.MaskedPaths, int(*d.Process.User.Umask)
+	if s.Private && s.Writer != nil {
+		s.Writer.Mounts = d.Mounts
+	}
+	s.Closed = slices.DeleteFunc(slices.Clone(s.Closed), func(path string) bool { return !s.Shows(path) })
 	s.Limits.Memory, s.Limits.Processes = *d.Linux.Resources.Memory.Limit, int(*d.Linux.Resources.Pids.Limit/tasksPerProcess)
 }
 

@@ -20,7 +20,7 @@ type Finding struct {
 
 // Doctor tries forbidden and allowed actions in a real box, on temporary files, listeners
 // and a process of its own, and removes them. The findings so far come with any error.
-// The box has the backend that Choose picks, and takes only Backend, Image, Worker and Progress from like.
+// The box has the backend that Choose picks, and takes only Backend, Namespaces, Image, Worker and Progress from like.
 func Doctor(ctx context.Context, like Spec) (findings []Finding, err error) {
 	name, notice, err := Choose(ctx, like.Backend)
 	if notice != "" {
@@ -31,7 +31,7 @@ func Doctor(ctx context.Context, like Spec) (findings []Finding, err error) {
 		row = backends[0]
 	}
 	if err == nil {
-		spec := Spec{Backend: name}
+		spec := Spec{Backend: name, Namespaces: like.Namespaces}
 		if row.Container {
 			spec.Image, spec.Worker, spec.Progress = like.Image, like.Worker, like.Progress
 		}
@@ -56,6 +56,22 @@ func started(e Enforcement) Finding {
 	return Finding{"sandbox", "works", detail, ""}
 }
 
+// viewFinding says whether a box has a private view, and how to get one.
+func (b *Box) viewFinding() Finding {
+	const shared = "shared: commands see the machine, and lack a /tmp, terminals and UDP of their own"
+	switch {
+	case b.root != sharedRoot:
+		return Finding{"view", "works", "private: commands have their own root, /tmp, processes and network", ""}
+	case b.spec.Namespaces == NamespacesOff:
+		return Finding{"view", "limit", shared, "leave out --namespaces off"}
+	}
+	cause := b.noView
+	if cause == nil {
+		cause = *viewTrial.Load()
+	}
+	return Finding{"view", "limit", shared + " (" + cause.Error() + ")", viewFix}
+}
+
 // knownLimits lists the second walls that a Landlock ABI lacks, and what the backend enforces on no machine.
 func (b *Box) knownLimits() (limits []Finding) {
 	abi := b.enforcement.LandlockABI
@@ -78,6 +94,9 @@ func (b *Box) knownLimits() (limits []Finding) {
 		limits = append(limits, Finding{"landlock", "limit", "the engine's kernel has no Landlock; mounts, seccomp and the gate stand alone", ""})
 	}
 	limits = append(limits, b.backend.limits...)
+	if b.root == sharedRoot {
+		limits = append(limits, Finding{"command-lines", "limit", "other processes' command lines are visible", "pass no secret as an argument"})
+	}
 	watched := Finding{"watched-limits", "limit", "processes, memory and scratch are watched, so a command can overshoot", "run Cordon in a cgroup for exact limits"}
 	if b.enforcement.Limits == "cgroup" {
 		watched.Detail, watched.Fix = "scratch is watched, so a command can overshoot", ""

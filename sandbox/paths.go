@@ -68,7 +68,7 @@ var anyScratch = regexp.MustCompile(`/cordon-run-\d+(/|$)`)
 // path names, or a link on the way there. Whatever runs outside a box must not trust such a path.
 func (s Spec) Changeable(path string) bool {
 	trees := append([]string{s.Workspace.root}, s.Workspace.host.GitDirs...)
-	for _, dir := range append([]string{s.Cache}, s.Writable...) {
+	for _, dir := range append([]string{s.Cache, s.Tmp}, s.Writable...) {
 		if dir != "" {
 			trees = append(trees, follow(dir).real)
 		}
@@ -107,6 +107,9 @@ func (b *Box) Closed(path string) bool {
 		if secrets, _ := w.secretPaths(); policy.Innermost(real, secrets) != "" {
 			return true
 		}
+	}
+	if !s.Shows(real) {
+		return true
 	}
 	open := slices.Concat(s.Read, s.GitDirs, s.Reader.Own, everyCommand, []string{s.Workspace, s.Scratch})
 	if s.Writer != nil {

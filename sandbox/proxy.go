@@ -15,7 +15,7 @@ import (
 // maxProxyRefusals bounds what one Result takes from the proxy.
 const maxProxyRefusals = 32
 
-// tunnelPort is on a container's own loopback, where no program is likely to want it.
+// tunnelPort is on a run's own loopback, where no program is likely to want it.
 const tunnelPort = 61128
 
 // startProxy gives the writing tier its way out.
@@ -25,7 +25,7 @@ func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (e
 		b.proxy.CheckHost = b.spec.CheckHost
 	}
 	address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
-	if b.backend.Local {
+	if b.root == sharedRoot {
 		if b.listener, err = net.ListenTCP("tcp4", address); err != nil {
 			return fmt.Errorf("start the proxy: %w", err)
 		}

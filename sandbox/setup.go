@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,32 +17,37 @@ import (
 const lockName = "writers.lock"
 
 // newSetup returns what the worker needs beyond the description, and fills the scratch folder.
-func newSetup(spec Spec, g grants, h *host.Host, scratch string) (s *wire.Setup, err error) {
+func newSetup(spec Spec, g grants, h *host.Host, p places) (s *wire.Setup, err error) {
 	w := spec.Workspace
 	s = &wire.Setup{
 		Version: wire.Version, Workspace: w.root, GitDirs: w.host.GitDirs, SecretNames: w.patterns, Rules: w.rules,
-		Scratch: scratch, Shm: filepath.Join(scratch, "shm"),
+		Scratch: p.scratch.path, Shm: p.shm.path, Tmp: p.tmpdir, Private: p.private(),
 		Limits: spec.Limits.watched(),
 	}
-	if err := h.WriteGitIgnores(scratch); err != nil {
+	if err := h.WriteGitIgnores(p.scratch.source); err != nil {
 		return nil, err
 	}
-	shared := spec.Cache != ""
-	if !shared {
-		spec.Cache = filepath.Join(scratch, "cache")
-	}
-	if s.Reader, err = newTier(spec, h, s, false); err != nil {
+	if s.Reader, err = newTier(spec, h, p, false); err != nil {
 		return nil, err
 	}
 	if spec.Write {
-		writer, err := newTier(spec, h, s, true)
+		writer, err := newTier(spec, h, p, true)
 		if err != nil {
 			return nil, err
 		}
 		writer.Granted = g.write
 		s.Writer = &writer
 	}
-	if spec.Write && shared {
+	if p.tmpdir != p.tmp.path {
+		if err := os.Mkdir(filepath.Join(p.tmp.source, innerTmp), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+	}
+	if p.private() {
+		t := spec.tree(g, p, spec.Write && p.root != viewRoot)
+		s.View, s.Reader.Mounts, s.Links = p.root == viewRoot, t.sorted(), spec.links(t)
+	}
+	if spec.Write && spec.Cache != "" {
 		if s.Lock, err = makeLock(filepath.Join(spec.Cache, lockName)); err == nil && spec.Lock != "" {
 			s.TreeLock, err = makeLock(spec.Lock)
 		}
@@ -62,20 +69,15 @@ func makeLock(path string) (string, error) {
 
 // newTier gives each tier its own home and cache. Writers run what they find
 // there, so a command that nobody approved must not be able to fill them.
-func newTier(spec Spec, h *host.Host, s *wire.Setup, write bool) (tier wire.Tier, err error) {
-	name := "read"
-	if write {
-		name = "write"
-	}
-	dirs := host.Dirs{
-		Home: filepath.Join(s.Scratch, "home-"+name), Tmp: filepath.Join(s.Scratch, "tmp"), Cache: filepath.Join(spec.Cache, name),
-	}
-	for _, dir := range []*string{&dirs.Home, &dirs.Tmp, &dirs.Cache, &s.Shm} {
-		if *dir, err = makeOutside(*dir, s.Workspace); err != nil {
+func newTier(spec Spec, h *host.Host, p places, write bool) (wire.Tier, error) {
+	tier := p.tier(write)
+	for _, folder := range p.own(write) {
+		if err := makeOutside(folder.source, spec.Workspace.root); err != nil {
 			return tier, err
 		}
-		tier.Own = append(tier.Own, *dir)
 	}
+	home, cache := p.home[tierIndex(write)], p.cache[tierIndex(write)]
+	dirs := host.Dirs{Home: home.path, Tmp: p.tmpdir, Cache: cache.path, HomeSource: home.source, CacheSource: cache.source}
 	for _, path := range slices.Concat(spec.Read, spec.Writable) {
 		dirs.Granted = append(dirs.Granted, follow(path).real)
 	}
@@ -84,19 +86,15 @@ func newTier(spec Spec, h *host.Host, s *wire.Setup, write bool) (tier wire.Tier
 	return tier, err
 }
 
-func makeOutside(dir, workspace string) (string, error) {
+// makeOutside makes a folder at a real path.
+func makeOutside(dir, workspace string) error {
+	if policy.Within(dir, workspace) {
+		return fmt.Errorf("%s lies in the workspace, which a read-only command could then change", dir)
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
+		return err
 	}
-	// An earlier command may have shut its cache.
-	if err := os.Chmod(dir, 0o700); err != nil {
-		return "", err
-	}
-	dir, err := host.RealPath(dir)
-	if err == nil && policy.Within(dir, workspace) {
-		err = fmt.Errorf("%s lies in the workspace, which a read-only command could then change", dir)
-	}
-	return dir, err
+	return os.Chmod(dir, 0o700) // An earlier command may have shut its cache.
 }
 
 // newScratch makes a run's scratch folder, with a short path for the sake of Unix sockets.

@@ -24,6 +24,9 @@ type Spec struct {
 	// Lock is a file, outside every workspace, that writing boxes with different
 	// caches lock where their trees overlap. It needs Cache.
 	Lock string
+	// Tmp is a folder, outside the workspace, that outlasts the box and is /tmp in a private view.
+	// No two boxes may have it at once. Without one, /tmp starts empty.
+	Tmp string
 	// Read lists further files and folders that commands and file tools may read.
 	Read []string
 	// Writable lists further files and folders that writing commands may change.
@@ -50,6 +53,9 @@ type Spec struct {
 
 	// Backend is Landlock or Docker. Empty means Landlock; Choose picks one for a machine.
 	Backend string
+	// Namespaces says whether a Landlock box gets a private view of the machine. Empty means NamespacesAuto,
+	// which does without where none can be had; NamespacesOn fails there. A container always has one.
+	Namespaces string
 	// Image is the root file system under Docker. Without one, the host's
 	// system folders and toolchains are mounted on a skeleton.
 	Image string
@@ -82,6 +88,8 @@ type Enforcement struct {
 	LandlockABI int
 	Seccomp     bool
 	Gate        bool
+	// View is "private" where the run has its own root, processes and network, and otherwise "shared".
+	View string
 	// Network is "none" or "allowed hosts".
 	Network string
 	// Secrets is "hidden", or "reachable" where a writing command can read them.

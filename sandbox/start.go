@@ -27,11 +27,34 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	b := &Box{spec: spec, backend: row, jobs: map[uint64]*job{}, started: make(chan struct{}), ended: make(chan struct{}), abandon: func() {}}
+	root, err := spec.root(row)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	b, err := newBox(ctx, spec, row, g, root)
+	failed, noView := errors.AsType[backend.ViewError](err)
+	if root == viewRoot && (err == nil || failed.Lasting) {
+		viewTrial.Store(&failed.Cause)
+	}
+	switch {
+	case !noView:
+		return b, err
+	case spec.Namespaces == NamespacesOn:
+		return nil, fmt.Errorf("%w; %s", err, viewFix)
+	}
+	if b, err = newBox(ctx, spec, row, g, sharedRoot); err == nil {
+		b.noView = failed.Cause
+	}
+	return b, err
+}
+
+func newBox(ctx context.Context, spec Spec, row backendRow, g grants, root rootKind) (_ *Box, err error) {
+	b := &Box{spec: spec, backend: row, root: root, jobs: map[uint64]*job{}, started: make(chan struct{}), ended: make(chan struct{}), abandon: func() {}}
 	b.close = sync.OnceValue(b.release)
 	var c backend.Confinement
-	if predictor, ok := row.Backend.(backend.Predictor); ok && spec.Background {
-		if c, err = predictor.Predict(spec.plan()); err != nil {
+	// Only an attempt shows whether a view can be had.
+	if predictor, ok := row.Backend.(backend.Predictor); ok && spec.Background && (root != viewRoot || viewTried()) {
+		if c, err = predictor.Predict(spec.plan(root)); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 		}
 		ctx, b.abandon = context.WithCancel(ctx)
@@ -43,8 +66,11 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 		c.LandlockABI = b.setup.ABI // Only its worker knows a container's.
 	}
 	b.enforcement = Enforcement{
-		Backend: row.name, LandlockABI: c.LandlockABI, Seccomp: true, Gate: true, Network: "none", Secrets: "reachable",
+		Backend: row.name, LandlockABI: c.LandlockABI, Seccomp: true, Gate: true, View: "private", Network: "none", Secrets: "reachable",
 		Image: c.Image, ImageDigest: c.ImageDigest, Workspace: c.Workspace, Limits: c.Limits,
+	}
+	if root == sharedRoot {
+		b.enforcement.View = "shared"
 	}
 	if c.HidesSecrets {
 		b.enforcement.Secrets = "hidden"
@@ -91,7 +117,7 @@ func (b *Box) connect(ctx context.Context, g grants) (err error) {
 	if b.scratch, err = newScratch(b.spec.Workspace.root); err != nil {
 		return err
 	}
-	plan := b.spec.plan()
+	plan := b.spec.plan(b.root)
 	plan.Stderr, plan.Secrets = &b.stderr, b.spec.Workspace.secretPaths
 	plan.Prepare = func(h *host.Host, m backend.Machine) (*wire.Setup, *specs.Spec, error) {
 		d, err := b.prepare(g, h, m)
@@ -106,10 +132,11 @@ func (b *Box) connect(ctx context.Context, g grants) (err error) {
 
 // prepare describes the box, and derives the worker's Setup from that.
 func (b *Box) prepare(g grants, h *host.Host, m backend.Machine) (d *specs.Spec, err error) {
-	if b.setup, err = newSetup(b.spec, g, h, b.scratch); err != nil {
+	p := b.spec.places(g, b.scratch, b.root)
+	if b.setup, err = newSetup(b.spec, g, h, p); err != nil {
 		return nil, err
 	}
-	if d, err = b.spec.describe(b.backend, g, b.scratch, m); err != nil {
+	if d, err = b.spec.describe(b.backend, g, p, m); err != nil {
 		return nil, err
 	}
 	derive(b.setup, d)
@@ -135,6 +162,8 @@ func (b *Box) greet() error {
 	switch reply, err := b.conn.Receive(); {
 	case err != nil || reply.Ready == nil:
 		return errors.New("the worker ended before it was ready")
+	case reply.Ready.NoView:
+		return backend.ViewError{Cause: errors.New(reply.Ready.Err), Lasting: reply.Ready.Lasting}
 	case reply.Ready.Err != "":
 		return errors.New(reply.Ready.Err)
 	default:

@@ -20,12 +20,13 @@ const scanShare = 50
 // Workspace is a project's folder, and what its boxes share: the toolchains
 // that were found, and the search for secrets. It is safe for concurrent use.
 type Workspace struct {
-	root     string
-	host     *host.Host
-	patterns []string
-	names    *policy.Secrets
-	rules    []policy.Rule
-	memory   string
+	// root is the real path of what was opened as named.
+	root, named string
+	host        *host.Host
+	patterns    []string
+	names       *policy.Secrets
+	rules       []policy.Rule
+	memory      string
 
 	mu      sync.Mutex
 	found   *secretscan.Result
@@ -39,6 +40,7 @@ func OpenWorkspace(root string, secretNames ...string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	named := root
 	if root, err = host.RealPath(root); err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}
@@ -46,7 +48,7 @@ func OpenWorkspace(root string, secretNames ...string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Workspace{root: root, host: h, patterns: secretNames, names: names}, nil
+	return &Workspace{root: root, named: named, host: h, patterns: secretNames, names: names}, nil
 }
 
 // WithToolFolders returns the workspace with further folders in the table of tools. Commands find each at its
@@ -67,14 +69,14 @@ func (w *Workspace) WithToolFolders(dirs []string) (*Workspace, error) {
 // can be changed only by what is marked Approved.
 func (w *Workspace) WithRules(rules []policy.Rule) *Workspace {
 	rules = slices.DeleteFunc(slices.Clone(rules), func(r policy.Rule) bool { return r.Kind != policy.PathRule || r.Verdict == policy.Allow })
-	return &Workspace{root: w.root, host: w.host, patterns: w.patterns, names: w.names, rules: rules, memory: w.memory}
+	return &Workspace{root: w.root, named: w.named, host: w.host, patterns: w.patterns, names: w.names, rules: rules, memory: w.memory}
 }
 
 // WithMemory returns the workspace with a file in which the search for secrets remembers folders, so that
 // later searches, in any process, list only those that changed. The file is written only if its folder exists.
 // It must lie where no box can reach it, since whoever writes it can keep a secret from being found.
 func (w *Workspace) WithMemory(file string) *Workspace {
-	return &Workspace{root: w.root, host: w.host, patterns: w.patterns, names: w.names, rules: w.rules, memory: file}
+	return &Workspace{root: w.root, named: w.named, host: w.host, patterns: w.patterns, names: w.names, rules: w.rules, memory: file}
 }
 
 // Resolve returns where a file tool's path leads, whether or not anything is there.

@@ -57,6 +57,8 @@ type Enforcement struct {
 	Gate        bool   `json:"gate"`
 	Network     string `json:"network"`
 	Secrets     string `json:"secrets"`
+	// View is "private" or "shared". Traces from before there were views have none.
+	View string `json:"view,omitempty"`
 
 	// The rest is set for a container only.
 	Image       string `json:"image,omitempty"`

@@ -24,13 +24,13 @@ func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "doctor",
 		Usage:       "find what this machine enforces, by trying it",
-		UsageText:   "cordon doctor [--json] [--sandbox BACKEND] [--image IMAGE]\ncordon doctor --oci [FLAGS]",
+		UsageText:   "cordon doctor [--json] [--sandbox BACKEND] [--namespaces CHOICE] [--image IMAGE]\ncordon doctor --oci [FLAGS]",
 		Description: "Every attempt is on temporary files, listeners and a process of its own making.",
 		Flags: append([]cli.Flag{
 			jsonFlag("print one JSON object a line"),
 			&cli.BoolFlag{Name: "oci", Usage: "try nothing, and print this project's sandbox in the OCI runtime format", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "write", Usage: "with --oci, describe a writer's sandbox", DisableDefaultText: true},
-		}, settingFlags(execSettingsNamed(append([]string{"sandbox", "image"}, ociSettings...)...))...),
+		}, settingFlags(execSettingsNamed(append([]string{"sandbox", "namespaces", "image"}, ociSettings...)...))...),
 		Action: runDoctor,
 	}
 }
@@ -69,13 +69,13 @@ func doctorSpec(c *cli.Context) (sandbox.Spec, error) {
 		}
 	}
 	home, _ := app.Home() // without one there is no file of settings
-	settings, err := config.LoadUser(home, invocation(c, execSettingsNamed("sandbox", "image")))
+	settings, err := config.LoadUser(home, invocation(c, execSettingsNamed("sandbox", "namespaces", "image")))
 	if err != nil {
 		return sandbox.Spec{}, usage(errors.New(plain.Line(err.Error())), "")
 	}
 	s := &settings.Sandbox
 	err = settleBackend(c, s)
-	return sandbox.Spec{Backend: s.Backend, Image: s.Image, Worker: s.Worker, Progress: notifyOn(os.Stderr)}, err
+	return sandbox.Spec{Backend: s.Backend, Namespaces: s.Namespaces, Image: s.Image, Worker: s.Worker, Progress: notifyOn(os.Stderr)}, err
 }
 
 func printFindings(stdout io.Writer, findings []sandbox.Finding, asJSON bool) {

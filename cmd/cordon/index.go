@@ -56,7 +56,7 @@ func indexCommand() *cli.Command {
 }
 
 func indexSettings() []config.Setting {
-	names := []string{"embedding-model", "sandbox", "image", "secret", "allow-read", "allow-host", "web"}
+	names := []string{"embedding-model", "sandbox", "namespaces", "image", "secret", "allow-read", "allow-host", "web"}
 	return slices.DeleteFunc(slices.Clone(config.Settings), func(s config.Setting) bool { return !slices.Contains(names, s.Name) })
 }
 

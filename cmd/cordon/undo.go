@@ -55,7 +55,7 @@ func allFlag() cli.Flag {
 
 // storeSettings apply because an undo is confined and journalled like any other run.
 func storeSettings() []config.Setting {
-	return execSettingsNamed("sandbox", "image", "max-undo-store", "unstorable")
+	return execSettingsNamed("sandbox", "namespaces", "image", "max-undo-store", "unstorable")
 }
 
 // journalSession is a session with no model, for working on this project's journals.

@@ -34,6 +34,8 @@ type Plan struct {
 	Progress                       func(line string)
 	List                           *os.File
 	Host                           *host.Host
+	// View asks a backend without containers for namespaces, and a root made of the description's mounts.
+	View bool
 	// MaxABI caps the Landlock ABI for tests, as wire.Setup.ABI does.
 	MaxABI int
 	// Stderr gets the worker's standard error.
@@ -64,3 +66,12 @@ type Confinement struct {
 	HidesSecrets                          bool
 	Image, ImageDigest, Workspace, Limits string
 }
+
+// ViewError says why a worker could not be given namespaces and a root of its own.
+type ViewError struct {
+	Cause error
+	// Lasting is set where the cause is the machine, and not what this run was granted.
+	Lasting bool
+}
+
+func (e ViewError) Error() string { return "no private view: " + e.Cause.Error() }

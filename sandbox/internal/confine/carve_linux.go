@@ -44,6 +44,9 @@ func (t *hiddenTree) find(path string) *hiddenTree {
 			return nil
 		}
 	}
+	if !t.whole && t.children == nil {
+		return nil
+	}
 	return t
 }
 

@@ -9,14 +9,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// DropPrivileges takes every capability from the calling thread and what it starts, for good.
-func DropPrivileges() error {
+// DropPrivileges takes every capability but the kept ones from the calling thread and what it starts, for good.
+func DropPrivileges(kept ...uintptr) error {
 	// With no_new_privs, not even root regains capabilities by exec.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("set no_new_privs: %w", err)
 	}
-	var none [2]unix.CapUserData
-	return os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
+	var sets [2]unix.CapUserData
+	for _, capability := range kept {
+		sets[0].Permitted |= 1 << capability
+	}
+	sets[0].Inheritable = sets[0].Permitted // They stay ambient.
+	return os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]))
 }
 
 // OnOwnThread runs f on a thread that ends with it, so that whatever f does

@@ -20,6 +20,7 @@ const (
 
 // Sets of Landlock rights. None lets a process make a device.
 const (
+	List  = ll.AccessFSReadDir
 	Read  = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
 	Write = Read | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSRefer | ll.AccessFSResolveUnix |
 		ll.AccessFSRemoveDir | ll.AccessFSRemoveFile |
@@ -98,13 +99,26 @@ func NewRuleset(abi int, free Ports) (*Ruleset, error) {
 
 // Grant opens real paths, except for the hidden ones beneath them. A path that is missing is passed over.
 func (r *Ruleset) Grant(rights uint64, paths, hidden []string) error {
+	return r.GrantIn(unix.AT_FDCWD, rights, paths, hidden)
+}
+
+// GrantIn is Grant beneath another root.
+func (r *Ruleset) GrantIn(root int, rights uint64, paths, hidden []string) error {
 	tree := newHiddenTree(hidden)
 	for _, path := range paths {
-		if err := r.grant(unix.AT_FDCWD, path, rights, tree.find(path)); err != nil {
+		if err := r.grant(root, Beneath(root, path), rights, tree.find(path)); err != nil {
 			return fmt.Errorf("grant %s: %w", path, err)
 		}
 	}
 	return nil
+}
+
+// Beneath returns the name by which an absolute path is opened at a root, which is AT_FDCWD for this process's own.
+func Beneath(root int, path string) string {
+	if root == unix.AT_FDCWD {
+		return path
+	}
+	return "." + path
 }
 
 // GrantSelf lets the running program be started again.

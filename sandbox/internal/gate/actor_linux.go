@@ -30,6 +30,8 @@ type Actor struct {
 	write bool
 	tier  *wire.Tier
 	areas []area
+	// root is where its absolute paths start.
+	root int
 	// supervisor sends a request and waits for its answer. answered is set once one has been granted.
 	supervisor func(wire.Reply) wire.Ack
 	answered   bool
@@ -56,11 +58,11 @@ type Actor struct {
 
 // Actor returns a new actor; write has no effect in a read-only run.
 func (g *Gate) Actor(write bool, supervisor func(wire.Reply) wire.Ack) *Actor {
-	a := &Actor{Gate: g, tier: &g.setup.Reader, supervisor: supervisor, touched: map[string]int{}, changed: map[string]bool{}}
+	a := &Actor{Gate: g, tier: &g.setup.Reader, root: g.readerRoot, supervisor: supervisor, touched: map[string]int{}, changed: map[string]bool{}}
 	if write && g.setup.Writer != nil {
-		a.write, a.tier = true, g.setup.Writer
+		a.write, a.tier, a.root = true, g.setup.Writer, unix.AT_FDCWD
 	}
-	a.areas = areasOf(g.setup, a.tier)
+	a.areas = g.areas[a.tier]
 	return a
 }
 

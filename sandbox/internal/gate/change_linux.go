@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -123,7 +124,7 @@ func (a *Actor) judgeAlter(op string, n *node) ([]string, error) {
 		return nil, a.refuse("outside", op, n.path, "a device")
 	case op == "utimes" && a.inGit(n.path), n.st.Nlink == 1 && n.named() && a.unrecorded(in, n.target(0)):
 		return nil, nil // Git touches each object or pack that it would have written.
-	case n.st.Nlink == 0, in.own && (n.kind() == unix.S_IFDIR || n.named()):
+	case n.st.Nlink == 0, in.own && (n.kind() == unix.S_IFDIR || n.namedIn(a.root)):
 		return nil, nil
 	case n.kind() == unix.S_IFDIR, n.st.Nlink == 1 && n.named():
 		return []string{n.path}, nil
@@ -152,15 +153,17 @@ func (n *node) anonymous() bool {
 
 // named reports whether n is still at its path. One reached by descriptor may
 // have lost that name and kept another, outside.
-func (n *node) named() bool { return n.dir >= 0 || isAt(n.path, inodeOf(&n.st)) }
+func (n *node) named() bool { return n.namedIn(unix.AT_FDCWD) }
+
+func (n *node) namedIn(root int) bool { return n.dir >= 0 || isAt(root, n.path, inodeOf(&n.st)) }
 
 type inode struct{ device, number uint64 }
 
 func inodeOf(st *unix.Stat_t) inode { return inode{st.Dev, st.Ino} }
 
 // isAt follows no link, since one to a folder would make a single name count as two.
-func isAt(path string, id inode) bool {
-	fd, err := openDirect(unix.AT_FDCWD, path, unix.O_NOFOLLOW)
+func isAt(root int, path string, id inode) bool {
+	fd, err := openIn(root, path, unix.O_NOFOLLOW)
 	if err != nil {
 		return false
 	}
@@ -183,17 +186,17 @@ func (g *Gate) noteLink(id inode, names ...string) {
 func (a *Actor) namesOf(in *area, n *node) []string {
 	id := inodeOf(&n.st)
 	current := func() []string {
-		a.links[id] = slices.DeleteFunc(a.links[id], func(name string) bool { return !isAt(name, id) })
+		a.links[id] = slices.DeleteFunc(a.links[id], func(name string) bool { return !isAt(a.root, name, id) })
 		return a.links[id]
 	}
 	if uint64(len(current())) < uint64(n.st.Nlink) && !a.indexed {
 		a.indexed = true
 		// What the walk cannot read stays uncounted, which refuses the change.
-		_ = walk(unix.AT_FDCWD, in.root, in.root, func(path string, st *unix.Stat_t) error {
+		_ = walk(a.root, confine.Beneath(a.root, in.root), in.root, func(path string, st *unix.Stat_t) error {
 			if st.Mode&unix.S_IFMT != unix.S_IFDIR && (st.Nlink > 1 || inodeOf(st) == id) {
 				a.noteLink(inodeOf(st), path)
 			}
-			if st.Mode&unix.S_IFMT == unix.S_IFDIR && unix.Access(path, unix.R_OK|unix.X_OK) != nil {
+			if st.Mode&unix.S_IFMT == unix.S_IFDIR && unix.Faccessat(a.root, confine.Beneath(a.root, path), unix.R_OK|unix.X_OK, 0) != nil {
 				return fs.SkipDir
 			}
 			return nil

@@ -3,8 +3,8 @@
 // judges what it found, announces the change and makes the call itself, so
 // nothing that the caller does meanwhile can alter what was judged.
 //
-// Landlock judges reading opens. They come here only in a container: a writer's,
-// and every command's where there is no Landlock. The package runs in the worker, so it can
+// Landlock judges reading opens. They come here only where it cannot, as JudgesReads says.
+// The package runs in the worker, so it can
 // touch no more than the run may.
 package gate
 
@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -36,6 +37,12 @@ type Gate struct {
 	published publishedTable
 	// servesDNS is set once a command has bound that port.
 	servesDNS atomic.Bool
+	// readerRoot is where the read-only tier's absolute paths start.
+	readerRoot int
+	areas      map[*wire.Tier][]area
+	fixedPaths map[string]bool
+	// closedBeneathOwn is set where Landlock leaves a closed path open.
+	closedBeneathOwn bool
 
 	// mu lets one change happen at a time, so no command of the run can move a
 	// folder between another's judgement and its call. It also covers this
@@ -65,7 +72,7 @@ type Gate struct {
 }
 
 // New returns the gate of a run. A process has one, since the gate sets its umask.
-func New(setup *wire.Setup, sendReport func(wire.Report)) (*Gate, error) {
+func New(setup *wire.Setup, readerRoot int, sendReport func(wire.Report)) (*Gate, error) {
 	names, err := policy.NewSecrets(setup.SecretNames)
 	if err != nil {
 		return nil, err
@@ -73,8 +80,8 @@ func New(setup *wire.Setup, sendReport func(wire.Report)) (*Gate, error) {
 	if ownFDs, err = unix.Open("/proc/self/fd", unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
 		return nil, &os.PathError{Op: "open", Path: "/proc/self/fd", Err: err}
 	}
-	lockFile, errLock := openLock(setup.Lock)
-	trees, errTrees := openLock(setup.TreeLock)
+	lockFile, errLock := openLock(MachineRoot(setup), setup.Lock)
+	trees, errTrees := openLock(MachineRoot(setup), setup.TreeLock)
 	if err := errors.Join(errLock, errTrees); err != nil {
 		return nil, err
 	}
@@ -85,7 +92,9 @@ func New(setup *wire.Setup, sendReport func(wire.Report)) (*Gate, error) {
 	unix.Umask(mask)
 	return &Gate{
 		setup: setup, names: names, umask: mask, lockFile: lockFile, readable: setup.Readable(),
-		list: newChangeList(setup), spans: map[string]*span{}, unseen: map[string]bool{}, sendReport: sendReport,
+		readerRoot: readerRoot, fixedPaths: fixedPaths(setup), closedBeneathOwn: beneathOwn(setup, slices.Concat(setup.Closed, setup.Locks(), []string{setup.Kept})),
+		areas: map[*wire.Tier][]area{&setup.Reader: areasOf(setup, &setup.Reader), setup.Widest(): areasOf(setup, setup.Widest())},
+		list:  newChangeList(setup), spans: map[string]*span{}, unseen: map[string]bool{}, sendReport: sendReport,
 		trees: newTreeLocks(trees, setup.Guarded()), sockets: socketTable{all: map[uint64]*socket{}},
 		terminals: terminalTable{all: map[uint32]terminal{}}, objects: objectTable{readers: map[object]bool{}},
 		published: publishedTable{all: map[uint64][]netip.AddrPort{}},
@@ -94,11 +103,11 @@ func New(setup *wire.Setup, sendReport func(wire.Report)) (*Gate, error) {
 }
 
 // openLock returns -1 for no path.
-func openLock(path string) (int, error) {
+func openLock(root int, path string) (int, error) {
 	if path == "" {
 		return -1, nil
 	}
-	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	fd, err := unix.Openat(root, confine.Beneath(root, path), unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return -1, &os.PathError{Op: "open", Path: path, Err: err}
 	}

@@ -8,51 +8,8 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/policy"
-	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
-
-// area is a tree in which changes can be allowed.
-type area struct {
-	root string
-	// own marks scratch and cache, where nothing is protected or announced.
-	own bool
-	// shared marks a tree outside the workspace in which other runs work too. They may hold a file there open, or be
-	// about to change it, so nothing leaves such a tree but as a copy.
-	shared bool
-	// prefix makes a path in a git folder look to policy as if that were .git.
-	prefix string
-}
-
-// areasOf lists a tier's areas, the innermost first.
-func areasOf(s *wire.Setup, tier *wire.Tier) []area {
-	areas := []area{{root: s.Workspace}}
-	for _, dir := range s.GitDirs {
-		areas = append(areas, area{root: dir, prefix: ".git/"})
-	}
-	for _, dir := range tier.Own {
-		areas = append(areas, area{root: dir, own: true, shared: !policy.Within(dir, s.Scratch)})
-	}
-	if s.Writer != nil {
-		for _, granted := range s.Writer.Granted {
-			// A grant inside a guarded tree must not lift what protects it.
-			if !slices.ContainsFunc(areas, func(a area) bool { return policy.Within(granted, a.root) }) {
-				areas = append(areas, area{root: granted, shared: true})
-			}
-		}
-	}
-	slices.SortStableFunc(areas, func(a, b area) int { return len(b.root) - len(a.root) })
-	return areas
-}
-
-func (a *Actor) areaOf(path string) *area {
-	for i := range a.areas {
-		if policy.Within(path, a.areas[i].root) {
-			return &a.areas[i]
-		}
-	}
-	return nil
-}
 
 // effect is what a call does to a path.
 type effect int
@@ -86,6 +43,10 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	case in == nil, t.path == in.root && e != alters:
 		return nil, a.refuse("outside", op, t.path,
 			"outside the workspace; use $TMPDIR, or open the folder to writing commands with --allow-write")
+	case in.own && a.fixed(t.path, e):
+		return nil, a.refuse("outside", op, t.path, "it leads to something that the sandbox has mounted, and stays as it is")
+	case in.own && a.steersWriters(t.path):
+		return nil, a.refuse("write", op, t.path, "it would steer the tools that work in the workspace below it, and this command is read-only")
 	case in.own:
 		return in, nil
 	}

@@ -34,7 +34,7 @@ func newChangeList(setup *wire.Setup) changeList {
 		l.fd = wire.ListFD
 	}
 	if setup.Kept != "" {
-		l.kept, _ = unix.Open(setup.Kept, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0) // Without it, files are copied.
+		l.kept, _ = openIn(MachineRoot(setup), setup.Kept, unix.O_DIRECTORY) // Without it, files are copied.
 	}
 	return l
 }
@@ -84,7 +84,7 @@ func (a *Actor) moveAside(n *node) bool {
 	if !a.record(n.path, name) {
 		return false
 	}
-	err := unix.Renameat2(n.dir, n.name, l.kept, name, unix.RENAME_NOREPLACE)
+	err := a.renameKept(n, name, false, unix.RENAME_NOREPLACE)
 	if err != nil {
 		l.distant[n.st.Dev] = errors.Is(err, unix.EXDEV)
 		return false

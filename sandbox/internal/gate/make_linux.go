@@ -118,5 +118,5 @@ func (r *restorer) moveBack(kept string, n *node, to state) bool {
 	if !n.exists() {
 		flags = unix.RENAME_NOREPLACE
 	}
-	return to.finish(fd) == nil && n.unchanged() == nil && unix.Renameat2(r.list.kept, kept, n.dir, n.name, flags) == nil
+	return to.finish(fd) == nil && n.unchanged() == nil && r.renameKept(n, kept, true, flags) == nil
 }

@@ -121,7 +121,7 @@ func (c *call) link(from, to at, flags int) error {
 		return err
 	}
 	// A link would let a file be changed under the laxer area's rules. EXDEV makes tools copy.
-	if c.areaOf(old.path) != in || old.st.Nlink > 0 && !old.named() && !c.allNamesIn(in, old) {
+	if c.areaOf(old.path) != in || old.st.Nlink > 0 && !old.namedIn(c.root) && !c.allNamesIn(in, old) {
 		return unix.EXDEV
 	}
 	if _, err := c.judge("link", old.target(0), alters); err != nil {

@@ -52,7 +52,8 @@ func (c *call) judgeOpen(n *node) error {
 		return nil
 	}
 	rule, denied := c.denial(n.path)
-	switch {
+	switch _, leadsToMount := c.fixedPaths[n.path]; {
+	case n.kind() == unix.S_IFDIR && (leadsToMount || n.path == "/") && !policy.Within(n.path, "/proc"):
 	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK, c.closed(n.path), c.foreignProcess(n.path), policy.Within(n.path, confine.Queues):
 		return unix.EACCES
 	case n.kind() == unix.S_IFDIR:
@@ -69,15 +70,19 @@ func (c *call) judgeOpen(n *node) error {
 
 // closed reports whether a real path lies outside what the actor's tier may read.
 func (a *Actor) closed(path string) bool {
-	return path == a.setup.Lock || path == a.setup.TreeLock || a.isKept(path) ||
+	return path == a.setup.Lock || path == a.setup.TreeLock || a.isKept(path) || a.othersCache(path) ||
 		max(len(policy.Innermost(path, a.readable)), len(policy.Innermost(path, a.tier.Own))) <= len(policy.Innermost(path, a.setup.Closed))
+}
+
+func (a *Actor) othersCache(path string) bool {
+	return policy.Innermost(path, []string{a.setup.Reader.Cache, a.setup.Widest().Cache}) != "" && !policy.Within(path, a.tier.Cache)
 }
 
 func (g *Gate) isKept(path string) bool { return policy.Within(path, g.setup.Kept) }
 
 // unguarded reports whether only the gate keeps file tools from a real path.
 func (a *Actor) unguarded(path string) bool {
-	return a.isKept(path) || a.setup.Container && (a.closed(path) || policy.Within(path, "/proc") || policy.Within(path, "/sys"))
+	return a.isKept(path) || (a.setup.Container || a.closedBeneathOwn) && (a.closed(path) || policy.Within(path, "/proc") || policy.Within(path, "/sys"))
 }
 
 // public lists the files of a process that the kernel shows to every user.

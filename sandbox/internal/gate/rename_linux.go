@@ -18,7 +18,7 @@ func (c *call) rename(fromPath, toPath at, flags int) error {
 	if err != nil {
 		return err
 	}
-	do := func() error { return unix.Renameat2(from.dir, from.entry(), to.dir, to.entry(), uint(flags)) }
+	do := func() error { return c.renameAt(from, to, uint(flags)) }
 	switch {
 	case from.dots(), to.dots():
 		return do()

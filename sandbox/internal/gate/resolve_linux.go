@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
 )
@@ -80,19 +81,20 @@ func (r *resolver) step(from *node, name string, follow bool) (*node, error) {
 // folder resolves the leading elements of a path. Another run can move a folder between two steps,
 // and ".." then leads elsewhere than the text says. So only the kernel may say where the result lies.
 func (r *resolver) folder(from *node, name string) (dir *node, err error) {
+	direct := name
 	if path.IsAbs(name) {
-		from = &node{fd: unix.AT_FDCWD, path: "/"}
+		from, direct = &node{fd: r.root, path: "/"}, confine.Beneath(r.root, name)
 	}
 	// Without links, one call finds the folder.
 	if name != "" && !strings.Contains(name, "shm") {
-		if fd, err := openDirect(from.fd, name, unix.O_DIRECTORY); err == nil {
+		if fd, err := openDirect(from.fd, direct, unix.O_DIRECTORY); err == nil {
 			r.held = append(r.held, fd)
 			return located(fd)
 		}
 	}
 	switch dir = from; {
 	case path.IsAbs(name):
-		dir.fd, err = r.open(unix.AT_FDCWD, "/", 0)
+		dir.fd, err = r.open(r.root, confine.Beneath(r.root, "/"), 0)
 	case dir.path == "":
 		dir, err = located(dir.fd)
 	}
@@ -123,7 +125,7 @@ func located(fd int) (*node, error) {
 // child looks one element up.
 func (r *resolver) child(dir *node, name string, follow bool) (n *node, err error) {
 	n = &node{dir: dir.fd, name: name, path: path.Join(dir.path, name)}
-	if follow && n.path == "/dev/shm" {
+	if follow && n.path == "/dev/shm" && n.path != r.setup.Shm {
 		return r.jump(nil, r.setup.Shm)
 	}
 	if n.fd, err = r.open(dir.fd, name, unix.O_NOFOLLOW); errors.Is(err, unix.ENOENT) {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -33,6 +34,8 @@ func (a *Actor) Open(name string) (*os.File, string, error) {
 	}
 	if err == nil {
 		err = a.judgeRead(n)
+	} else if errors.Is(err, unix.ENOENT) && a.setup.Private {
+		err = a.explainAbsence(name)
 	}
 	if err != nil {
 		return nil, "", toolError(name, err)
@@ -42,6 +45,22 @@ func (a *Actor) Open(name string) (*os.File, string, error) {
 		return nil, "", toolError(name, err)
 	}
 	return os.NewFile(uintptr(fd), n.path), n.path, nil
+}
+
+const outsideReason = "outside the workspace; the user can open it with --allow-read"
+
+// explainAbsence says why a private root may lack a file that the machine has.
+func (a *Actor) explainAbsence(name string) error {
+	if !path.IsAbs(name) {
+		name = join(a.setup.Workspace, name)
+	}
+	switch name = path.Clean(name); {
+	case a.setup.Shows(name), policy.Within(name, a.setup.Scratch):
+		return unix.ENOENT
+	case a.areaOf(name) != nil && !policy.Within(name, a.tier.Home):
+		return fmt.Errorf("%w in the run's own temporary folder; the user can open one of the machine's with --allow-read", unix.ENOENT)
+	}
+	return a.refuse("outside", "read", name, outsideReason)
 }
 
 var errSpecial = errors.New("not a regular file or a folder")
@@ -55,7 +74,7 @@ func (a *Actor) judgeRead(n *node) error {
 	case under("/proc"), under("/sys"), under("/dev") && a.areaOf(n.path) == nil:
 		return a.refuse("outside", "read", n.path, "file tools do not read the kernel's folders; the shell can")
 	case a.areaOf(n.path) == nil && !under(a.setup.Scratch) && !slices.ContainsFunc(a.setup.Read, under):
-		return a.refuse("outside", "read", n.path, "outside the workspace; the user can open it with --allow-read")
+		return a.refuse("outside", "read", n.path, outsideReason)
 	case a.unguarded(n.path):
 		return unix.EACCES
 	case a.Secret(n.path, &n.st):
@@ -102,6 +121,10 @@ func (r *resolver) prepare(name string, commit, create bool) (f *os.File, err er
 	n, err := r.findOrMake(name, create)
 	if err != nil {
 		return nil, err
+	}
+	// Whoever names the user's home means the real one.
+	if in := r.areaOf(n.path); in != nil && in.root == r.tier.Home && !policy.Within(in.root, r.setup.Scratch) {
+		return nil, r.refuse("outside", "open", n.path, "outside the workspace; use /tmp, or open the folder with --allow-write")
 	}
 	open := func(dir int, name string, flags int) error {
 		fd, err := unix.Openat(dir, name, flags|unix.O_RDWR|unix.O_CLOEXEC, 0o666)

@@ -49,7 +49,7 @@ func (c *call) bindUnix(s *socket, a address) error {
 // Servers pass on what getsockname tells them, so a name that is already the
 // real path is kept, unless another run could redirect it meanwhile.
 func (c *call) bindFile(s *socket, n *node, name string) (err error) {
-	if name != n.path || c.areaOf(n.path).shared {
+	if name != n.path || c.areaOf(n.path).shared || !c.seenByWorker(n) {
 		if err := unix.Fchdir(n.dir); err != nil {
 			return err
 		}

@@ -66,9 +66,13 @@ func (h *Host) gitFiles(d Dirs, write bool) map[string]string {
 		for _, name := range []string{"gpg.program", "gpg.ssh.program", "gpg.x509.program"} {
 			inWorkspace += gitLine(name, noSigner)
 		}
-		// The repositories that tests make are thrown away.
+		// The repositories that tests make are thrown away. A home at its usual path may hold the user's own too.
+		thrownAway := []string{d.Tmp, d.Cache}
+		if d.Home != h.Home {
+			thrownAway = append(thrownAway, d.Home)
+		}
 		last += g.includeIn(gitLine("commit.gpgSign", "false")+gitLine("tag.gpgSign", "false")+gitLine("tag.forceSignAnnotated", "false"),
-			d.Home, d.Tmp, d.Cache)
+			thrownAway...)
 	}
 	g.overrides += g.includeIn(inWorkspace, append([]string{g.workspace}, h.GitDirs...)...)
 	g.files[".gitconfig"], g.files[gitOverridesFile] = first+g.global+last, g.overrides

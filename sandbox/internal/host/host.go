@@ -34,6 +34,8 @@ type Host struct {
 	GitRead []string
 	// ToolFolders lists those that the user has added to the table of tools, and that exist.
 	ToolFolders []string
+	// Home is the user's home folder, or empty.
+	Home string
 	// Links holds the text of each symbolic link on the way to those paths.
 	Links map[string]string
 
@@ -79,6 +81,7 @@ func Find(environ []string, workspace string, toolFolders ...string) (*Host, err
 		seen:      map[string]bool{},
 	}
 	f.findHomes()
+	f.Home = f.home
 	f.passVariables()
 	f.openSystem()
 	f.openPath()
@@ -113,6 +116,8 @@ func (h *Host) LookPath(name string) string {
 // separate for each tier, and Cache outlasts the run.
 type Dirs struct {
 	Home, Tmp, Cache string
+	// HomeSource and CacheSource are where those two lie on the machine, if that is elsewhere than commands find them.
+	HomeSource, CacheSource string
 	// Granted lists the real paths that the user has opened by name.
 	Granted []string
 	// Layered is set where the folders of Layers are mounted.
@@ -121,12 +126,12 @@ type Dirs struct {
 
 // Prepare seeds Home and Cache, and returns a command's whole environment.
 func (h *Host) Prepare(d Dirs, write bool) ([]string, error) {
-	home, err := os.OpenRoot(d.Home)
+	home, err := os.OpenRoot(cmp.Or(d.HomeSource, d.Home))
 	if err != nil {
 		return nil, fmt.Errorf("sandbox home: %w", err)
 	}
 	defer home.Close()
-	cache, err := os.OpenRoot(d.Cache)
+	cache, err := os.OpenRoot(cmp.Or(d.CacheSource, d.Cache))
 	if err != nil {
 		return nil, fmt.Errorf("sandbox cache: %w", err)
 	}
@@ -143,7 +148,9 @@ func (h *Host) Prepare(d Dirs, write bool) ([]string, error) {
 	if err := writeFiles(home, files); err != nil {
 		return nil, fmt.Errorf("sandbox home %s: %w", d.Home, err)
 	}
-	h.linkGitPaths(home, d)
+	if d.Home != h.Home { // There the user's own are mounted.
+		h.linkGitPaths(home, d)
+	}
 	return sortedEnviron(env), nil
 }
 

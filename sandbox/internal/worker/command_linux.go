@@ -12,17 +12,17 @@ import (
 
 // startMethods lists how to start a command, the quickest first. Starting a shell costs more than the whole
 // sandbox, so a script that is only a program and plain words is tried without one, as make does.
-func startMethods(e *wire.Exec, tier *wire.Tier) []launcher.Command {
+func startMethods(e *wire.Exec, tier *wire.Tier, root string) []launcher.Command {
 	// Programs disagree on which of two values for one name counts.
 	env := slices.Concat(e.Env, slices.DeleteFunc(slices.Clone(tier.Env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.ContainsFunc(e.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
 	}))
-	asked := launcher.Command{Path: lookPath(e.Args[0], e.Dir, env), Dir: e.Dir, Args: e.Args, Env: env}
+	asked := launcher.Command{Path: lookPath(root, e.Args[0], e.Dir, env), Dir: e.Dir, Args: e.Args, Env: env}
 	if e.Script && !e.Input { // A second try would miss the input that the first was given.
 		if words := plainWords(e.Args[2], env); words != nil {
 			// Without a PATH, a bare name comes back as it is, and must not be taken for a file.
-			if program := lookPath(words[0], e.Dir, env); strings.Contains(program, "/") {
+			if program := lookPath(root, words[0], e.Dir, env); strings.Contains(program, "/") {
 				return []launcher.Command{{Path: program, Dir: e.Dir, Args: words, Env: append(env, "SHLVL=0", "_="+program)}, asked}
 			}
 		}
@@ -63,8 +63,8 @@ func plainWords(script string, env []string) []string {
 	return words
 }
 
-// lookPath searches the command's own PATH. It returns "" for a program that is not there.
-func lookPath(name, dir string, env []string) string {
+// lookPath searches the command's own PATH, beneath its root. It returns "" for a program that is not there.
+func lookPath(root, name, dir string, env []string) string {
 	i := slices.IndexFunc(env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })
 	if strings.Contains(name, "/") || i < 0 {
 		return name
@@ -74,7 +74,7 @@ func lookPath(name, dir string, env []string) string {
 			folder = filepath.Join(dir, folder)
 		}
 		program := filepath.Join(folder, name)
-		if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		if info, err := os.Stat(root + program); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			return program
 		}
 	}

@@ -42,7 +42,7 @@ func (j *job) exec(ctx context.Context, e *wire.Exec) (done wire.Done) {
 	var err error
 	var notRun launcher.ExecError
 	// Where the program alone cannot be started, the shell runs it as a script or says why not.
-	for _, c := range startMethods(e, tier) {
+	for _, c := range startMethods(e, tier, j.pathIn(tier, "/")) {
 		if done, err = j.launch(ctx, e, tier, c); !errors.As(err, &notRun) {
 			break
 		}
@@ -73,7 +73,7 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 	if err != nil {
 		return done, err
 	}
-	l, err := j.takeLauncher()
+	l, err := j.takeLauncher(tier)
 	if err != nil {
 		return done, err
 	}
@@ -106,7 +106,7 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 	}
 	defer context.AfterFunc(ctx, started.Kill)()
 	defer context.AfterFunc(j.interrupted, func() { end(started, j.signal()) })()
-	defer j.watchScratch(tier.Own, l.PID)()
+	defer j.watchScratch(tier, l.PID)()
 	stopTimer := j.limitTime(e.Timeout)
 	serveCommand(thread, server, s)
 	stopTimer()

@@ -15,7 +15,7 @@ func init() {
 	switch {
 	case os.Args[0] == Name:
 		err = run(os.Args[1:])
-	case len(os.Args) == 2 && os.Args[1] == ContainerArg:
+	case os.Args[0] == ViewName, len(os.Args) == 2 && os.Args[1] == ContainerArg:
 		err = boot()
 	default:
 		return

@@ -9,6 +9,9 @@ package worker
 // Name is argv[0] of a worker process.
 const Name = "cordon-worker"
 
+// ViewName is argv[0] of a process in new namespaces, which builds its view and then becomes the worker.
+const ViewName = "cordon-view"
+
 // ContainerArg, as the program's only argument, makes it a container's worker,
 // which takes the same Setup and then puts itself under the run's ceiling.
 const ContainerArg = "--as-container-worker"

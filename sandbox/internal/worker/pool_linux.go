@@ -8,6 +8,7 @@ import (
 	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/launcher"
 	"github.com/cordon/cordon/sandbox/internal/proc"
+	"github.com/cordon/cordon/sandbox/internal/view"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -16,6 +17,8 @@ import (
 type pooledLauncher struct {
 	*launcher.Launcher
 	threads map[*wire.Tier]tierThread
+	// root is that of the tiers which it can serve.
+	root int
 }
 
 type tierThread struct {
@@ -43,10 +46,8 @@ func (w *worker) threadFor(l *pooledLauncher, tier *wire.Tier) (_ *launcher.Thre
 		kept.Close()
 		delete(l.threads, tier)
 	}
-	// Landlock cannot hide secrets from a writer, nor anything where it is missing.
-	gateReads := w.setup.ABI == 0 || w.setup.Container && tier == w.setup.Writer
 	filter, err := confine.NewFilter(confine.FilterOptions{
-		ABI: w.setup.ABI, Launcher: l.PID, GateReads: gateReads, AllIPC: w.setup.OwnsNamespaces(tier),
+		ABI: w.setup.ABI, Launcher: l.PID, GateReads: w.gate.JudgesReads(tier), AllIPC: w.setup.OwnsNamespaces(tier),
 	})
 	if err != nil {
 		return nil, err
@@ -57,17 +58,26 @@ func (w *worker) threadFor(l *pooledLauncher, tier *wire.Tier) (_ *launcher.Thre
 	return s.Thread, err
 }
 
-// takeLauncher returns an idle launcher, or starts one.
-func (w *worker) takeLauncher() (l *pooledLauncher, err error) {
+// takeLauncher returns an idle launcher that has the tier's mounts, or starts one.
+func (w *worker) takeLauncher(tier *wire.Tier) (l *pooledLauncher, err error) {
 	w.pool.Lock()
 	defer w.pool.Unlock()
-	if last := len(w.idle) - 1; last >= 0 {
-		l, w.idle = w.idle[last], w.idle[:last]
-		return l, nil
+	root := w.rootOf(tier)
+	for i, l := range slices.Backward(w.idle) {
+		if l.root == root {
+			w.idle = slices.Delete(w.idle, i, i+1)
+			return l, nil
+		}
+	}
+	var thread view.Thread
+	if root == w.reader.Root {
+		thread = w.readerThread
 	}
 	// A launcher inherits the umask, and a copy of any file that the gate has open.
-	l = &pooledLauncher{threads: map[*wire.Tier]tierThread{}}
-	w.gate.WhileIdle(func() { l.Launcher, err = launcher.New(w.setup.Limits.Processes, w.setup.Limits.Memory) })
+	l = &pooledLauncher{threads: map[*wire.Tier]tierThread{}, root: root}
+	w.gate.WhileIdle(func() {
+		thread.Do(func() { l.Launcher, err = launcher.New(w.setup.Limits.Processes, w.setup.Limits.Memory) })
+	})
 	if err == nil {
 		w.launchers[l.PID] = true
 	}

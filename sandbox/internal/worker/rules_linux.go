@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/gate"
 	"github.com/cordon/cordon/sandbox/internal/proc"
+	"github.com/cordon/cordon/sandbox/internal/view"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -18,10 +20,16 @@ import (
 // A worker cannot confine itself: before ABI 8 each of its threads would get
 // a domain of its own, and the gate can inspect a command only from the
 // domain that the command's is nested in.
-func Confined(s *wire.Setup, start func() error) error {
+func Confined(s *wire.Setup, start func() error) error { return confined(s, view.NoReader, start) }
+
+func confined(s *wire.Setup, reader view.Reader, start func() error) error {
+	var kept []uintptr
+	if reader != view.NoReader {
+		kept = view.JoinCapabilities
+	}
 	restrict := func() error { return nil }
 	if !s.Container || s.ABI != 0 {
-		rules, err := ceiling(s)
+		rules, err := ceiling(s, reader)
 		if err != nil {
 			return err
 		}
@@ -30,7 +38,7 @@ func Confined(s *wire.Setup, start func() error) error {
 	}
 	return confine.OnOwnThread(func() error {
 		// The gate acts for commands, so it must have none of root's powers to lend.
-		if err := confine.DropPrivileges(); err != nil {
+		if err := confine.DropPrivileges(kept...); err != nil {
 			return err
 		}
 		if err := unix.Faccessat2(unix.AT_FDCWD, s.Workspace, unix.R_OK|unix.X_OK, unix.AT_EACCESS); errors.Is(err, unix.EACCES) {
@@ -45,13 +53,14 @@ func Confined(s *wire.Setup, start func() error) error {
 
 // ceiling gives a read-only run's worker no write right to the workspace, so
 // that a fault in the gate cannot change contents or names there.
-func ceiling(s *wire.Setup) (*confine.Ruleset, error) {
-	writable := slices.Concat(confine.Devices, []string{s.Scratch}, s.Reader.Own)
+// Beneath a /tmp or a home of the run's own, a read-only mount does the same.
+func ceiling(s *wire.Setup, reader view.Reader) (*confine.Ruleset, error) {
+	writable, locks := slices.Concat(confine.Devices, []string{s.Scratch}), []string(nil)
 	if s.Writer != nil {
-		writable = slices.Concat(writable, s.Guarded(), s.Writer.Own, s.Locks())
+		writable, locks = slices.Concat(writable, s.Guarded(), s.Writer.Own), s.Locks()
 	}
 	if s.Kept != "" {
-		writable = append(writable, s.Kept)
+		locks = append(locks, s.Kept)
 	}
 	if s.Private {
 		writable = append(writable, confine.Queues)
@@ -60,13 +69,26 @@ func ceiling(s *wire.Setup) (*confine.Ruleset, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(rules.Grant(confine.Read, s.Readable(), s.Closed), rules.Grant(confine.Write, writable, nil), rules.GrantSelf(),
-		rules.Grant(confine.UseTerminal, []string{confine.OwnTerminal, confine.NewTerminal, confine.Terminals}, nil))
+	terminals := []string{confine.OwnTerminal, confine.NewTerminal, confine.Terminals}
+	err = errors.Join(
+		rules.Grant(confine.Read, s.Readable(), s.Closed), rules.Grant(confine.Write, writable, nil), rules.GrantSelf(),
+		rules.GrantIn(reader.Root, confine.Write, s.Reader.Own, nil), rules.GrantIn(gate.MachineRoot(s), confine.Write, locks, nil))
+	for _, root := range slices.Compact([]int{unix.AT_FDCWD, reader.Root}) {
+		err = errors.Join(err, grantPrivate(rules, s, root), rules.GrantIn(root, confine.UseTerminal, terminals, nil))
+	}
 	if err != nil {
 		rules.Close()
 		return nil, err
 	}
 	return rules, nil
+}
+
+// grantPrivate opens a private root's own /proc, and lets its folders be listed: they hold only the way to what is granted.
+func grantPrivate(rules *confine.Ruleset, s *wire.Setup, root int) error {
+	if !s.Private {
+		return nil
+	}
+	return errors.Join(rules.GrantIn(root, confine.List, []string{"/"}, nil), rules.GrantIn(root, confine.Read, []string{"/proc"}, nil))
 }
 
 // tierRules is a tier's ruleset, kept while it is still right.
@@ -116,11 +138,14 @@ func (w *worker) rulesFor(tier *wire.Tier) (*confine.Ruleset, error) {
 func (w *worker) grantTier(rules *confine.Ruleset, tier *wire.Tier, hidden []string) error {
 	// A grant of all /dev must not open the terminals and queues of others.
 	hidden = slices.Concat(hidden, []string{confine.Terminals, confine.Queues})
+	// New files need a right to the whole of an own folder, so the gate hides what is mounted beneath one.
+	root := w.rootOf(tier)
 	err := errors.Join(
-		rules.Grant(confine.Read, slices.Concat(w.setup.Readable(), confine.Devices, tier.Own), hidden),
-		rules.Grant(confine.ReadTerminal, []string{confine.OwnTerminal}, nil))
+		rules.GrantIn(root, confine.Read, slices.Concat(w.setup.Readable(), confine.Devices), hidden),
+		rules.GrantIn(root, confine.Read, tier.Own, nil), grantPrivate(rules, w.setup, root),
+		rules.GrantIn(root, confine.ReadTerminal, []string{confine.OwnTerminal}, nil))
 	if w.setup.OwnsNamespaces(tier) {
-		err = errors.Join(err, rules.Grant(confine.UseTerminal, []string{confine.Terminals}, nil))
+		err = errors.Join(err, rules.GrantIn(root, confine.UseTerminal, []string{confine.Terminals}, nil))
 	}
 	return err
 }

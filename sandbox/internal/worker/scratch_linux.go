@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,24 +41,22 @@ func (w *worker) emptyScratch() {
 func (w *worker) measureDisks() {
 	w.sizes.Store(w.setup.Scratch, int64(0))
 	w.freeAtStart = map[string]int64{w.setup.Scratch: freeSpace(w.setup.Scratch)}
-	for _, tier := range []*wire.Tier{&w.setup.Reader, cmp.Or(w.setup.Writer, &w.setup.Reader)} {
-		for _, dir := range tier.Own {
-			w.freeAtStart[dir] = freeSpace(dir)
+	for _, tier := range []*wire.Tier{&w.setup.Reader, w.setup.Widest()} {
+		for _, dir := range tier.Measured {
+			w.freeAtStart[w.pathIn(tier, dir)] = freeSpace(w.pathIn(tier, dir))
 		}
 	}
 }
 
 // watchScratch ends a command under which scratch or the cache grows past the
 // limit. One that only finds it full may go on, since it may be cleaning up.
-func (j *job) watchScratch(own []string, launcher int) (stop func()) {
+func (j *job) watchScratch(tier *wire.Tier, launcher int) (stop func()) {
 	ctx, ended := context.WithCancel(context.Background())
 	first := time.AfterFunc(scratchInterval, func() {
-		for _, dir := range own {
-			if relative, _ := filepath.Rel(j.setup.Scratch, dir); !filepath.IsLocal(relative) {
-				go j.watchFolder(ctx, dir, func() int64 { return 0 })
-			}
+		for _, dir := range tier.Measured {
+			go j.watchFolder(ctx, j.pathIn(tier, dir), dir, func() int64 { return 0 })
 		}
-		j.watchFolder(ctx, j.setup.Scratch, func() int64 { return unlinkedSize(launcher) })
+		j.watchFolder(ctx, j.setup.Scratch, j.setup.Scratch, func() int64 { return unlinkedSize(launcher) })
 	})
 	return func() {
 		first.Stop()
@@ -67,7 +64,7 @@ func (j *job) watchScratch(own []string, launcher int) (stop func()) {
 	}
 }
 
-func (j *job) watchFolder(ctx context.Context, dir string, extra func() int64) {
+func (j *job) watchFolder(ctx context.Context, dir, name string, extra func() int64) {
 	for pause := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
@@ -79,7 +76,7 @@ func (j *job) watchFolder(ctx context.Context, dir string, extra func() int64) {
 		previous, _ := j.sizes.Swap(dir, size)
 		before, known := previous.(int64)
 		if size += extra(); known && size > before && size > j.setup.Limits.Scratch {
-			j.cancel(limit(fmt.Sprintf("the scratch limit of %d MiB in %s (--max-scratch)", j.setup.Limits.Scratch>>20, dir)))
+			j.cancel(limit(fmt.Sprintf("the scratch limit of %d MiB in %s (--max-scratch)", j.setup.Limits.Scratch>>20, name)))
 			<-ctx.Done()
 			j.sizes.Store(dir, j.folderSize(dir)) // it grew a little more before the command was gone
 			return

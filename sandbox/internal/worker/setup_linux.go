@@ -3,9 +3,7 @@ package worker
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
@@ -30,7 +28,7 @@ func (w *worker) prepare(s *wire.Setup) (err error) {
 	if err := errors.Join(noCores, proc.Undumpable(), confine.SealDescriptors(), proc.AdoptOrphans(), checkHost()); err != nil {
 		return err
 	}
-	if w.gate, err = gate.New(s, func(r wire.Report) { _ = w.conn.Send(wire.Reply{Report: &r}) }); err != nil {
+	if w.gate, err = gate.New(s, w.reader.Root, func(r wire.Report) { _ = w.conn.Send(wire.Reply{Report: &r}) }); err != nil {
 		return err
 	}
 	if err := w.gate.Recover(); err != nil {
@@ -39,7 +37,7 @@ func (w *worker) prepare(s *wire.Setup) (err error) {
 	if err := w.openTunnel(); err != nil {
 		return err
 	}
-	first, err := w.takeLauncher()
+	first, err := w.takeLauncher(s.Widest())
 	if err != nil {
 		return err
 	}
@@ -56,54 +54,4 @@ func checkHost() error {
 		return errors.New("this kernel does not list a process's children; it needs CONFIG_PROC_CHILDREN")
 	}
 	return nil
-}
-
-// boot is a container's first program. No supervisor is there to start the worker under its
-// ceiling, so boot reads the Setup and replaces itself from a confined thread. What it has
-// read of the stream goes along in a memory file, for the worker to read again.
-func boot() error {
-	fd, err := unix.MemfdCreate("setup", 0)
-	if err != nil {
-		return os.NewSyscallError("memfd_create", err)
-	}
-	seen := os.NewFile(uintptr(fd), "setup")
-	defer seen.Close()
-	conn := wire.NewConn[wire.Reply, wire.Request](io.TeeReader(os.Stdin, seen), os.Stdout)
-	first, err := conn.Receive()
-	if err != nil || first.Setup == nil {
-		return errors.New("not started by a supervisor")
-	}
-	s := first.Setup
-	inContainer(s, availableABI(s.ABI))
-	err = Confined(s, func() error {
-		// The image's variables could steer the Go runtime, and the worker needs none.
-		return unix.Exec("/proc/self/exe", []string{Name, strconv.Itoa(fd), strconv.Itoa(s.ABI)}, []string{})
-	})
-	return conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error()}})
-}
-
-// availableABI is zero where Landlock cannot be used. The gate then judges reads as well.
-func availableABI(limit int) int {
-	abi, err := confine.ABI(limit)
-	if err != nil || limit == wire.NoLandlock {
-		return 0
-	}
-	return abi
-}
-
-func inContainer(s *wire.Setup, abi int) { s.Container, s.Private, s.ABI = true, true, abi }
-
-// handover returns the stream from its first byte, and what boot, if it ran, did to the Setup.
-func handover(args []string) (in io.Reader, adjust func(*wire.Setup), err error) {
-	if len(args) != 2 {
-		return os.Stdin, func(*wire.Setup) {}, nil
-	}
-	fd, badFD := strconv.Atoi(args[0])
-	abi, badABI := strconv.Atoi(args[1])
-	if err := errors.Join(badFD, badABI); err != nil {
-		return nil, nil, err
-	}
-	const whole = 1 << 62
-	seen := io.NewSectionReader(os.NewFile(uintptr(fd), "setup"), 0, whole)
-	return io.MultiReader(seen, os.Stdin), func(s *wire.Setup) { inContainer(s, abi) }, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cordon/cordon/sandbox/internal/gate"
 	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/tunnel"
+	"github.com/cordon/cordon/sandbox/internal/view"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +21,9 @@ type worker struct {
 	conn  *wire.Conn[wire.Reply, wire.Request]
 	setup *wire.Setup
 	gate  *gate.Gate
+	// readerThread starts the launchers of a read-only tier that has mounts of its own, and is otherwise nil.
+	reader       view.Reader
+	readerThread view.Thread
 	// tunnel is nil unless this is a writing run with a network of its own.
 	tunnel *tunnel.Tunnel
 	// jobs maps an id to its *job.
@@ -73,14 +77,12 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	in, adjust, err := handover(args)
+	w := &worker{rules: map[*wire.Tier]tierRules{}, launchers: map[int]bool{}, alone: make(chan struct{})}
+	in, adjust, err := w.handover(args)
 	if err != nil {
 		return err
 	}
-	w := &worker{
-		conn:  wire.NewConn[wire.Reply, wire.Request](in, os.NewFile(uintptr(out), "supervisor")),
-		rules: map[*wire.Tier]tierRules{}, launchers: map[int]bool{}, alone: make(chan struct{}),
-	}
+	w.conn = wire.NewConn[wire.Reply, wire.Request](in, os.NewFile(uintptr(out), "supervisor"))
 	first, err := w.conn.Receive()
 	if err != nil || first.Setup == nil {
 		return errors.New("not started by a supervisor")

@@ -83,6 +83,8 @@ var Settings = []Setting{
 		limit(func(c *Config) *time.Duration { return &c.Limits.Timeout }, parseDuration)},
 	{"sandbox", "auto", "the sandbox's `BACKEND`: landlock, docker, or auto for the first of them that this machine has", true,
 		choice(func(c *Config) *string { return &c.Sandbox.Backend }, anyCase(parseBackend))},
+	{"namespaces", "auto", "the `CHOICE` of a private view of the machine: on, off, or auto for wherever the kernel allows one", true,
+		choice(func(c *Config) *string { return &c.Sandbox.Namespaces }, anyCase(parseNamespaces))},
 	{"image", "", "run tools in a container of `IMAGE`, in place of this machine's system folders", true,
 		choice(func(c *Config) *string { return &c.Sandbox.Image }, verbatim)},
 	{"allow-read", "", "let commands and file tools read `PATH`", true,

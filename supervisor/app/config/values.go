@@ -41,6 +41,16 @@ func parseBackend(value string) (string, error) {
 	return "", fmt.Errorf("unknown sandbox %.80q; use %s or auto", value, strings.Join(sandbox.Backends(), ", "))
 }
 
+func parseNamespaces(value string) (string, error) {
+	switch value {
+	case sandbox.NamespacesAuto:
+		return "", nil
+	case sandbox.NamespacesOn, sandbox.NamespacesOff:
+		return value, nil
+	}
+	return "", fmt.Errorf("unknown choice %.80q; use auto, on or off", value)
+}
+
 func parseCores(value string) (float64, error) {
 	const least, most = 0.01, 1 << 16 // the kernel's shortest quota, and more than any machine has
 	if n, err := strconv.ParseFloat(value, 64); err == nil && n >= least && n <= most {

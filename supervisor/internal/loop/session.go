@@ -124,7 +124,7 @@ func (s *Session) start(ctx context.Context, task, agent string, work func(*Agen
 	defer s.runs.Events.Flush(context.WithoutCancel(ctx))
 	ctx, cancel := s.runs.WithTimeLimit(ctx)
 	defer cancel()
-	a, err := team.NewAgent(def, run.Spec{Task: task, Rights: s.runs.Rights(def.Tools, team.Mode)})
+	a, err := team.NewAgent(def, run.Spec{Task: task, Rights: s.runs.Rights(def.Tools, team.Mode), KeepsTmp: true})
 	if err != nil {
 		return run.Outcome{}, err
 	}

@@ -31,6 +31,8 @@ type Spec struct {
 	Price                   *catalogue.Price
 	// Parent and ParentCall are set for a subagent.
 	Parent, ParentCall string
+	// KeepsTmp gives the run the /tmp of the conversation's earlier tasks.
+	KeepsTmp bool
 }
 
 // Run is one piece of work with fixed rights, one box and one trace.
@@ -119,7 +121,13 @@ func (r *Run) confined(ctx context.Context, work func(context.Context) error) er
 	if err := ctx.Err(); err != nil {
 		return errors.Join(err, r.Session.LearnSecrets(), r.Trace.start(sandbox.Enforcement{}))
 	}
-	box, err := r.startBox(ctx)
+	tmp := ""
+	if r.KeepsTmp {
+		var release func()
+		tmp, release = r.Session.holdTmp()
+		defer release()
+	}
+	box, err := r.startBox(ctx, tmp)
 	// Before the first line of the trace, since a task can quote a secret.
 	unmasked := r.Session.LearnSecrets()
 	if err != nil {

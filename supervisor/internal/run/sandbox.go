@@ -39,6 +39,8 @@ func ForTier(g Grants, tier policy.Tier) Grants {
 type Sandbox struct {
 	// Backend is sandbox.Landlock or sandbox.Docker. One that is named is never swapped for the other.
 	Backend string
+	// Namespaces is as in sandbox.Spec.
+	Namespaces string
 	// Image and Worker apply under Docker, as in sandbox.Spec.
 	Image, Worker string
 	// Notify, if set, is told why Docker was chosen unasked, and how the pull of an image
@@ -78,7 +80,7 @@ func (s *Session) Spec(tier policy.Tier) sandbox.Spec {
 		Workspace: s.Workspace, Write: tier == policy.Full,
 		Cache: s.Project.cacheDir(), Lock: filepath.Join(s.Project.Home, "writers.lock"), Closed: []string{s.Project.Home},
 		Read: g.Read, Writable: g.Write, Env: g.Env, Hosts: g.Hosts,
-		Limits: s.Limits.Command,
+		Limits: s.Limits.Command, Namespaces: s.Sandbox.Namespaces,
 	}
 }
 
@@ -91,13 +93,13 @@ func (s *Session) SpecFor(backend string, tier policy.Tier) sandbox.Spec {
 	return spec
 }
 
-func (r *Run) startBox(ctx context.Context) (*sandbox.Box, error) {
+func (r *Run) startBox(ctx context.Context, tmp string) (*sandbox.Box, error) {
 	backend, err := r.Session.Backend(ctx)
 	if err != nil {
 		return nil, err
 	}
 	spec := r.Session.SpecFor(backend, r.Rights.Tools.Tier())
-	spec.Connect, spec.CheckHost = r.Connect, r.Approvals.HostGuard()
+	spec.Connect, spec.CheckHost, spec.Tmp = r.Connect, r.Approvals.HostGuard(), tmp
 	// The caller's box has shown that one can be had, so a subagent's starts while its model thinks.
 	spec.Background = r.Parent != ""
 	if spec.Recorder, err = r.Journal.Recorder(spec.Write && sandbox.FeaturesOf(backend).Local); err != nil {

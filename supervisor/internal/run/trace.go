@@ -81,7 +81,7 @@ func (t *Trace) start(in sandbox.Enforcement) error {
 		Grants: traces.Grants(ForTier(t.run.Grants, t.run.Rights.Tools.Tier())),
 		Enforcement: traces.Enforcement{
 			Backend: in.Backend, LandlockABI: in.LandlockABI, Seccomp: in.Seccomp,
-			Gate: in.Gate, Network: in.Network, Secrets: in.Secrets,
+			Gate: in.Gate, View: in.View, Network: in.Network, Secrets: in.Secrets,
 			Image: in.Image, ImageDigest: in.ImageDigest, Workspace: in.Workspace, Limits: in.Limits,
 		},
 	})

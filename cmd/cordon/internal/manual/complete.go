@@ -21,6 +21,7 @@ func Script(shell string) (script []byte, known bool) {
 var choices = map[string]string{
 	"mode":           "ask accept-edits auto plan",
 	"profile":        "builder explorer reviewer",
+	"namespaces":     "auto on off",
 	"sandbox":        "auto landlock docker",
 	"openai-api":     "auto chat responses",
 	"web":            "on off",

@@ -105,7 +105,7 @@ func (e *entry) start(b traces.RunStart) {
 		landlock = fmt.Sprintf("Landlock ABI %d", f.LandlockABI)
 	}
 	e.fact("sandbox", fmt.Sprintf("%s, %s, seccomp %s, write gate %s, network %s, secrets %s",
-		f.Backend, landlock, onOff(f.Seccomp), onOff(f.Gate), f.Network, f.Secrets)+after(", workspace ", f.Workspace)+after(", limits ", f.Limits))
+		f.Backend, landlock, onOff(f.Seccomp), onOff(f.Gate), f.Network, f.Secrets)+after(", view ", f.View)+after(", workspace ", f.Workspace)+after(", limits ", f.Limits))
 	e.fact("image", f.Image+after(" ", f.ImageDigest))
 	e.fact("may read", strings.Join(b.Grants.Read, ", "))
 	e.fact("may change", strings.Join(b.Grants.Write, ", "))

@@ -32,6 +32,8 @@ type recipe struct {
 	Skeleton bool
 	// Workspace and Scratch are the mounts that must prove to be ours.
 	Workspace, Scratch string
+	// Links holds the text of the links that a skeleton has.
+	Links map[string]string
 	// Copy sends copies in place of mounts, without what is masked or among Secrets.
 	Copy    bool
 	Secrets []string
@@ -64,11 +66,12 @@ func (e *engine) start(ctx context.Context, p recipe) (*container, error) {
 	}
 	l := arrange(p.Description.Mounts, slices.Concat(p.Description.Linux.MaskedPaths, e.sockets()))
 	q := question{Folders: []string{p.Workspace, p.Scratch}, Masks: l.masks}
+	ours := []string{p.Workspace, l.holder(p.Scratch).Source}
 	for _, m := range l.mounts {
 		q.Mounts = append(q.Mounts, m.Target)
 	}
 	if p.Copy {
-		q.Folders, q.Masks = nil, nil
+		q.Folders, q.Masks, ours = nil, nil, nil
 		holders, err := e.copyIn(ctx, p, l, config.User)
 		for _, id := range holders {
 			defer e.remove(strings.TrimSuffix(id, ":ro")) //nolint:errcheck // a later sweep takes what is left
@@ -78,6 +81,9 @@ func (e *engine) start(ctx context.Context, p recipe) (*container, error) {
 		}
 		host.VolumesFrom = holders
 	} else {
+		if err := l.furnish(p.Links); err != nil {
+			return nil, fmt.Errorf("make the mount points: %w", err)
+		}
 		host.Mounts = l.mounts
 		e.mask(host, l.masks)
 	}
@@ -92,7 +98,7 @@ func (e *engine) start(ctx context.Context, p recipe) (*container, error) {
 	ctx, cancel := clock.WithTimeout(ctx, answerTime, context.DeadlineExceeded)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = c.remove() })()
-	if err := c.probe(q, p.Image.Name); err != nil {
+	if err := c.probe(q, ours, p.Image.Name); err != nil {
 		return nil, errors.Join(err, context.Cause(ctx), c.remove())
 	}
 	return c, nil

@@ -39,7 +39,7 @@ func (e *engine) copyIn(ctx context.Context, p recipe, l layout, user string) (h
 		holders = append(holders, id+mode)
 		for _, m := range mounts {
 			// Caches start empty, since they would not come back.
-			if err := e.fill(ctx, id, c, m, m.ReadOnly || m.Target == p.Scratch, binds); err != nil {
+			if err := e.fill(ctx, id, c, m, m.ReadOnly || m.Source != m.Target, binds); err != nil {
 				return holders, err
 			}
 		}

@@ -82,7 +82,7 @@ func (Backend) Start(ctx context.Context, p backend.Plan) (_ *backend.Worker, er
 	if err != nil {
 		return nil, err
 	}
-	r.Description, r.Scratch, setup.ABI = d, setup.Scratch, p.MaxABI
+	r.Description, r.Scratch, r.Links, setup.ABI = d, setup.Scratch, setup.Links, p.MaxABI
 	c, err := e.start(ctx, r)
 	if errors.Is(err, errUnseen) {
 		c, err = e.startOnCopy(ctx, p, &r, err)
@@ -92,10 +92,6 @@ func (Backend) Start(ctx context.Context, p backend.Plan) (_ *backend.Worker, er
 	}
 	if !r.Skeleton {
 		setup.Read = append(setup.Read, c.own...)
-		// In an image, a path of the host's that lies in no mount names a different file.
-		setup.Closed = slices.DeleteFunc(slices.Clone(setup.Closed), func(path string) bool {
-			return !slices.ContainsFunc(d.Mounts, func(m specs.Mount) bool { return policy.Within(path, m.Destination) })
-		})
 	}
 	return &backend.Worker{ReadWriteCloser: c, Shell: c.shell, Confinement: e.confinement(r, p.Write)}, nil
 }

@@ -1,6 +1,9 @@
 package docker
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -34,21 +37,60 @@ func arrange(described []specs.Mount, hidden []string) (l layout) {
 	slices.SortStableFunc(wanted, func(a, b mount.Mount) int { return strings.Compare(a.Target, b.Target) })
 	for _, m := range wanted {
 		outer := l.holder(m.Target)
-		switch shown := outer != nil && outer.Type == mount.TypeBind; {
+		switch shown := shows(outer); {
+		case m.Type == mount.TypeTmpfs && !shown:
 		case outer != nil && outer.Target == m.Target && m.Type == mount.TypeTmpfs:
 			*outer = m
 		case outer != nil && outer.Target == m.Target:
 			outer.ReadOnly = outer.ReadOnly && m.ReadOnly
-		case m.Type == mount.TypeTmpfs && shown, m.Type == mount.TypeBind && (!shown || outer.ReadOnly && !m.ReadOnly):
+		case m.Type == mount.TypeTmpfs, !shown, m.Source != m.Target, outer.ReadOnly && !m.ReadOnly:
 			l.mounts = append(l.mounts, m)
 		}
 	}
 	for _, path := range hidden {
-		if outer := l.holder(path); outer != nil && outer.Type == mount.TypeBind {
+		if shows(l.holder(path)) {
 			l.masks = append(l.masks, path)
 		}
 	}
 	return l
+}
+
+// shows reports whether a mount has the host's files at their own paths, unlike one of the run's own folders.
+func shows(m *mount.Mount) bool { return m != nil && m.Type == mount.TypeBind && m.Source == m.Target }
+
+// furnish makes the mount points and links that lie in the run's own folders. The engine would
+// make the first as root, and the second are hidden there from the image.
+func (l layout) furnish(links map[string]string) (err error) {
+	for _, m := range l.mounts {
+		err = errors.Join(err, l.inOwn(m.Target, func(own *os.Root, name string) error {
+			if isFile(m.Source) {
+				return own.WriteFile(name, nil, 0o644)
+			}
+			return own.MkdirAll(name, 0o755)
+		}))
+	}
+	for path, text := range links {
+		_ = l.inOwn(path, func(own *os.Root, name string) error { return own.Symlink(text, name) }) // What is there stays.
+	}
+	return err
+}
+
+// inOwn makes the folders above a path and calls f, if the path lies in one of the run's own folders.
+func (l layout) inOwn(path string, f func(own *os.Root, name string) error) error {
+	outer := l.holder(filepath.Dir(path))
+	if outer == nil || outer.Type != mount.TypeBind || shows(outer) {
+		return nil
+	}
+	own, err := os.OpenRoot(outer.Source)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	name := path[len(outer.Target)+1:]
+	if err := own.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	return f(own, name)
 }
 
 // holder returns the innermost mount that is or holds path, or nil.

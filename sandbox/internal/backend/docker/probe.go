@@ -66,8 +66,9 @@ func (m folderID) same(other folderID) bool {
 	return m.Names == other.Names
 }
 
-func (c *container) probe(q question, image string) error {
-	before := folderIDs(q.Folders)
+// probe takes the paths that the question's folders have on this machine.
+func (c *container) probe(q question, ours []string, image string) error {
+	before := folderIDs(ours)
 	var a answer
 	err := send(c, q)
 	if err == nil {
@@ -76,9 +77,9 @@ func (c *container) probe(q question, image string) error {
 	if err != nil || len(a.Folders) != len(q.Folders) {
 		return errors.New("the worker did not start in the container; it must be a static Linux build for the engine's processor")
 	}
-	for i, after := range folderIDs(q.Folders) {
+	for i, after := range folderIDs(ours) {
 		if !a.Folders[i].same(before[i]) && !a.Folders[i].same(after) {
-			return fmt.Errorf("%w (its %s is another folder)", errUnseen, q.Folders[i])
+			return fmt.Errorf("%w (its %s is another folder)", errUnseen, ours[i])
 		}
 	}
 	if len(a.Exposed) > 0 {

@@ -1,5 +1,5 @@
 // Package local is the backend that runs a worker as a child of this process, under Landlock.
-// The worker sees this machine's own files, processes and network, less what the kernel refuses it.
+// The worker has a private view, or else sees this machine's own files, processes and network, less what the kernel refuses it.
 package local
 
 import (
@@ -18,8 +18,13 @@ func (b Backend) Check(context.Context) error {
 	return err
 }
 
-// Describe drops the limit on processor time, which takes a cgroup.
-func (Backend) Describe(_ backend.Plan, d *specs.Spec) error {
+// Describe drops the limit on processor time, which takes a cgroup, and adds the namespaces of a view.
+func (Backend) Describe(p backend.Plan, d *specs.Spec) error {
+	if p.View {
+		for _, kind := range []specs.LinuxNamespaceType{specs.UserNamespace, specs.MountNamespace, specs.PIDNamespace, specs.IPCNamespace, specs.NetworkNamespace} {
+			d.Linux.Namespaces = append(d.Linux.Namespaces, specs.LinuxNamespace{Type: kind})
+		}
+	}
 	d.Linux.Resources.CPU = nil
 	return nil
 }

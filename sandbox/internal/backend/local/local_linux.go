@@ -1,7 +1,9 @@
 package local
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +14,8 @@ import (
 	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/sandbox/internal/backend"
 	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/view"
+	"github.com/cordon/cordon/sandbox/internal/wire"
 	"github.com/cordon/cordon/sandbox/internal/worker"
 	"golang.org/x/sys/unix"
 )
@@ -40,11 +44,6 @@ func (b Backend) Start(_ context.Context, p backend.Plan) (*backend.Worker, erro
 	if err != nil {
 		return nil, err
 	}
-	setup, _, err := p.Prepare(p.Host, Machine())
-	if err != nil {
-		return nil, err
-	}
-	setup.ABI = confinement.LandlockABI
 	// Unlike a pipe, a socket cannot be opened again through /proc.
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
@@ -64,14 +63,51 @@ func (b Backend) Start(_ context.Context, p backend.Plan) (*backend.Worker, erro
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   exitTime,
 	}
-	if setup.List = setup.Writer != nil && p.List != nil; setup.List {
-		cmd.ExtraFiles, setup.Kept = []*os.File{p.List}, p.Kept
+	listed := p.Write && p.List != nil
+	if listed {
+		cmd.ExtraFiles = []*os.File{p.List}
 	}
-	if err := worker.Confined(setup, cmd.Start); err != nil {
-		ours.Close()
+	// A view's first program is ready for its Setup by the time that this has been made.
+	if p.View {
+		if err := startInView(cmd); err != nil {
+			ours.Close()
+			return nil, backend.ViewError{Cause: fmt.Errorf("%w: %w", view.ErrWithheld, err), Lasting: true}
+		}
+	}
+	setup, _, err := p.Prepare(p.Host, Machine())
+	if err == nil {
+		if setup.ABI, setup.List = confinement.LandlockABI, listed; listed {
+			setup.Kept = p.Kept
+		}
+		if !p.View {
+			err = worker.Confined(setup, cmd.Start)
+		}
+	}
+	if err != nil {
+		if ours.Close(); cmd.Process != nil {
+			_ = cmd.Wait() // It ends for want of a Setup.
+		}
 		return nil, fmt.Errorf("start the worker: %w", err)
 	}
 	return &backend.Worker{ReadWriteCloser: process{ours, cmd}, Confinement: confinement}, nil
+}
+
+// startInView starts the program that builds a view and then becomes the worker.
+func startInView(cmd *exec.Cmd) error {
+	machine, err := os.OpenFile("/", unix.O_PATH, 0)
+	if err != nil {
+		return err
+	}
+	defer machine.Close()
+	files := make([]*os.File, wire.MachineFD-2)
+	copy(files, cmd.ExtraFiles)
+	files[len(files)-1] = machine
+	cmd.Args, cmd.ExtraFiles = []string{worker.ViewName}, files
+	view.Unshare(cmd.SysProcAttr)
+	if err := cmd.Start(); err != nil {
+		return cmp.Or(errors.Unwrap(err), err) // The program's path says nothing.
+	}
+	return nil
 }
 
 // Close returns once the worker and its launchers have exited.

@@ -21,7 +21,7 @@ const (
 
 var (
 	deniedLine = regexp.MustCompile(`(?im)^.*(?:permission denied|EACCES).*$`)
-	// A container has nothing at most closed paths.
+	// A private root has nothing at most closed paths.
 	deniedOrAbsentLine = regexp.MustCompile(`(?im)^.*(?:permission denied|EACCES|no such file|ENOENT).*$`)
 	// A path is tried with spaces, as between quotes or colons, and then without.
 	pathShapes = []*regexp.Regexp{
@@ -39,7 +39,7 @@ func readHints(r *run.Run, output string, command sandbox.Command, refused []san
 	}
 	dir := resolve(r.Project.Root, command.Dir)
 	lines, symptom := deniedLine, "permission was denied"
-	if sandbox.FeaturesOf(r.Box.Enforcement().Backend).Container {
+	if r.Box.Enforcement().View == "private" {
 		lines, symptom = deniedOrAbsentLine, "it could not be opened"
 	}
 	for _, name := range namesIn(lines, output) {

@@ -60,7 +60,7 @@ func (s *Shell) Running() (ids []string) {
 // prepareJob has no retry as a writer, as prepare has: others may be using the command by then.
 func (s *Shell) prepareJob(c *run.Call, a commandArgs) (run.Action, error) {
 	return run.Action{
-		Needs: policy.Call{Command: a.Command, Class: a.class()},
+		Needs: policy.Call{Command: a.Command, Class: a.class(s.run.Workspace.Root())},
 		Preview: func(context.Context, *run.ApprovalRequest) run.Result {
 			if len(s.Running()) >= MaxJobs {
 				return run.Failure(fmt.Sprintf("Not run: %d background commands are running, which is the limit. End one with shell_kill.", MaxJobs))

@@ -91,11 +91,11 @@ func (a commandArgs) timeout() time.Duration {
 	return time.Duration(cmp.Or(a.Seconds, defaultTimeout)) * time.Second
 }
 
-func (a commandArgs) class() policy.Class {
+func (a commandArgs) class(workspace string) policy.Class {
 	if a.Write {
 		return policy.Write
 	}
-	return policy.Classify(a.Command)
+	return policy.ClassifyIn(workspace, a.Command)
 }
 
 type jobArgs struct {
@@ -122,7 +122,7 @@ func Add(r *run.Run) *Shell {
 
 // prepare describes a command. An unknown one that fails read-only after refused writes is tried again, with those paths.
 func (s *Shell) prepare(c *run.Call, a commandArgs) (run.Action, error) {
-	class := a.class()
+	class := a.class(s.run.Workspace.Root())
 	if s.TryReadOnly && class == policy.Write && !a.Write && s.run.Rights.Tools.Tier() == policy.ReadOnly {
 		class = policy.Unknown
 	}

@@ -11,7 +11,7 @@ import (
 
 func TestDecode(t *testing.T) {
 	a, err := tool.Decode[commandArgs](shell, `{"command":"ls","timeout":7,"write":true}`)
-	if err != nil || a.timeout() != 7*time.Second || a.class() != policy.Write {
+	if err != nil || a.timeout() != 7*time.Second || a.class("") != policy.Write {
 		t.Errorf("got %+v, %v", a, err)
 	}
 }

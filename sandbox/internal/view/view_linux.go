@@ -1,0 +1,111 @@
+// Package view gives a worker namespaces of its own, and a root that holds only what its run was granted.
+// It mounts what a runtime-spec description lists, and writes only in the run's own folders.
+//
+// A Landlock domain forbids mounting, so the view is built first, by a process that then replaces itself with the worker.
+package view
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/wire"
+	"golang.org/x/sys/unix"
+)
+
+// ErrWithheld is wrapped by the failures that no other run on this machine would be spared.
+var ErrWithheld = errors.New("the kernel withholds namespaces")
+
+func withheld(step string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %s: %w", ErrWithheld, step, err)
+}
+
+// Unshare makes a process start in new namespaces, as the same user, with the capabilities that Build needs there.
+func Unshare(attr *syscall.SysProcAttr) {
+	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER}
+	attr.UidMappings = sameIDs("uid_map", os.Geteuid(), unix.CAP_SETUID)
+	attr.GidMappings = sameIDs("gid_map", os.Getegid(), unix.CAP_SETGID)
+}
+
+// sameIDs maps every id to itself, if this process has the capability for that. Otherwise it may map only
+// its own, and the files of other users seem to be nobody's.
+func sameIDs(table string, own int, capability uint) (ranges []syscall.SysProcIDMap) {
+	var held [2]unix.CapUserData
+	if unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &held[0]) == nil && held[0].Effective&(1<<capability) != 0 {
+		text, _ := os.ReadFile("/proc/self/" + table) // without it, one id will do
+		for words := strings.Fields(string(text)); len(words) >= 3; words = words[3:] {
+			first, _ := strconv.Atoi(words[0])
+			size, _ := strconv.Atoi(words[2])
+			ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
+		}
+	}
+	if ranges == nil {
+		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
+	}
+	return ranges
+}
+
+// Reader is the mount namespace of a writing run's read-only tier, which has another home at the same path.
+type Reader struct{ Namespace, Root int }
+
+// NoReader stands for a read-only tier that has the worker's own mounts.
+var NoReader = Reader{-1, unix.AT_FDCWD}
+
+// Build moves this process, which Unshare started, into the view of its run's widest tier.
+func Build(s *wire.Setup) (Reader, error) {
+	r := NoReader
+	if err := withheld("mount", unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "")); err != nil {
+		return r, err
+	}
+	if err := withheld("start loopback", startLoopback()); err != nil {
+		return r, err
+	}
+	if s.Writer == nil {
+		return r, enter(s, &s.Reader)
+	}
+	copied, built := make(chan struct{}), make(chan error)
+	go func() {
+		built <- confine.OnOwnThread(func() (err error) {
+			err = withheld("unshare", unix.Unshare(unix.CLONE_FS|unix.CLONE_NEWNS))
+			if close(copied); err == nil {
+				r, err = buildReader(s)
+			}
+			return err
+		})
+	}()
+	<-copied
+	err := errors.Join(enter(s, s.Writer), <-built)
+	return r, err
+}
+
+func buildReader(s *wire.Setup) (r Reader, err error) {
+	if err := enter(s, &s.Reader); err != nil {
+		return r, err
+	}
+	if r.Root, err = unix.Open("/", unix.O_PATH, 0); err == nil {
+		r.Namespace, err = unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY, 0)
+	}
+	return r, err
+}
+
+func startLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}
