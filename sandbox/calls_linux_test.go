@@ -128,7 +128,7 @@ os.read(m, 9); os.write(m, b"\x03"); print("signal", os.waitpid(pid, 0)[1])`), "
 	a.bind(at); b.sendto(b"1", at); b.connect(at); b.send(b"2"); print(a.recv(9) + a.recv(9), end="")`), "b'12'b'12'", belowABI(confine.UnixABI, "needs Landlock")},
 	{"semaphores", `$probe sys semget 0 1 0600 , semop r:0 x:000005000000 1 , semctl r:0 0 12 , semctl r:0 0 0`, "semctl: 5", withoutView},
 	{"System V queues", `$probe sys msgget 0 0600 , msgsnd r:0 x:01000000000000006869 2 0 , msgrcv r:0 out:10 2 0 0 , msgctl r:0 0 0`, "hi", withoutView},
-	{"shared memory", `$probe sys shmget $$ 4096 03600 , shmget $$ 0 0 , shmat r:0 0 0 , shmat r:1 0 0 , shmctl r:0 0 0 , getcwd r:2 4096 , write 1 r:3 r:5`, "/ws", withoutView},
+	{"shared memory", `$probe sys shmget $$ 4096 03600 , shmget $$ 0 0 , shmat r:0 0 0 , shmat r:1 0 0 , shmctl r:0 0 0 , getcwd r:2 4096 , write 1 r:3 r:5`, "/ws", nil},
 	{"POSIX queues", `$probe sys mq_open s:cordon$$ 0102 0600 0 , mq_unlink s:cordon$$ , mq_timedsend r:0 s:hi 2 0 0 , mq_timedreceive r:0 out:8192 8192 0 0`, "\nhi", withoutView},
 	{"strace", `strace -f -e trace=mkdir,mkdirat sh -c 'mkdir $TMPDIR/traced$$'`, ", 0777) = 0", belowABI(1, "needs a kernel with Landlock")},
 	{"gdb", `gdb -q -nx -batch -ex 'b f' -ex r -ex 'set var x=41' -ex c ./plain`, "f=42", belowABI(1, "needs a kernel with Landlock")},
@@ -245,24 +245,28 @@ tmux -S $TMPDIR/t send-keys x`)
 func TestTiersShareNoIPCObject(t *testing.T) {
 	f := newFixture(t)
 	box := f.start(Spec{Write: true})
-	if !ownNamespaces(box) {
-		t.Skip("there are no such objects without a private view")
+	create := func(calls string) {
+		out, _ := f.succeed(box, "$probe sys "+calls)
+		for line := range strings.Lines(out) {
+			name, id, _ := strings.Cut(strings.TrimSpace(line), ": ")
+			f.set(name, id)
+		}
 	}
-	out, _ := f.succeed(box, `$probe sys shmget 7 4096 01666 , semget 7 1 01666 , msgget 7 01666 , mq_open s:q 0102 0666 0`)
-	for line := range strings.Lines(out) {
-		name, id, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		f.set(name, id)
-	}
+	create("shmget 7 4096 01666")
 	f.onlyWritersCan(box, `$probe sys shmget 7 0 0
 $probe sys shmat $shmget 0 0
-$probe sys semget 7 1 01600
+$probe sys shmctl $shmget 0 0`)
+	if !ownNamespaces(box) {
+		return // There are no other kinds.
+	}
+	create("semget 7 1 01666 , msgget 7 01666 , mq_open s:q 0102 0666 0")
+	f.onlyWritersCan(box, `$probe sys semget 7 1 01600
 $probe sys semop $semget x:000001000000 1
 $probe sys semtimedop $semget x:000001000000 1 0
 $probe sys semctl $semget 0 16 3
 $probe sys msgsnd $msgget x:01000000000000006869 2 0
 $probe sys msgrcv $msgget out:10 2 0 04000
 $probe sys msgctl $msgget 0 0
-$probe sys shmctl $shmget 0 0
 $probe sys mq_open s:q 2 0 0
 $probe sys mq_unlink s:q`)
 	f.succeed(box, `$probe sys mq_open s:q 0102 0666 0`)
@@ -274,6 +278,43 @@ $probe sys mq_unlink s:q`)
 	}
 	if out, result := f.run(box, `$probe sys msgget 8 01666 || $probe sys mq_open s:r 2 0 0`); result.ExitCode == 0 {
 		t.Errorf("a writer has taken up what a reader made: %s", out)
+	}
+}
+
+func TestSharedMemoryIsLimitedAndEndsWithTheRun(t *testing.T) {
+	requirePrograms(t, "/usr/bin/python3")
+	const size = 9<<20 + 4321
+	onMachine := func() bool {
+		table, _ := os.ReadFile("/proc/sysvipc/shm")
+		return slices.Contains(strings.Fields(string(table)), strconv.Itoa(size))
+	}
+	f := newFixture(t)
+	box := f.start(Spec{Limits: Limits{Scratch: 8 << 20}})
+	out, result := f.run(box, python(fmt.Sprintf(`libc.shmat.restype = ctypes.c_void_p
+at = libc.shmat(libc.shmget(7, %[1]d, 0o1600), None, 0); ctypes.memset(at, 1, %[1]d)`, size))+"; sleep 50")
+	if !strings.Contains(result.Limit, "scratch limit") || onMachine() == ownNamespaces(box) {
+		t.Errorf("on the machine: %t\n%s%+v", onMachine(), out, result)
+	}
+	if f.must(box.Close()); onMachine() {
+		t.Error("the segment has outlived the run")
+	}
+}
+
+func TestAPauseHoldsATracedProcess(t *testing.T) {
+	requirePrograms(t, "strace")
+	OncePerBackend(t, "nothing can be traced without Landlock")
+	f := newFixture(t)
+	command := f.startAs(f.start(Spec{Write: true}), true, `strace -f -o /dev/null sh -c 'exec 3> count; echo; until [ -e stop ]; do echo >&3; done; echo ended'`)
+	command.line()
+	Pause(func() {
+		before := f.snapshot("ws/count")
+		time.Sleep(50 * time.Millisecond)
+		if f.snapshot("ws/count") != before {
+			t.Error("the command went on")
+		}
+	})
+	if f.write("ws/stop", ""); command.line() != "ended" {
+		t.Error("the command did not go on")
 	}
 }
 

@@ -85,7 +85,7 @@ func (s Spec) Changeable(path string) bool {
 }
 
 // everyCommand lists what any command can read in /dev, and /proc, where links mean something else to each process.
-var everyCommand = strings.Fields(`/proc /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty
+var everyCommand = strings.Fields(`/proc /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/ptmx /dev/pts
 	/dev/shm /dev/fd /dev/stdin /dev/stdout /dev/stderr`)
 
 // Closed reports whether a path, absolute or relative to the workspace, is a

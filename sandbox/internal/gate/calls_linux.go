@@ -60,15 +60,15 @@ var otherCalls = map[string]func(*call) error{
 
 	"ioctl": (*call).openTerminalPeer,
 
-	"shmget":     func(c *call) error { return c.getObject(segments, unix.SYS_SHMGET) },
+	"shmget":     (*call).shmget,
 	"semget":     func(c *call) error { return c.getObject(semaphores, unix.SYS_SEMGET) },
 	"msgget":     func(c *call) error { return c.getObject(queues, unix.SYS_MSGGET) },
-	"shmat":      func(c *call) error { return c.useObject(segments) },
+	"shmat":      (*call).shmat,
 	"semop":      func(c *call) error { return c.useObject(semaphores) },
 	"semtimedop": func(c *call) error { return c.useObject(semaphores) },
 	"msgsnd":     func(c *call) error { return c.useObject(queues) },
 	"msgrcv":     func(c *call) error { return c.useObject(queues) },
-	"shmctl":     func(c *call) error { return c.controlObject(segments, c.int(1)) },
+	"shmctl":     (*call).shmctl,
 	"semctl":     func(c *call) error { return c.controlObject(semaphores, c.int(2)) },
 	"msgctl":     func(c *call) error { return c.controlObject(queues, c.int(1)) },
 

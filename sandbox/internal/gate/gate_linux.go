@@ -34,6 +34,7 @@ type Gate struct {
 	sockets   socketTable
 	terminals terminalTable
 	objects   objectTable
+	segments  segmentTable
 	published publishedTable
 	// servesDNS is set once a command has bound that port.
 	servesDNS atomic.Bool
@@ -97,8 +98,8 @@ func New(setup *wire.Setup, readerRoot int, sendReport func(wire.Report)) (*Gate
 		list:  newChangeList(setup), spans: map[string]*span{}, unseen: map[string]bool{}, sendReport: sendReport,
 		trees: newTreeLocks(trees, setup.Guarded()), sockets: socketTable{all: map[uint64]*socket{}},
 		terminals: terminalTable{all: map[uint32]terminal{}}, objects: objectTable{readers: map[object]bool{}},
-		published: publishedTable{all: map[uint64][]netip.AddrPort{}},
-		links:     map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
+		published: publishedTable{all: map[uint64][]netip.AddrPort{}}, segments: segmentTable{byID: map[int]*segment{}},
+		links: map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
 	}, nil
 }
 

@@ -3,9 +3,11 @@ package gate
 import (
 	"bytes"
 	"errors"
+	"path"
 	"slices"
 	"time"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
@@ -101,6 +103,8 @@ func (c *call) openExisting(n *node, flags, mode int) error {
 		return unix.ENXIO
 	case n.terminal():
 		return c.openTerminal(n, flags)
+	case policy.Within(n.path, "/proc") && path.Base(n.path) == "mem":
+		return c.refuse("process", "open", "/proc/PID/mem", "a debugger must write through ptrace instead, as gdb does from version 13")
 	case n.sink(), n.anonymous(), flags&(unix.O_ACCMODE|unix.O_TRUNC) == 0 && c.plainlyReadable(n):
 		return reopen()
 	case n.kind() == unix.S_IFIFO:

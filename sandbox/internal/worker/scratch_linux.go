@@ -56,7 +56,7 @@ func (j *job) watchScratch(tier *wire.Tier, launcher int) (stop func()) {
 		for _, dir := range tier.Measured {
 			go j.watchFolder(ctx, j.pathIn(tier, dir), dir, func() int64 { return 0 })
 		}
-		j.watchFolder(ctx, j.setup.Scratch, j.setup.Scratch, func() int64 { return unlinkedSize(launcher) })
+		j.watchFolder(ctx, j.setup.Scratch, j.setup.Scratch, func() int64 { return unlinkedSize(launcher) + j.gate.SegmentBytes() })
 	})
 	return func() {
 		first.Stop()
