@@ -404,6 +404,17 @@ func TestAnAttemptOnTheOutsideIsReported(t *testing.T) {
 	}
 }
 
+func TestAnAttemptOnTheUsersLoopbackIsReported(t *testing.T) {
+	f := newFixture(t)
+	_, port := outsider(f, unix.AF_INET, unix.SOCK_STREAM, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
+	f.prepare("echo > /dev/tcp/127.0.0.1/" + port)
+	// Nothing was refused at a port where nobody listens.
+	out, result := f.run(f.start(Spec{}), "echo > /dev/tcp/127.0.0.1/"+freePort()+" || echo > /dev/tcp/127.0.0.1/"+port)
+	if result.ExitCode == 0 || len(result.Refused) != 1 || result.Refused[0].Target != "127.0.0.1:"+port {
+		t.Errorf("%s%+v", out, result)
+	}
+}
+
 // echoServer prints its port, and answers each connection with what it sent. It closes its listener after a line of input.
 func echoServer(host, port string) string {
 	return python(`import threading

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
@@ -159,7 +160,7 @@ func (j *job) finish(done *wire.Done) {
 		done.Text = string(hideTokens(proxy.Secrets(), []byte(done.Text)))
 		done.Diff = string(hideTokens(proxy.Secrets(), []byte(done.Diff)))
 	}
-	done.Refused = append(done.Refused, j.refused...)
+	done.Refused = slices.Concat(done.Refused, j.refused, meantForThisMachine(done.Unanswered))
 	j.done <- done
 }
 

@@ -3,7 +3,9 @@ package sandbox
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
+	"github.com/cordon/cordon/sandbox/internal/listeners"
 	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
@@ -30,4 +32,16 @@ func (j *job) publish(addresses []netip.AddrPort) {
 	if err := j.box.ports.Publish(addresses); err != nil {
 		j.write(2, fmt.Appendf(nil, "cordon: port %d can be reached only inside the sandbox: %v\n", addresses[0].Port(), err))
 	}
+}
+
+// maxUnanswered bounds the look-ups that a worker can ask for.
+const maxUnanswered = 64
+
+// meantForThisMachine keeps the connections that would have found a listener, had the box no loopback of its own.
+func meantForThisMachine(unanswered []wire.Refusal) []wire.Refusal {
+	return slices.DeleteFunc(unanswered[:min(len(unanswered), maxUnanswered)], func(r wire.Refusal) bool {
+		to, err := netip.ParseAddrPort(r.Target)
+		found, _ := listeners.At(to) // After an error there is nothing to tell.
+		return err != nil || len(found) == 0
+	})
 }

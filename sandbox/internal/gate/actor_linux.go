@@ -2,6 +2,7 @@ package gate
 
 import (
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -54,6 +55,7 @@ type Actor struct {
 	report  sync.Mutex
 	changed map[string]bool
 	refused []wire.Refusal
+	called  []netip.AddrPort
 }
 
 // Actor returns a new actor; write has no effect in a read-only run.

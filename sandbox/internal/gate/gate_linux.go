@@ -36,6 +36,8 @@ type Gate struct {
 	objects   objectTable
 	segments  segmentTable
 	published publishedTable
+	// ports has, as a key, each port of its own loopback at which the run has listened.
+	ports sync.Map
 	// servesDNS is set once a command has bound that port.
 	servesDNS atomic.Bool
 	// readerRoot is where the read-only tier's absolute paths start.

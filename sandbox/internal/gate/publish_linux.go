@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cordon/cordon/sandbox/internal/listeners"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -24,17 +25,23 @@ type publishedTable struct {
 
 // listenAndPublish has the supervisor open a writer's listener to the user.
 func (c *call) listenAndPublish(s *socket, number uint64) error {
-	if err := unix.Listen(s.copy, c.int(1)); err != nil || !c.write {
+	if err := unix.Listen(s.copy, c.int(1)); err != nil {
 		return err
 	}
 	addresses := loopbackAddresses(s.copy)
+	if addresses == nil {
+		return nil
+	}
+	if c.ports.Store(addresses[0].Port(), nil); !c.write {
+		return nil
+	}
 	t := &c.published
 	if t.crowded() {
 		c.withdrawClosed()
 	}
 	t.Lock()
 	defer t.Unlock()
-	if t.all[number] != nil || addresses == nil {
+	if t.all[number] != nil {
 		return nil
 	}
 	t.all[number] = addresses
@@ -90,7 +97,7 @@ func (a *Actor) withdrawClosed() {
 	if len(t.all) == 0 {
 		return
 	}
-	listening, err := allListeners()
+	listening, err := listeners.All()
 	if err != nil {
 		return // until the next look
 	}
@@ -114,6 +121,6 @@ func (a *Actor) withdrawClosed() {
 func (g *Gate) Published(at netip.AddrPort) bool {
 	g.published.Lock()
 	defer g.published.Unlock()
-	listeners, err := listenersAt(at)
-	return err == nil && len(listeners) > 0 && !slices.ContainsFunc(listeners, func(number uint64) bool { return g.published.all[number] == nil })
+	found, err := listeners.At(at)
+	return err == nil && len(found) > 0 && !slices.ContainsFunc(found, func(number uint64) bool { return g.published.all[number] == nil })
 }

@@ -1,17 +1,13 @@
 package gate
 
 import (
-	"bufio"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
-	"io/fs"
 	"net/netip"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/cordon/cordon/sandbox/internal/listeners"
+	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
 
@@ -64,7 +60,35 @@ func (c *call) checkContainedPeer(s *socket, a address) error {
 	case !c.write && c.setup.Writer != nil && c.setup.Writer.Proxy != 0 && int(to.Port()) == c.setup.Writer.Proxy:
 		return c.refuse("network", "connect", to.String(), foreignListener)
 	}
+	c.noteCalled(to)
 	return nil
+}
+
+// noteCalled remembers a loopback address that may have been meant for one of the user's services.
+func (a *Actor) noteCalled(to netip.AddrPort) {
+	a.report.Lock()
+	defer a.report.Unlock()
+	if !a.served(to) && len(a.called) < maxRefusals && !slices.Contains(a.called, to) {
+		a.called = append(a.called, to)
+	}
+}
+
+func (g *Gate) served(at netip.AddrPort) bool {
+	_, listened := g.ports.Load(at.Port())
+	return listened || g.setup.Writer != nil && int(at.Port()) == g.setup.Writer.Proxy
+}
+
+// Unanswered lists the actor's connections to ports of the run's own loopback at which the run has never listened.
+// Each is a refusal if the machine has a listener there, which only the supervisor can see.
+func (a *Actor) Unanswered() (all []wire.Refusal) {
+	a.report.Lock()
+	defer a.report.Unlock()
+	for _, to := range a.called {
+		if !a.served(to) {
+			all = append(all, wire.Refusal{Kind: "network", Op: "connect", Target: to.String(), Reason: foreignListener})
+		}
+	}
+	return all
 }
 
 const dnsPort = 53
@@ -118,8 +142,8 @@ func (c *call) checkPortUnshared(s *socket) error {
 	if err != nil {
 		return err
 	}
-	listeners, err := listenersAt(at)
-	if slices.ContainsFunc(listeners, c.foreign) {
+	found, err := listeners.At(at)
+	if slices.ContainsFunc(found, c.foreign) {
 		return unix.EADDRINUSE
 	}
 	return err
@@ -150,69 +174,14 @@ func (c *call) checkOwnTCPListener(a address) error {
 	case c.tier.Proxy != 0 && to == netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), uint16(c.tier.Proxy)):
 		return nil
 	}
-	listeners, err := listenersAt(to)
+	found, err := listeners.At(to)
 	switch {
 	case err != nil:
 		return err
-	case len(listeners) == 0:
+	case len(found) == 0:
 		return unix.ECONNREFUSED
-	case slices.ContainsFunc(listeners, c.foreign):
+	case slices.ContainsFunc(found, c.foreign):
 		return c.refuse("network", "connect", to.String(), foreignListener)
 	}
 	return nil
-}
-
-// listenersAt returns the inode number of every listener that could get a connection to an address.
-func listenersAt(at netip.AddrPort) (numbers []uint64, err error) {
-	all, err := allListeners()
-	for number, address := range all {
-		ip := address.Addr()
-		if address.Port() == at.Port() && (ip == at.Addr() || ip.IsUnspecified() || at.Addr().IsUnspecified()) {
-			numbers = append(numbers, number)
-		}
-	}
-	return numbers, err
-}
-
-// allListeners returns the address of every TCP listener, by its inode number.
-func allListeners() (map[uint64]netip.AddrPort, error) {
-	all := map[uint64]netip.AddrPort{}
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		f, err := os.Open(table)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // no IPv6
-		} else if err != nil {
-			return nil, err
-		}
-		defer f.Close()
-		lines := bufio.NewScanner(f)
-		for lines.Scan(); lines.Scan(); {
-			address, number, ok := parseListener(lines.Text())
-			if !ok {
-				break // listeners come first
-			}
-			all[number] = address
-		}
-		if err := lines.Err(); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
-}
-
-// parseListener reads a line of /proc/net/tcp, whose addresses are hexadecimal words in host order.
-func parseListener(line string) (at netip.AddrPort, number uint64, ok bool) {
-	fields := strings.Fields(line)
-	if len(fields) < 10 || fields[3] != "0A" {
-		return at, 0, false
-	}
-	host, portText, _ := strings.Cut(fields[1], ":")
-	raw, err1 := hex.DecodeString(host)
-	port, err2 := strconv.ParseUint(portText, 16, 16)
-	number, err3 := strconv.ParseUint(fields[9], 10, 64)
-	for word := range slices.Chunk(raw, 4) {
-		slices.Reverse(word)
-	}
-	ip, ok := netip.AddrFromSlice(raw)
-	return netip.AddrPortFrom(ip.Unmap(), uint16(port)), number, ok && errors.Join(err1, err2, err3) == nil
 }

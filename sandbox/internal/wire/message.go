@@ -155,4 +155,6 @@ type Done struct {
 
 	Changed []string
 	Refused []Refusal
+	// Unanswered are refusals only if the supervisor's machine has a listener at their targets.
+	Unanswered []Refusal
 }

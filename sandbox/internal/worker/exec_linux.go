@@ -94,6 +94,7 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 	defer func() {
 		server.Close() // It may take a checkout back.
 		done.Changed, done.Refused = actor.Report()
+		done.Unanswered = actor.Unanswered()
 	}()
 	c.Stdio = s.theirs
 	j.unpaused.RLock()
