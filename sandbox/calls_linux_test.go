@@ -161,6 +161,19 @@ func TestOrdinaryCallsWorkOrSayWhyNot(t *testing.T) {
 	}
 }
 
+func TestARunCanLookItselfUp(t *testing.T) {
+	requirePrograms(t, "/usr/bin/python3")
+	f := newFixture(t)
+	box := f.start(Spec{})
+	if !ownNamespaces(box) {
+		t.Skip("the name and the addresses are the machine's here")
+	}
+	f.succeed(box, python(`socket.socket().bind((socket.gethostbyname(socket.gethostname()), 0))`))
+	if !inContainer() {
+		f.succeed(box, python(`for family, host in (socket.AF_INET, "localhost"), (socket.AF_INET6, "::1"): socket.getaddrinfo(host, 80, family, flags=socket.AI_ADDRCONFIG)`))
+	}
+}
+
 func TestOpeningATerminalMakesItTheControllingOne(t *testing.T) {
 	requirePrograms(t, "/usr/bin/python3")
 	f := newFixture(t)

@@ -99,7 +99,7 @@ func New(setup *wire.Setup, readerRoot int, sendReport func(wire.Report)) (*Gate
 		areas: map[*wire.Tier][]area{&setup.Reader: areasOf(setup, &setup.Reader), setup.Widest(): areasOf(setup, setup.Widest())},
 		list:  newChangeList(setup), spans: map[string]*span{}, unseen: map[string]bool{}, sendReport: sendReport,
 		trees: newTreeLocks(trees, setup.Guarded()), sockets: socketTable{all: map[uint64]*socket{}},
-		terminals: terminalTable{all: map[uint32]terminal{}}, objects: objectTable{readers: map[object]bool{}},
+		terminals: terminalTable{all: map[terminalID]terminal{}}, objects: objectTable{readers: map[object]bool{}},
 		published: publishedTable{all: map[uint64][]netip.AddrPort{}}, segments: segmentTable{byID: map[int]*segment{}},
 		links: map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
 	}, nil

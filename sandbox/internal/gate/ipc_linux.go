@@ -126,7 +126,7 @@ func (c *call) queueName() (*byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !c.setup.OwnsNamespaces(c.tier) && name != "" {
+	if !c.setup.OwnsIPC(c.tier) && name != "" {
 		name = "read-only:" + name
 	}
 	return unix.BytePtrFromString(name)

@@ -22,10 +22,16 @@ const (
 // The devices /dev/tty and /dev/ptmx.
 var ownTerminalDevice, newTerminalDevice = unix.Mkdev(5, 0), unix.Mkdev(5, 2)
 
-// terminalTable holds the pseudo-terminals that the run's commands have made, by their number in /dev/pts.
+// terminalTable holds the pseudo-terminals that the run's commands have made.
 type terminalTable struct {
 	sync.Mutex
-	all map[uint32]terminal
+	all map[terminalID]terminal
+}
+
+// terminalID is a number in the /dev/pts of a root.
+type terminalID struct {
+	root   int
+	number uint32
 }
 
 type terminal struct {
@@ -61,7 +67,7 @@ func (c *call) openTerminal(n *node, flags int) error {
 	}
 	// Only the caller's own open can make this its controlling terminal. Should the path change
 	// meanwhile, Landlock still lets it open nothing for writing but the run's terminals.
-	if flags&(unix.O_ACCMODE|unix.O_NOCTTY) == unix.O_RDWR && c.setup.ABI != 0 && c.setup.OwnsNamespaces(c.tier) {
+	if flags&(unix.O_ACCMODE|unix.O_NOCTTY) == unix.O_RDWR && c.setup.ABI != 0 && c.setup.OwnsTerminals(c.tier) {
 		c.proceed = true
 		return nil
 	}
@@ -89,7 +95,7 @@ func (c *call) makeTerminal(flags int) error {
 		_ = c.refuse("process", "open", confine.NewTerminal, "a run may have "+strconv.Itoa(maxTerminals)+" terminals at once")
 		return unix.ENOSPC
 	}
-	master, err := unix.Open(confine.NewTerminal, flags|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	master, err := unix.Openat(c.root, confine.Beneath(c.root, confine.NewTerminal), flags|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
@@ -98,21 +104,22 @@ func (c *call) makeTerminal(flags int) error {
 	if err != nil {
 		return err
 	}
-	pin, err := openDirect(unix.AT_FDCWD, terminalPath(number), 0)
+	pin, err := openIn(c.root, terminalPath(number), 0)
 	if err != nil {
 		return err
 	}
-	if old, reused := c.terminals.all[number]; reused {
+	id := terminalID{c.root, number}
+	if old, reused := c.terminals.all[id]; reused {
 		unix.Close(old.pin)
 	}
-	c.terminals.all[number] = terminal{pin: pin, write: c.write}
+	c.terminals.all[id] = terminal{pin: pin, write: c.write}
 	c.hasTerminal.Store(true)
 	return c.give(master, flags&unix.O_CLOEXEC != 0)
 }
 
 // giveTerminal opens one of the run's terminals for the caller. The table must be locked.
 func (c *call) giveTerminal(number uint32, flags int) error {
-	t, known := c.terminals.all[number]
+	t, known := c.terminals.all[terminalID{c.root, number}]
 	switch {
 	case !known, t.closed():
 		return c.refuse("outside", "open", terminalPath(number), "not a terminal of this run")
@@ -132,7 +139,7 @@ func (t terminal) closed() bool {
 }
 
 func (t *terminalTable) forgetClosed() {
-	maps.DeleteFunc(t.all, func(_ uint32, one terminal) bool {
+	maps.DeleteFunc(t.all, func(_ terminalID, one terminal) bool {
 		closed := one.closed()
 		if closed {
 			unix.Close(one.pin)

@@ -29,7 +29,7 @@ func withheld(step string, err error) error {
 
 // Unshare makes a process start in new namespaces, as the same user, with the capabilities that Build needs there.
 func Unshare(attr *syscall.SysProcAttr) {
-	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET
+	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET | unix.CLONE_NEWUTS
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER}
 	attr.UidMappings = sameIDs("uid_map", os.Geteuid(), unix.CAP_SETUID)
 	attr.GidMappings = sameIDs("gid_map", os.Getegid(), unix.CAP_SETGID)
@@ -68,6 +68,9 @@ func Build(s *wire.Setup) (Reader, error) {
 	if err := withheld("start loopback", startLoopback()); err != nil {
 		return r, err
 	}
+	if err := withheld("name the host", nameHost()); err != nil {
+		return r, err
+	}
 	if s.Writer == nil {
 		return r, enter(s, &s.Reader)
 	}
@@ -94,18 +97,4 @@ func buildReader(s *wire.Setup) (r Reader, err error) {
 		r.Namespace, err = unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY, 0)
 	}
 	return r, err
-}
-
-func startLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }

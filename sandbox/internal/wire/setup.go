@@ -61,11 +61,12 @@ func (s *Setup) Guarded() []string {
 	return slices.Concat([]string{s.Workspace}, s.GitDirs, s.Writer.Granted)
 }
 
-// OwnsNamespaces reports whether a tier may use every terminal and IPC object that it can name. They must be
+// OwnsIPC reports whether a tier may use every IPC object that it can name. They must be
 // the run's alone, and a read-only command must be kept from those of a writer.
-func (s *Setup) OwnsNamespaces(tier *Tier) bool {
-	return s.Private && (s.Writer == nil || tier == s.Writer)
-}
+func (s *Setup) OwnsIPC(tier *Tier) bool { return s.Private && tier == s.Widest() }
+
+// OwnsTerminals is the same for /dev/pts, of which a view has one for each tier.
+func (s *Setup) OwnsTerminals(tier *Tier) bool { return s.View || s.OwnsIPC(tier) }
 
 // Locks lists those of Lock and TreeLock that are set.
 func (s *Setup) Locks() []string {

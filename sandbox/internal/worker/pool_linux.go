@@ -47,7 +47,7 @@ func (w *worker) threadFor(l *pooledLauncher, tier *wire.Tier) (_ *launcher.Thre
 		delete(l.threads, tier)
 	}
 	filter, err := confine.NewFilter(confine.FilterOptions{
-		ABI: w.setup.ABI, Launcher: l.PID, GateReads: w.gate.JudgesReads(tier), AllIPC: w.setup.OwnsNamespaces(tier),
+		ABI: w.setup.ABI, Launcher: l.PID, GateReads: w.gate.JudgesReads(tier), AllIPC: w.setup.OwnsIPC(tier),
 	})
 	if err != nil {
 		return nil, err

@@ -144,7 +144,7 @@ func (w *worker) grantTier(rules *confine.Ruleset, tier *wire.Tier, hidden []str
 		rules.GrantIn(root, confine.Read, slices.Concat(w.setup.Readable(), confine.Devices), hidden),
 		rules.GrantIn(root, confine.Read, tier.Own, nil), grantPrivate(rules, w.setup, root),
 		rules.GrantIn(root, confine.ReadTerminal, []string{confine.OwnTerminal}, nil))
-	if w.setup.OwnsNamespaces(tier) {
+	if w.setup.OwnsTerminals(tier) {
 		err = errors.Join(err, rules.GrantIn(root, confine.UseTerminal, []string{confine.Terminals}, nil))
 	}
 	return err

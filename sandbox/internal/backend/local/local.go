@@ -21,7 +21,9 @@ func (b Backend) Check(context.Context) error {
 // Describe drops the limit on processor time, which takes a cgroup, and adds the namespaces of a view.
 func (Backend) Describe(p backend.Plan, d *specs.Spec) error {
 	if p.View {
-		for _, kind := range []specs.LinuxNamespaceType{specs.UserNamespace, specs.MountNamespace, specs.PIDNamespace, specs.IPCNamespace, specs.NetworkNamespace} {
+		for _, kind := range []specs.LinuxNamespaceType{
+			specs.UserNamespace, specs.MountNamespace, specs.PIDNamespace, specs.IPCNamespace, specs.NetworkNamespace, specs.UTSNamespace,
+		} {
 			d.Linux.Namespaces = append(d.Linux.Namespaces, specs.LinuxNamespace{Type: kind})
 		}
 	}
