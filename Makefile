@@ -73,7 +73,7 @@ install:
 	.ci/share "$(root)/bin/cordon" "$(root)"
 
 uninstall:
-	cd "$(root)" && rm -rf bin/cordon bin/cordon-linux-amd64 bin/cordon-linux-arm64 share/doc/cordon share/man/man1/cordon.1 \
+	cd "$(root)" && rm -rf bin/cordon bin/cordon-linux-amd64 bin/cordon-linux-arm64 share/cordon share/doc/cordon share/man/man1/cordon.1 \
 		share/bash-completion/completions/cordon share/zsh/site-functions/_cordon share/fish/vendor_completions.d/cordon.fish
 
 dist:

@@ -83,7 +83,7 @@ func TestInstallAndUninstall(t *testing.T) {
 	out, err := exec.Command(filepath.Join(prefix, "bin/cordon"), "--version").Output()
 	p.check(err)
 	p.match(string(out), `^cordon version \S+\n$`)
-	for _, name := range []string{"man/man1/cordon.1", "bash-completion/completions/cordon", "zsh/site-functions/_cordon", "fish/vendor_completions.d/cordon.fish", "doc/cordon/docs/cli.md"} {
+	for _, name := range []string{"man/man1/cordon.1", "bash-completion/completions/cordon", "zsh/site-functions/_cordon", "fish/vendor_completions.d/cordon.fish", "doc/cordon/docs/cli.md", "cordon/cordon.apparmor"} {
 		if countMatches(filepath.Join(prefix, "share", name), "cordon") == 0 {
 			t.Errorf("%s is missing or empty", name)
 		}
