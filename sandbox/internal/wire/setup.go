@@ -26,6 +26,8 @@ type Setup struct {
 	List        bool
 	Kept        string
 	SecretNames []string
+	// Placeholders holds, by name, what commands get in place of each lent key. The real values never reach a worker.
+	Placeholders map[string]string
 	// Rules are the deny and ask rules on paths.
 	Rules  []policy.Rule
 	Limits Limits
