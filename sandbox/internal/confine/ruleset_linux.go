@@ -33,18 +33,6 @@ const (
 		ll.AccessFSResolveUnix | ll.AccessFSIoctlDev
 )
 
-// Devices are open to every command. Without a controlling terminal /dev/tty
-// fails to open, with the error that programs expect.
-var Devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", OwnTerminal}
-
-// Where the kernel keeps pseudo-terminals and POSIX message queues.
-const (
-	OwnTerminal = "/dev/tty"
-	NewTerminal = "/dev/ptmx"
-	Terminals   = "/dev/pts"
-	Queues      = "/dev/mqueue"
-)
-
 var configs = []landlock.Config{
 	minABI: landlock.V2, landlock.V3, landlock.V4, landlock.V5, landlock.V6,
 	landlock.V7, landlock.V8, landlock.V9, landlock.V10,
