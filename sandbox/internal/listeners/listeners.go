@@ -1,5 +1,5 @@
 // Package listeners lists the TCP listeners of this process's network namespace,
-// without connecting to any. Where there is no /proc/net, it finds none.
+// without connecting to any. On other systems than Linux it finds none.
 package listeners
 
 import (
@@ -28,6 +28,14 @@ func At(at netip.AddrPort) (numbers []uint64, err error) {
 
 // All returns the address of every TCP listener, by its inode number.
 func All() (map[uint64]netip.AddrPort, error) {
+	if all, err := askKernel(); err == nil {
+		return all, nil
+	}
+	return readTables()
+}
+
+// readTables is for a kernel without sock_diag. It takes milliseconds, since the kernel goes through every connection's bucket.
+func readTables() (map[uint64]netip.AddrPort, error) {
 	all := map[uint64]netip.AddrPort{}
 	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		f, err := os.Open(table)
