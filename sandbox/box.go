@@ -23,6 +23,7 @@ import (
 
 	"github.com/cordon/cordon/sandbox/internal/backend"
 	"github.com/cordon/cordon/sandbox/internal/egress"
+	"github.com/cordon/cordon/sandbox/internal/layer"
 	"github.com/cordon/cordon/sandbox/internal/secretscan"
 	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
@@ -36,7 +37,10 @@ type Box struct {
 	backend backendRow
 	root    rootKind
 	// noView says why the box has no view, if it tried for one.
-	noView      error
+	noView error
+	// layers is nil where noLayers says why.
+	layers      *layer.Lease
+	noLayers    error
 	worker      *backend.Worker
 	conn        *wire.Conn[wire.Request, wire.Reply]
 	stderr      firstBytes
@@ -99,6 +103,9 @@ func (b *Box) release() (err error) {
 	}
 	if b.proxy != nil {
 		b.proxy.Close()
+	}
+	if b.layers != nil {
+		err = errors.Join(err, b.layers.Close())
 	}
 	if b.scratch != "" {
 		err = errors.Join(err, os.RemoveAll(b.scratch))

@@ -34,7 +34,12 @@ func (s Spec) Describe() (*specs.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.describe(row, g, s.places(g, filepath.Join(follow(os.TempDir()).real, "cordon-run-0"), root), local.Machine())
+	p := s.places(g, filepath.Join(follow(os.TempDir()).real, "cordon-run-0"), root)
+	if run, err := s.layers(g, p); err == nil {
+		run.Dir = filepath.Join(run.Store, "runs", "0")
+		p.useLayers(run)
+	}
+	return s.describe(row, g, p, local.Machine())
 }
 
 func (s Spec) checked() (row backendRow, g grants, err error) {

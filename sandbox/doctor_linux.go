@@ -32,7 +32,7 @@ func runTrials(ctx context.Context, spec Spec) (findings []Finding, err error) {
 		return nil, err
 	}
 	in := f.boxes[false].Enforcement()
-	findings = []Finding{started(in), f.boxes[false].viewFinding()}
+	findings = []Finding{started(in), f.boxes[false].viewFinding(), f.boxes[false].layersFinding()}
 	allowed := f.allowed()
 	for i, t := range append(allowed, f.forbidden()...) {
 		judge := f.judgeForbidden

@@ -34,6 +34,9 @@ func (b *Box) do(ctx context.Context, j *job, r wire.Request) (*wire.Done, error
 	if err := b.shareScan(); err != nil {
 		return nil, err
 	}
+	if b.worker.Refresh != nil {
+		b.worker.Refresh()
+	}
 	b.enlist(j).send(r)
 	defer context.AfterFunc(ctx, func() {
 		if j.command {

@@ -10,6 +10,7 @@ import (
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/host"
+	"github.com/cordon/cordon/sandbox/internal/layer"
 )
 
 // tree is the file system of one tier: its mounts by destination, and the text of its symbolic links.
@@ -55,7 +56,11 @@ func (s Spec) tree(g grants, p places, write bool) tree {
 	}
 	own := p.own(write)
 	if p.root == viewRoot {
-		t.narrow(g, own, slices.Concat(g.write, w.host.GitDirs, []string{w.root}))
+		whole := slices.Concat(g.write, w.host.GitDirs, []string{w.root})
+		if p.layers != nil {
+			whole = append(whole, t.bindLayers(p.layers, write)...)
+		}
+		t.narrow(g, own, whole)
 		t.addKernelFolders()
 	} else {
 		own = append(own, p.own(false)...)
@@ -69,6 +74,9 @@ func (s Spec) tree(g grants, p places, write bool) tree {
 		if folder.path != "" && !policy.Within(folder.path, p.scratch.path) {
 			t.bind("rw", folder)
 		}
+	}
+	if p.layers != nil {
+		t.bind("rw", place{p.layers.HomeSource(write), p.layers.Home})
 	}
 	t.bind("rw", p.scratch)
 	return t
@@ -125,10 +133,10 @@ func (t tree) narrow(g grants, own []place, whole []string) {
 }
 
 // addLinks adds those of the machine's links that lead to or towards a mount, and lie in no granted folder themselves.
-func (t tree) addLinks(links map[string]string) {
+func (t tree) addLinks(links map[string]string, layers *layer.Run) {
 	var granted []string
 	for path, m := range t.mounts {
-		if m.Source == path {
+		if m.Source == path || layers != nil && layers.Shows(path) {
 			granted = append(granted, path)
 		}
 	}

@@ -108,6 +108,9 @@ func (b *Box) Closed(path string) bool {
 			return true
 		}
 	}
+	if s.Layers != nil && s.Layers.Shows(real) {
+		return false
+	}
 	if !s.Shows(real) {
 		return true
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/layer"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
@@ -29,6 +30,8 @@ type places struct {
 	lasting place
 	// tmpdir is what TMPDIR names.
 	tmpdir string
+	// layers is nil unless the homes lie in layers.
+	layers *layer.Run
 }
 
 // places puts each folder at its usual path if the run has a root of its own, unless the user has opened the real one.

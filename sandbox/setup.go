@@ -21,7 +21,7 @@ func newSetup(spec Spec, g grants, h *host.Host, p places) (s *wire.Setup, err e
 	w := spec.Workspace
 	s = &wire.Setup{
 		Version: wire.Version, Workspace: w.root, GitDirs: w.host.GitDirs, SecretNames: w.patterns, Rules: w.rules,
-		Scratch: p.scratch.path, Shm: p.shm.path, Tmp: p.tmpdir, Private: p.private(),
+		Scratch: p.scratch.path, Shm: p.shm.path, Tmp: p.tmpdir, Private: p.private(), Layers: p.layers,
 		Limits: spec.Limits.watched(),
 	}
 	if err := h.WriteGitIgnores(p.scratch.source); err != nil {
@@ -45,7 +45,7 @@ func newSetup(spec Spec, g grants, h *host.Host, p places) (s *wire.Setup, err e
 	}
 	if p.private() {
 		t := spec.tree(g, p, spec.Write && p.root != viewRoot)
-		s.View, s.Reader.Mounts, s.Links = p.root == viewRoot, t.sorted(), spec.links(t)
+		s.View, s.Reader.Mounts, s.Links = p.root == viewRoot, t.sorted(), spec.links(t, p)
 	}
 	if spec.Write && spec.Cache != "" {
 		if s.Lock, err = makeLock(filepath.Join(spec.Cache, lockName)); err == nil && spec.Lock != "" {
@@ -78,6 +78,9 @@ func newTier(spec Spec, h *host.Host, p places, write bool) (wire.Tier, error) {
 	}
 	home, cache := p.home[tierIndex(write)], p.cache[tierIndex(write)]
 	dirs := host.Dirs{Home: home.path, Tmp: p.tmpdir, Cache: cache.path, HomeSource: home.source, CacheSource: cache.source}
+	if dirs.Layered = p.layers != nil; dirs.Layered {
+		addLayers(&tier, p.layers, spec.Workspace.root, write)
+	}
 	for _, path := range slices.Concat(spec.Read, spec.Writable) {
 		dirs.Granted = append(dirs.Granted, follow(path).real)
 	}

@@ -66,6 +66,8 @@ type Spec struct {
 
 	// maxABI lets tests run on older Landlock ABIs, and a container on none.
 	maxABI int
+	// noLayers says why a view must do without layers.
+	noLayers error
 	// resolve lets tests stand in for DNS.
 	resolve egress.Resolver
 }

@@ -33,6 +33,13 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	}
 	b, err := newBox(ctx, spec, row, g, root)
 	failed, noView := errors.AsType[backend.ViewError](err)
+	if noView && !failed.Lasting { // The cause may be a file system that takes no overlay.
+		spec.noLayers = failed.Cause
+		if b, err = newBox(ctx, spec, row, g, root); err == nil {
+			layersFailure.Store(&spec.noLayers)
+		}
+		failed, noView = errors.AsType[backend.ViewError](err)
+	}
 	if root == viewRoot && (err == nil || failed.Lasting) {
 		viewTrial.Store(&failed.Cause)
 	}
@@ -133,6 +140,7 @@ func (b *Box) connect(ctx context.Context, g grants) (err error) {
 // prepare describes the box, and derives the worker's Setup from that.
 func (b *Box) prepare(g grants, h *host.Host, m backend.Machine) (d *specs.Spec, err error) {
 	p := b.spec.places(g, b.scratch, b.root)
+	b.openLayers(g, &p)
 	if b.setup, err = newSetup(b.spec, g, h, p); err != nil {
 		return nil, err
 	}

@@ -52,13 +52,15 @@ func (s Spec) root(row backendRow) (rootKind, error) {
 }
 
 // links returns the links that lead to a private root's mounts.
-func (s Spec) links(t tree) map[string]string {
+func (s Spec) links(t tree, p places) map[string]string {
 	links := maps.Clone(s.Workspace.host.Links)
 	for _, path := range slices.Concat(s.Read, s.Writable, []string{s.Workspace.named}) {
 		for _, link := range follow(path).links {
 			links[link], _ = os.Readlink(link) // one that has gone leads nowhere, and is left out
 		}
 	}
-	t.addLinks(links)
+	if t.addLinks(links, p.layers); p.layers != nil {
+		t.spreadLinks(p.layers.Home)
+	}
 	return t.links
 }

@@ -157,7 +157,7 @@ func TestEachTierHasItsHomeAtTheUsualPath(t *testing.T) {
 		t.Skip("a container has one mount namespace")
 	}
 	f.succeed(box, `test $HOME = $top/home; echo writer > ~/tier`)
-	const reader = `test $HOME = $top/home && test ! -e ~/tier && echo reader > ~/tier && mkdir ~/bin && cp /bin/echo ~/bin/own &&
+	const reader = `test $HOME = $top/home && echo reader > ~/tier && mkdir ~/bin && cp /bin/echo ~/bin/own &&
 		$probe sys fchmod fd:$HOME/tier 0600 , socket 1 1 0 , bind r:1 un:$HOME/socket && test -S ~/socket`
 	if out, result := f.runAs(box, false, reader); result.ExitCode != 0 {
 		t.Fatalf("%+v\n%s", result, out)
@@ -188,7 +188,7 @@ func TestTheViewAloneStopsAReadOnlyRunsWrites(t *testing.T) {
 		f := newFixture(t)
 		f.set("dir", f.ws+"/dir")
 		f.set("file", f.ws+"/dir/b.txt")
-		setup, err := json.Marshal(f.startPrivate(Spec{Write: write}).setup)
+		setup, err := json.Marshal(f.startPrivate(Spec{Write: write, noLayers: errors.New("they can be mounted only once")}).setup)
 		f.must(err)
 		before := f.snapshot("ws")
 		cmd := exec.Command(f.probe, append([]string{"view-alone"}, Shell(f.vars+changes+"\necho tried")...)...)

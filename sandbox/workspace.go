@@ -61,7 +61,7 @@ func (w *Workspace) WithToolFolders(dirs []string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Workspace{root: w.root, host: h, patterns: w.patterns, names: w.names, rules: w.rules, memory: w.memory}, nil
+	return &Workspace{root: w.root, named: w.named, host: h, patterns: w.patterns, names: w.names, rules: w.rules, memory: w.memory}, nil
 }
 
 // WithRules returns the workspace under the deny and ask rules on paths that are among rules.

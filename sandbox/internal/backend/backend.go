@@ -58,6 +58,8 @@ type Worker struct {
 	Confinement
 	// Shell is the path of bash or sh, if that may differ from the host's.
 	Shell string
+	// Refresh, if set, makes the worker see what has changed beneath its layers.
+	Refresh func()
 }
 
 // Confinement is a backend's share of sandbox.Enforcement.

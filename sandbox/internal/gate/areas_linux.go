@@ -19,12 +19,14 @@ type area struct {
 	shared bool
 	// foreign marks a tree that is no area at all, although it lies beneath one of the run's own.
 	foreign bool
+	// layer is the number of the mount that makes a folder of the workspace an own one, or zero.
+	layer uint64
 	// prefix makes a path in a git folder look to policy as if that were .git.
 	prefix string
 }
 
 // areasOf lists a tier's areas, the innermost first.
-func areasOf(s *wire.Setup, tier *wire.Tier) []area {
+func areasOf(s *wire.Setup, tier *wire.Tier, root int) []area {
 	areas := []area{{root: s.Workspace}}
 	guarded := func(path string) bool {
 		return slices.ContainsFunc(areas, func(a area) bool { return !a.own && !a.foreign && policy.Within(path, a.root) })
@@ -56,6 +58,7 @@ func areasOf(s *wire.Setup, tier *wire.Tier) []area {
 			areas = append(areas, area{root: join(own, top), foreign: true})
 		}
 	}
+	areas = append(areas, throwawayAreas(tier, root)...)
 	slices.SortStableFunc(areas, func(a, b area) int { return len(b.root) - len(a.root) })
 	return areas
 }

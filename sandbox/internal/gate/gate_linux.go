@@ -93,10 +93,14 @@ func New(setup *wire.Setup, readerRoot int, sendReport func(wire.Report)) (*Gate
 		mask = setup.Umask
 	}
 	unix.Umask(mask)
+	areas := map[*wire.Tier][]area{&setup.Reader: areasOf(setup, &setup.Reader, readerRoot)}
+	if setup.Writer != nil {
+		areas[setup.Writer] = areasOf(setup, setup.Writer, unix.AT_FDCWD)
+	}
 	return &Gate{
 		setup: setup, names: names, umask: mask, lockFile: lockFile, readable: setup.Readable(),
 		readerRoot: readerRoot, fixedPaths: fixedPaths(setup), closedBeneathOwn: beneathOwn(setup, slices.Concat(setup.Closed, setup.Locks(), []string{setup.Kept})),
-		areas: map[*wire.Tier][]area{&setup.Reader: areasOf(setup, &setup.Reader), setup.Widest(): areasOf(setup, setup.Widest())},
+		areas: areas,
 		list:  newChangeList(setup), spans: map[string]*span{}, unseen: map[string]bool{}, sendReport: sendReport,
 		trees: newTreeLocks(trees, setup.Guarded()), sockets: socketTable{all: map[uint64]*socket{}},
 		terminals: terminalTable{all: map[terminalID]terminal{}}, objects: objectTable{readers: map[object]bool{}},

@@ -40,6 +40,8 @@ type target struct {
 func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	in := a.areaOf(t.path)
 	switch {
+	case in != nil && in.layer != 0 && t.path == in.root && e != alters, a.missesLayer(in, t.removable):
+		return nil, a.refuse("write", op, t.path, readOnlyReason)
 	case in == nil, t.path == in.root && e != alters:
 		return nil, a.refuse("outside", op, t.path,
 			"outside the workspace; use $TMPDIR, or open the folder to writing commands with --allow-write")
@@ -64,7 +66,7 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 		return nil, a.refuse("secret", op, t.path, secretReason)
 	}
 	if !a.write {
-		return nil, a.refuse("write", op, t.path, "this command is read-only")
+		return nil, a.refuse("write", op, t.path, readOnlyReason)
 	}
 	if ruled && !a.Approved {
 		return nil, a.refuse("rule", op, t.path, fmt.Sprintf("the ask rule %q lets only a call that the user approved change it", rule))

@@ -78,6 +78,9 @@ type move struct {
 // judgeTree judges a move on both ends, and on all that moves with a folder.
 func (m *move) judgeTree(from, to *node) error {
 	source, destination := m.areaOf(from.path), m.areaOf(to.path)
+	if m.missesLayer(source, from) || m.missesLayer(destination, to) {
+		return m.refuse("write", "rename", to.path, readOnlyReason)
+	}
 	if err := m.judgeOne(from.path, target{path: to.path, kind: from.kind(), exists: to.exists()}, &from.st); err != nil {
 		return err
 	}

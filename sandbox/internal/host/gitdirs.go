@@ -41,7 +41,7 @@ func (f *finder) isWorkspace(path string) bool {
 
 func (f *finder) isRepository(dir string) bool {
 	return exists(filepath.Join(dir, "HEAD")) && exists(filepath.Join(dir, "objects")) &&
-		policy.Innermost(f.home, []string{dir}) == ""
+		policy.Innermost(f.Home, []string{dir}) == ""
 }
 
 func relativeTo(dir, path string) string {

@@ -76,7 +76,7 @@ type gitSource struct {
 func (f *finder) findGitUser() {
 	f.git = gitUser{
 		files: map[string]string{}, filters: map[string]bool{}, workspace: f.workspace,
-		home: cmp.Or(realOrEmpty(f.user["HOME"]), f.home),
+		home: cmp.Or(realOrEmpty(f.user["HOME"]), f.Home),
 	}
 	r := &gitReader{finder: f}
 	xdg := cmp.Or(f.user["XDG_CONFIG_HOME"], under(f.git.home, ".config"))

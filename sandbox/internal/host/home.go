@@ -38,7 +38,7 @@ func (f *finder) findHomes() {
 		}
 	}
 	if len(f.homes) > 0 {
-		f.home = f.homes[0]
+		f.Home = f.homes[0]
 	}
 }
 
@@ -66,7 +66,7 @@ func (f *finder) located(variable, fallback string) string {
 	if dir := f.user[variable]; filepath.IsAbs(dir) {
 		return dir
 	}
-	return under(f.home, fallback)
+	return under(f.Home, fallback)
 }
 
 // general reports whether a real folder holds too much to be opened whole.

@@ -43,7 +43,6 @@ type Host struct {
 	env   map[string]string // the variables that both tiers share
 	own   map[string]string // the user's environment, for grants by name
 	git   gitUser
-	home  string // empty if the user has none
 	tools []foundTool
 	// folders are shown under layers. hidden is left out of them, as Closed is.
 	folders []layer.Folder
@@ -81,7 +80,6 @@ func Find(environ []string, workspace string, toolFolders ...string) (*Host, err
 		seen:      map[string]bool{},
 	}
 	f.findHomes()
-	f.Home = f.home
 	f.passVariables()
 	f.openSystem()
 	f.openPath()
@@ -143,7 +141,7 @@ func (h *Host) Prepare(d Dirs, write bool) ([]string, error) {
 	if d.Layered {
 		h.prepareLayered(home, env, files)
 	} else {
-		h.preparePlain(home, cache, env, write)
+		h.preparePlain(d, home, cache, env, write)
 	}
 	if err := writeFiles(home, files); err != nil {
 		return nil, fmt.Errorf("sandbox home %s: %w", d.Home, err)

@@ -43,7 +43,7 @@ func (h *Host) keepsRoot(t foundTool) bool {
 
 // Layers returns what to show under layers. Folders that overlap one of the given real paths are left out.
 func (h *Host) Layers(except []string) layer.Plan {
-	p := layer.Plan{Home: h.home, Hidden: slices.Concat(h.Closed, h.hidden)}
+	p := layer.Plan{Home: h.Home, Hidden: slices.Concat(h.Closed, h.hidden)}
 	for _, folder := range h.folders {
 		overlaps := func(path string) bool {
 			return folder.Source != "" && (policy.Within(path, folder.Source) || policy.Within(folder.Source, path))
@@ -116,6 +116,6 @@ func (h *Host) prepareLayered(home *os.Root, env, files map[string]string) {
 // linkInHome makes a path of the user's home folder lead somewhere in a command's. A failure costs only the tool.
 func (h *Host) linkInHome(home *os.Root, path, target string) {
 	if h.inHome(path) {
-		_ = link(home, path[len(h.home)+1:], target)
+		_ = link(home, path[len(h.Home)+1:], target)
 	}
 }

@@ -24,7 +24,7 @@ func (f *finder) findRegistries() {
 		found["GOPROXY"] = f.settings(filepath.Join(program, "../../go.env"))["GOPROXY"]
 	}
 	config := f.located("XDG_CONFIG_HOME", ".config")
-	for _, file := range []string{under(f.home, ".pip/pip.conf"), under(config, "pip/pip.conf"), f.user["PIP_CONFIG_FILE"]} {
+	for _, file := range []string{under(f.Home, ".pip/pip.conf"), under(config, "pip/pip.conf"), f.user["PIP_CONFIG_FILE"]} {
 		for key, value := range f.settings(file) {
 			found["PIP_"+strings.ToUpper(strings.ReplaceAll(key, "-", "_"))] = value
 		}
@@ -33,7 +33,7 @@ func (f *finder) findRegistries() {
 	for _, name := range registryVariables {
 		f.registries[name] = cmp.Or(f.user[name], found[name])
 	}
-	for key, value := range f.settings(under(f.home, ".npmrc")) {
+	for key, value := range f.settings(under(f.Home, ".npmrc")) {
 		if strings.HasPrefix(key, "@") && strings.HasSuffix(key, ":registry") {
 			f.registries["npm_config_"+key] = value
 		}

@@ -186,8 +186,8 @@ func (f *finder) settings(path string) map[string]string {
 }
 
 func (f *finder) expand(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok && f.home != "" {
-		return f.home + "/" + rest
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && f.Home != "" {
+		return f.Home + "/" + rest
 	}
 	return path
 }

@@ -21,13 +21,13 @@ const (
 )
 
 // preparePlain stands in for layers: tools read the user's installs where they are, and work in the cache.
-func (h *Host) preparePlain(home, cache *os.Root, env map[string]string, write bool) {
+func (h *Host) preparePlain(d Dirs, home, cache *os.Root, env map[string]string, write bool) {
 	for name, dir := range tools().PlainCaches {
-		env[name] = filepath.Join(cache.Name(), dir)
+		env[name] = filepath.Join(d.Cache, dir)
 	}
 	for _, t := range h.tools {
 		if t.Plain.Cache != "" {
-			env[t.Variable] = filepath.Join(cache.Name(), t.Plain.Cache)
+			env[t.Variable] = filepath.Join(d.Cache, t.Plain.Cache)
 		}
 		if !t.open {
 			continue
@@ -35,7 +35,7 @@ func (h *Host) preparePlain(home, cache *os.Root, env map[string]string, write b
 		maps.Copy(env, t.fill(t.Plain.Env))
 		for _, name := range slices.Sorted(maps.Keys(t.Plain.Java)) {
 			value := t.fill(t.Plain.Java)[name]
-			env["JAVA_TOOL_OPTIONS"] += " -D" + name + "=" + quote(strings.ReplaceAll(value, "{cache}", cache.Name()))
+			env["JAVA_TOOL_OPTIONS"] += " -D" + name + "=" + quote(strings.ReplaceAll(value, "{cache}", d.Cache))
 		}
 		switch {
 		case t.Plain.Cache != "":
@@ -45,6 +45,7 @@ func (h *Host) preparePlain(home, cache *os.Root, env map[string]string, write b
 		case t.Plain.Unset:
 		case t.Variable != "":
 			env[t.Variable] = t.root
+		case d.Home == h.Home: // The user's own are mounted there.
 		case t.extra:
 			h.linkInHome(home, t.root, t.root)
 		default:

@@ -68,7 +68,7 @@ func (f *finder) checkToolFolder(dir string) error {
 
 // readToolSettings counts the folders that npm's and pnpm's files name as variables, as those tools do.
 func (f *finder) readToolSettings() {
-	npmrc, pnpmrc := f.settings(under(f.home, ".npmrc")), f.settings(under(f.located("XDG_CONFIG_HOME", ".config"), "pnpm/rc"))
+	npmrc, pnpmrc := f.settings(under(f.Home, ".npmrc")), f.settings(under(f.located("XDG_CONFIG_HOME", ".config"), "pnpm/rc"))
 	for _, key := range []string{"cache", "store-dir", "registry"} {
 		name := "npm_config_" + strings.ReplaceAll(key, "-", "_")
 		f.user[name] = cmp.Or(f.user[name], f.user[strings.ToUpper(name)], f.expand(npmrc[key]), f.expand(pnpmrc[key]))
@@ -106,7 +106,7 @@ func (f *finder) locate(t *tool) foundTool {
 func (f *finder) spell(pattern string, env map[string]string) string {
 	head, rest, _ := strings.Cut(pattern, "/")
 	if head == "~" {
-		return under(f.home, rest)
+		return under(f.Home, rest)
 	}
 	name := strings.TrimPrefix(head, "$")
 	if dir := env[name]; filepath.IsAbs(dir) {
@@ -119,7 +119,7 @@ func (f *finder) spell(pattern string, env map[string]string) string {
 }
 
 func (h *Host) inHome(path string) bool {
-	return h.home != "" && path != h.home && policy.Within(path, h.home)
+	return h.Home != "" && path != h.Home && policy.Within(path, h.Home)
 }
 
 func (f *finder) addTool(t foundTool) {
@@ -208,7 +208,7 @@ func (f *finder) openPins() {
 		dir = filepath.Dir(dir)
 		for _, name := range tools().Pins {
 			// A folder above the workspace may be a hostile superproject, so its links count for nothing.
-			if path := filepath.Join(dir, name); (f.resolve(path) == path || dir == f.home) && f.openSettings(path) != "" {
+			if path := filepath.Join(dir, name); (f.resolve(path) == path || dir == f.Home) && f.openSettings(path) != "" {
 				f.pins = append(f.pins, path)
 			}
 		}

@@ -58,8 +58,15 @@ func (j job) do() error {
 		}
 		return run(j.command())
 	}
-	overlays, err := j.Run.Mount(nil)
+	overlays, socket, err := NewRefresher()
 	if err != nil {
+		return err
+	}
+	var points []Point
+	for _, b := range j.Run.Binds(true) {
+		points = append(points, Point{Path: b.Target})
+	}
+	if err := j.Run.Mount(points, int(socket.Fd())); err != nil {
 		return err
 	}
 	for _, write := range j.Run.tiers() {

@@ -16,57 +16,44 @@ import (
 // stagingOptions bounds the throwaway layers, which are held in memory.
 const stagingOptions = "mode=0700,size=1g"
 
-// Point is a path of the view on which something will be mounted.
+// Point is a path that the view needs: a folder or a file to mount on, or a symbolic link with this text.
 type Point struct {
-	Path string
-	File bool
-}
-
-// Overlays holds a descriptor for each mounted overlay.
-type Overlays []int
-
-// Refresh makes the overlays forget the names that they have looked up. They do not notice changes to their
-// lower layers: a download by the user, a merge by another run or, for a reader, this run's writer. It
-// needs the rights of the namespace's owner, which the supervisor has and the confined worker has not.
-func (o Overlays) Refresh() {
-	for _, fd := range o {
-		// After a failure, a command may miss what is new.
-		_ = unix.FsconfigReconfigure(fd)
-	}
-}
-
-// Close lets the overlays go once they are unmounted.
-func (o Overlays) Close() {
-	for _, fd := range o {
-		unix.Close(fd)
-	}
+	Path, Link string
+	File       bool
 }
 
 // mounter holds the state of one Mount.
 type mounter struct {
 	*Run
-	overlays Overlays
+	overlays []int
 	count    int
 }
 
-// Mount makes the sources of Binds, in the caller's own mount namespace. points lists what else the view
-// will mount; those in the home folder are made there, above anything that a command has left in their place.
-func (r *Run) Mount(points []Point) (Overlays, error) {
+// Mount makes the sources of Binds, in the caller's own mount namespace, and sends the overlays to the socket
+// from NewRefresher. It makes the points that lie in the home folder, above anything that a command has left there.
+func (r *Run) Mount(points []Point, refresher int) error {
 	m := &mounter{Run: r}
+	defer func() { closeAll(m.overlays) }()
 	if err := m.mountAll(points); err != nil {
-		m.overlays.Close()
-		return nil, fmt.Errorf("mount the layers for tools: %w", err)
+		return fmt.Errorf("mount the layers for tools: %w", err)
 	}
-	return m.overlays, nil
+	return sendOverlays(refresher, m.overlays)
 }
+
+// Unmount takes away all that Mount made, but for the copies that the caller holds. The overlay
+// over the whole home folder must be gone before any folder that holds the store is put in a view.
+func (r *Run) Unmount() error {
+	return os.NewSyscallError("umount", unix.Unmount(r.staging(), unix.MNT_DETACH))
+}
+
+// Made reports whether a path is one of those that Mount makes.
+func (r *Run) Made(path string) bool { return policy.Within(path, r.staging()) }
 
 func (m *mounter) mountAll(points []Point) error {
 	if err := unix.Mount("tmpfs", m.staging(), "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, stagingOptions); err != nil {
 		return &os.PathError{Op: "mount", Path: m.staging(), Err: err}
 	}
-	if err := m.makePoints(points); err != nil {
-		return err
-	}
+	m.makePoints(points)
 	var own []Folder
 	for _, f := range m.Folders {
 		if f.Source != "" && !slices.ContainsFunc(own, func(other Folder) bool { return other.Source == f.Source }) {
@@ -128,23 +115,27 @@ func (m *mounter) makeMountedFolders() {
 }
 
 // makePoints fills the topmost of the lower layers.
-func (m *mounter) makePoints(points []Point) (err error) {
-	for _, b := range m.Binds(true) {
-		points = append(points, Point{Path: b.Target})
-	}
+func (m *mounter) makePoints(points []Point) {
+	top := openUsers(unix.AT_FDCWD, m.staging())
+	defer closeFolder(top)
 	for _, p := range points {
 		name := m.inHome(privateHome, p.Path)
-		if name == "" {
+		// What lies in a folder with a layer of its own is covered by that.
+		if name == "" || m.Shows(filepath.Dir(p.Path)) {
 			continue
 		}
-		path := filepath.Join(m.staging(), "points", name)
-		if p.File {
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644))
-		} else {
-			err = errors.Join(err, os.MkdirAll(path, 0o755))
+		dir := makeFolder(top, "points/"+filepath.Dir(name))
+		// The view reports a point that is missing.
+		switch name := filepath.Base(name); {
+		case p.Link != "":
+			_ = unix.Symlinkat(p.Link, dir, name)
+		case p.File:
+			_ = unix.Mknodat(dir, name, unix.S_IFREG|0o644, 0)
+		default:
+			_ = unix.Mkdirat(dir, name, 0o755)
 		}
+		closeFolder(dir)
 	}
-	return err
 }
 
 // mountBase mounts each tier's overlay for a name of the layers, over a folder of the user's or over none.
@@ -222,8 +213,8 @@ func (m *mounter) fresh(dir string) string {
 
 // overlay mounts one, which is read-only without upper. It makes the missing folders, if they are the store's.
 func (m *mounter) overlay(target, upper, work string, lower []string) error {
-	var held Overlays
-	defer func() { held.Close() }()
+	var held []int
+	defer func() { closeAll(held) }()
 	// By descriptor, a path needs no quoting, and no link in it is followed.
 	hold := func(path string) string {
 		fd := openUsers(unix.AT_FDCWD, path)
@@ -246,6 +237,9 @@ func (m *mounter) overlay(target, upper, work string, lower []string) error {
 	}
 	if err := unix.Mount("overlay", hold(target), "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return os.NewSyscallError("mount overlay", err)
+	}
+	if upper != "" {
+		closeFolder(openFolder(held[len(held)-2], "work")) // The kernel leaves it shut, and "rm -r" would fail on it.
 	}
 	fd, err := unix.Fspick(unix.AT_FDCWD, target, unix.FSPICK_CLOEXEC)
 	if err == nil {

@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/cordon/cordon/policy"
 )
@@ -39,9 +37,11 @@ type Run struct {
 // Bind is a folder that Mount makes, and where it belongs in the view.
 type Bind struct{ Source, Target string }
 
-// Binds lists what a tier's view gets, each folder before those in it. All are writable.
-func (r *Run) Binds(write bool) []Bind {
-	binds := []Bind{{r.mounted(write, privateHome), r.Home}}
+// HomeSource returns the folder that Mount makes for a tier's home.
+func (r *Run) HomeSource(write bool) string { return r.mounted(write, privateHome) }
+
+// Binds lists what else a tier's view gets. All are writable.
+func (r *Run) Binds(write bool) (binds []Bind) {
 	for _, f := range r.Folders {
 		for _, at := range f.At {
 			if f.Source != "" {
@@ -54,8 +54,17 @@ func (r *Run) Binds(write bool) []Bind {
 			binds = append(binds, Bind{r.throwaway(t), t.Dir})
 		}
 	}
-	slices.SortStableFunc(binds, func(a, b Bind) int { return strings.Compare(a.Target, b.Target) })
 	return binds
+}
+
+// Shows reports whether a path of the view lies in one of the user's folders under a layer, and is not hidden.
+func (p *Plan) Shows(path string) bool {
+	for _, f := range p.Folders {
+		if at := policy.Innermost(path, f.At); at != "" && f.Source != "" {
+			return len(policy.Innermost(f.Source+path[len(at):], p.Hidden)) <= len(f.Source)
+		}
+	}
+	return false
 }
 
 // Written returns the folder that holds all that a tier has written to its layer.

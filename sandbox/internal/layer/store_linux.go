@@ -15,11 +15,15 @@ import (
 // abandonedAfter covers the moment between making a run's folder and locking it.
 const abandonedAfter = time.Minute
 
-// Supported reports whether the file system of a folder can take an overlay's writes.
+// Supported reports whether the file system of a folder, which need not exist yet, can take an overlay's writes.
 func Supported(dir string) bool {
 	const zfs = 0x2fc12fc1
 	var st unix.Statfs_t
-	return unix.Statfs(dir, &st) == nil && slices.Contains([]uint32{
+	err := unix.Statfs(dir, &st)
+	if errors.Is(err, unix.ENOENT) && filepath.Dir(dir) != dir {
+		return Supported(filepath.Dir(dir))
+	}
+	return err == nil && slices.Contains([]uint32{
 		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
 		unix.BCACHEFS_SUPER_MAGIC, unix.TMPFS_MAGIC, zfs,
 	}, uint32(st.Type))

@@ -14,10 +14,18 @@ import (
 )
 
 // root is a root file system under construction.
-type root struct{ fd int }
+type root struct {
+	fd int
+	// layers holds the copies of the layers' folders, by destination.
+	layers map[string]int
+}
 
 // enter builds a tier's root and makes it the calling thread's. The machine's own mounts are then gone.
 func enter(s *wire.Setup, tier *wire.Tier) error {
+	layers, err := copyLayers(s, tier)
+	if err != nil {
+		return err
+	}
 	fd, err := newFileSystem("tmpfs", []string{"mode=755"})
 	if err == nil {
 		defer unix.Close(fd)
@@ -27,7 +35,7 @@ func enter(s *wire.Setup, tier *wire.Tier) error {
 	if err != nil {
 		return withheld("mount a root", err)
 	}
-	r := root{fd}
+	r := root{fd, layers}
 	for _, m := range needed(tier.Mounts) {
 		if err := r.mount(m); err != nil && m.Type != "bind" {
 			return withheld("mount "+m.Destination, err)
@@ -41,6 +49,26 @@ func enter(s *wire.Setup, tier *wire.Tier) error {
 		}
 	}
 	return withheld("change the root", r.pivot())
+}
+
+// copyLayers takes what a tier needs of the layers, and unmounts the rest before any grant can bring it along.
+func copyLayers(s *wire.Setup, tier *wire.Tier) (map[string]int, error) {
+	if s.Layers == nil {
+		return nil, nil
+	}
+	copies := map[string]int{}
+	for _, m := range tier.Mounts {
+		if !s.Layers.Made(m.Source) {
+			continue
+		}
+		// A folder of the user's that has gone since it was found is left out.
+		if tree, err := copyTree(m.Source); err == nil {
+			copies[m.Destination] = tree
+		} else if !errors.Is(err, unix.ENOENT) {
+			return nil, fmt.Errorf("mount %s: %w", m.Destination, err)
+		}
+	}
+	return copies, s.Layers.Unmount()
 }
 
 // needed leaves out each grant that lies in another which opens as much, since no rename crosses a mount or moves one.
@@ -74,7 +102,9 @@ func (r root) pivot() error {
 func (r root) mount(m specs.Mount) error {
 	var tree int
 	var err error
-	if m.Type == "bind" {
+	if copied, ok := r.layers[m.Destination]; ok {
+		tree = copied
+	} else if m.Type == "bind" {
 		tree, err = copyTree(m.Source)
 	} else {
 		tree, err = newFileSystem(m.Type, m.Options)

@@ -8,11 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/layer"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -71,6 +73,9 @@ func Build(s *wire.Setup) (Reader, error) {
 	if err := withheld("name the host", nameHost()); err != nil {
 		return r, err
 	}
+	if err := mountLayers(s); err != nil {
+		return r, err
+	}
 	if s.Writer == nil {
 		return r, enter(s, &s.Reader)
 	}
@@ -87,6 +92,30 @@ func Build(s *wire.Setup) (Reader, error) {
 	<-copied
 	err := errors.Join(enter(s, s.Writer), <-built)
 	return r, err
+}
+
+func mountLayers(s *wire.Setup) error {
+	if s.Layers == nil {
+		return nil
+	}
+	defer unix.Close(wire.LayersFD)
+	var points []layer.Point
+	for _, tier := range slices.Compact([]*wire.Tier{&s.Reader, s.Widest()}) {
+		for _, m := range needed(tier.Mounts) {
+			if m.Source != m.Destination {
+				points = append(points, layer.Point{Path: m.Destination})
+			} else if info, err := os.Lstat(m.Source); err == nil {
+				points = append(points, layer.Point{Path: m.Destination, File: !info.IsDir()})
+			}
+		}
+		for _, dir := range tier.Own {
+			points = append(points, layer.Point{Path: dir})
+		}
+	}
+	for path, text := range s.Links {
+		points = append(points, layer.Point{Path: path, Link: text})
+	}
+	return s.Layers.Mount(points, wire.LayersFD)
 }
 
 func buildReader(s *wire.Setup) (r Reader, err error) {

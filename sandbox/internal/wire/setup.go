@@ -5,6 +5,7 @@ import (
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/layer"
 )
 
 // Setup is the first request, and fixes the run's ceiling. Its paths are real ones, as commands see them.
@@ -42,6 +43,8 @@ type Setup struct {
 	// symbolic links. It is then started with MachineFD, beneath which alone it finds the locks and Kept.
 	View  bool
 	Links map[string]string
+	// Layers is set in a view whose mounts come in part from layers. The worker is then started with LayersFD.
+	Layers *layer.Run
 	// Umask is for a container, which does not inherit the user's.
 	Umask int
 }
@@ -87,7 +90,7 @@ func (s *Setup) Widest() *Tier {
 func (s *Setup) Shows(path string) bool {
 	for _, m := range slices.Backward(s.Widest().Mounts) {
 		if policy.Within(path, m.Destination) {
-			return m.Source == m.Destination || m.Type != "bind"
+			return m.Source == m.Destination || m.Type != "bind" || policy.Within(m.Destination, s.Workspace)
 		}
 	}
 	return !s.Private
@@ -95,6 +98,9 @@ func (s *Setup) Shows(path string) bool {
 
 // MachineFD is the worker's descriptor for the machine's own root, if Setup.View is set.
 const MachineFD = ListFD + 1
+
+// LayersFD is the socket for layer.Mount.
+const LayersFD = MachineFD + 1
 
 // NoLandlock, as Setup.ABI, makes a container's worker act as on a kernel without Landlock.
 const NoLandlock = -1
@@ -107,6 +113,8 @@ type Tier struct {
 	// Home is one of those, and Cache the one that other runs use too, or empty. Measured lists those outside Scratch.
 	Home, Cache string
 	Measured    []string
+	// Throwaway lists folders of the workspace that the read-only tier may change for as long as a layer covers them.
+	Throwaway []string
 	// Mounts is set where the run is Private, and sorted. The tiers' differ only in a view.
 	Mounts []specs.Mount
 	// Granted lists further folders and files, guarded like the workspace.

@@ -72,7 +72,10 @@ func ceiling(s *wire.Setup, reader view.Reader) (*confine.Ruleset, error) {
 	terminals := []string{confine.OwnTerminal, confine.NewTerminal, confine.Terminals}
 	err = errors.Join(
 		rules.Grant(confine.Read, s.Readable(), s.Closed), rules.Grant(confine.Write, writable, nil), rules.GrantSelf(),
-		rules.GrantIn(reader.Root, confine.Write, s.Reader.Own, nil), rules.GrantIn(gate.MachineRoot(s), confine.Write, locks, nil))
+		rules.GrantIn(reader.Root, confine.Write, slices.Concat(s.Reader.Own, s.Reader.Throwaway), nil), rules.GrantIn(gate.MachineRoot(s), confine.Write, locks, nil))
+	if s.Layers != nil { // to measure them
+		err = errors.Join(err, rules.GrantIn(wire.MachineFD, confine.List, []string{s.Layers.Dir}, nil))
+	}
 	for _, root := range slices.Compact([]int{unix.AT_FDCWD, reader.Root}) {
 		err = errors.Join(err, grantPrivate(rules, s, root), rules.GrantIn(root, confine.UseTerminal, terminals, nil))
 	}

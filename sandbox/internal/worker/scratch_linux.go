@@ -42,10 +42,22 @@ func (w *worker) measureDisks() {
 	w.sizes.Store(w.setup.Scratch, int64(0))
 	w.freeAtStart = map[string]int64{w.setup.Scratch: freeSpace(w.setup.Scratch)}
 	for _, tier := range []*wire.Tier{&w.setup.Reader, w.setup.Widest()} {
+		if dir := w.layerOf(tier); dir != "" {
+			w.sizes.Store(dir, int64(0))
+			w.freeAtStart[dir] = freeSpace(dir)
+		}
 		for _, dir := range tier.Measured {
 			w.freeAtStart[w.pathIn(tier, dir)] = freeSpace(w.pathIn(tier, dir))
 		}
 	}
+}
+
+// layerOf returns the worker's name for the folder that takes a tier's writes to its home and to tools' folders, or "".
+func (w *worker) layerOf(tier *wire.Tier) string {
+	if w.setup.Layers == nil {
+		return ""
+	}
+	return fmt.Sprint("/proc/self/fd/", wire.MachineFD, w.setup.Layers.Written(tier == w.setup.Writer))
 }
 
 // watchScratch ends a command under which scratch or the cache grows past the
@@ -55,6 +67,9 @@ func (j *job) watchScratch(tier *wire.Tier, launcher int) (stop func()) {
 	first := time.AfterFunc(scratchInterval, func() {
 		for _, dir := range tier.Measured {
 			go j.watchFolder(ctx, j.pathIn(tier, dir), dir, func() int64 { return 0 })
+		}
+		if dir := j.layerOf(tier); dir != "" {
+			go j.watchFolder(ctx, dir, tier.Home, func() int64 { return 0 })
 		}
 		j.watchFolder(ctx, j.setup.Scratch, j.setup.Scratch, func() int64 { return unlinkedSize(launcher) + j.gate.SegmentBytes() })
 	})

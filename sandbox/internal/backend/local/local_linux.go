@@ -14,6 +14,7 @@ import (
 	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/sandbox/internal/backend"
 	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/layer"
 	"github.com/cordon/cordon/sandbox/internal/view"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"github.com/cordon/cordon/sandbox/internal/worker"
@@ -30,6 +31,8 @@ var workerEnv = []string{"GOGC=200"}
 type process struct {
 	*os.File
 	cmd *exec.Cmd
+	// layers is nil without a view.
+	layers *layer.Refresher
 }
 
 // Predict asks the kernel for its Landlock ABI. Landlock cannot hide a secret in a folder that can be written.
@@ -68,8 +71,9 @@ func (b Backend) Start(_ context.Context, p backend.Plan) (*backend.Worker, erro
 		cmd.ExtraFiles = []*os.File{p.List}
 	}
 	// A view's first program is ready for its Setup by the time that this has been made.
+	var layers *layer.Refresher
 	if p.View {
-		if err := startInView(cmd); err != nil {
+		if layers, err = startInView(cmd); err != nil {
 			ours.Close()
 			return nil, backend.ViewError{Cause: fmt.Errorf("%w: %w", view.ErrWithheld, err), Lasting: true}
 		}
@@ -86,33 +90,47 @@ func (b Backend) Start(_ context.Context, p backend.Plan) (*backend.Worker, erro
 	if err != nil {
 		if ours.Close(); cmd.Process != nil {
 			_ = cmd.Wait() // It ends for want of a Setup.
+			layers.Close()
 		}
 		return nil, fmt.Errorf("start the worker: %w", err)
 	}
-	return &backend.Worker{ReadWriteCloser: process{ours, cmd}, Confinement: confinement}, nil
+	w := &backend.Worker{ReadWriteCloser: process{ours, cmd, layers}, Confinement: confinement}
+	if setup.Layers != nil {
+		w.Refresh = layers.Refresh
+	}
+	return w, nil
 }
 
 // startInView starts the program that builds a view and then becomes the worker.
-func startInView(cmd *exec.Cmd) error {
+func startInView(cmd *exec.Cmd) (*layer.Refresher, error) {
 	machine, err := os.OpenFile("/", unix.O_PATH, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer machine.Close()
-	files := make([]*os.File, wire.MachineFD-2)
+	layers, socket, err := layer.NewRefresher()
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	const first = 3 // the number of the first of ExtraFiles
+	files := make([]*os.File, wire.LayersFD+1-first)
 	copy(files, cmd.ExtraFiles)
-	files[len(files)-1] = machine
+	files[wire.MachineFD-first], files[wire.LayersFD-first] = machine, socket
 	cmd.Args, cmd.ExtraFiles = []string{worker.ViewName}, files
 	view.Unshare(cmd.SysProcAttr)
 	if err := cmd.Start(); err != nil {
-		return cmp.Or(errors.Unwrap(err), err) // The program's path says nothing.
+		layers.Close()
+		return nil, cmp.Or(errors.Unwrap(err), err) // The program's path says nothing.
 	}
-	return nil
+	return layers, nil
 }
 
 // Close returns once the worker and its launchers have exited.
 func (p process) Close() error {
-	p.File.Close()
+	if p.File.Close(); p.layers != nil {
+		defer p.layers.Close()
+	}
 	kill := clock.AfterFunc(exitTime, func() { _ = p.cmd.Process.Kill() })
 	defer kill.Stop()
 	return p.cmd.Wait()
