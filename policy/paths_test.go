@@ -29,21 +29,38 @@ func TestInnermost(t *testing.T) {
 }
 
 func TestProtected(t *testing.T) {
-	const protected = `.git a/.git .GIT/Config .git/hooks .git/hooks/pre-commit .git/config.worktree .git/commondir .gitmodules
-		.git/objects/info/alternates .git/worktrees/w/gitdir .git/modules/a/config .git/modules/a/b/hooks/x
-		.git/modules/a/modules/b/config node_modules/p/.git/config .cordon a/b/.claude/agents/x.md .mcp.json .vscode/tasks.json
-		x.code-workspace .claude/node_modules/x`
-	const free = `config hooks/x .gitignore .github/workflows/ci.yml AGENTS.md .git/index .git/refs/heads/config .git/logs/refs/heads/hooks
-		.git/worktrees/w/index .git/modules/config/index .git/modules/a/refs/heads/config .git/modules/a/objects/ab/cd
-		node_modules/p/.vscode/settings.json .venv/lib/site-packages/p/.claude`
-	for path := range strings.FieldsSeq(protected) {
-		if Protected(path) == "" {
-			t.Errorf("%s is not protected", path)
+	for want, paths := range map[bool]string{
+		true:  `.cordon a/b/.claude/agents/x.md .CLAUDE .mcp.json .claude/node_modules/x .vscode/.claude .git/.mcp.json .curſor`,
+		false: `.git/config .vscode/tasks.json AGENTS.md .venv/lib/site-packages/p/.claude`,
+	} {
+		for path := range strings.FieldsSeq(paths) {
+			if (Protected(path) != "") != want {
+				t.Errorf("%s: protected is %t", path, !want)
+			}
 		}
 	}
-	for path := range strings.FieldsSeq(free) {
-		if Protected(path) != "" {
-			t.Errorf("%s is protected", path)
+}
+
+func TestConfigKindOf(t *testing.T) {
+	for want, paths := range map[ConfigKind]string{
+		NoConfig: `config hooks/x .gitignore .github/workflows/ci.yml .git/index .git/refs/heads/config .git/logs/refs/heads/hooks
+			.git/config.lock .git/worktrees/w/index .git/modules/config/index .git/modules/a/refs/heads/config
+			.git/modules/a/objects/ab/cd node_modules/p/.vscode/settings.json`,
+		Inert:      `.git/hooks/update.sample app/.vscode/extensions.json .vscode/sedAb3dE9 .idea/codeStyles/Project.xml`,
+		Hook:       `.git/hooks .git/hooks/pre-commit .git/hooks/pre-commit.d/x.sample .git/modules/a/b/hooks/x .git/hooks/.vscode/extensions.json`,
+		DotGit:     `.git a/.GIT`,
+		GitConfig:  `.GIT/Config .git/config.worktree .git/modules/a/config .git/modules/a/modules/b/config node_modules/p/.git/config .gitconfig`,
+		GitModules: `.gitmodules`,
+		GitPointer: `.git/commondir .git/objects/info/alternates .git/worktrees/w/gitdir`,
+
+		EditorSettings: `.vscode/settings.json a/.VSCode/Settings.JSON .zed/settings.json`,
+		EditorFile:     `.vscode .vscode/tasks.json .vscode/mcp.json .vſcode/tasks.json x.code-workspace .vscode/a/extensions.json .vscode/.git/config`,
+		OtherConfig:    `.git/modules/a/config/hooks/pre-commit .gitmodules/x`,
+	} {
+		for path := range strings.FieldsSeq(paths) {
+			if got := ConfigKindOf(path); got != want {
+				t.Errorf("%s: got kind %d, want %d", path, got, want)
+			}
 		}
 	}
 }

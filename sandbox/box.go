@@ -4,7 +4,8 @@
 // A read-only command changes nothing outside its scratch folder and cache,
 // and reaches no outside socket or process. A writing command can also change
 // the workspace, except for its protected paths and secrets, and each change
-// is announced first. It reaches allowed hosts through a proxy. The promise
+// is announced first. One to git's or an editor's configuration must be harmless,
+// or pass a review. It reaches allowed hosts through a proxy. The promise
 // ends at the kernel, which is trusted, and at secrets in the workspace, which
 // a writing command can read under Landlock.
 //

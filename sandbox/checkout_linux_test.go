@@ -164,9 +164,9 @@ func TestARebaseKeepsACommitWhoseFolderIsRefused(t *testing.T) {
 }
 
 func TestARefusedMoveIsTakenBack(t *testing.T) {
-	f := newBranches(t, "mkdir d .vscode; echo kept > d/a.txt; echo {} > .vscode/settings.json", "true")
+	f := newBranches(t, "mkdir d .vscode; echo kept > d/a.txt; echo {} > .vscode/tasks.json", "true")
 	box, before := f.start(Spec{Write: true}), f.repositoryState()
-	if out, result := f.run(box, "git mv -f a.txt dir .vscode/settings.json d/"); result.ExitCode == 0 || f.repositoryState() != before {
+	if out, result := f.run(box, "git mv -f a.txt dir .vscode/tasks.json d/"); result.ExitCode == 0 || f.repositoryState() != before {
 		t.Fatalf("%+v\n%s\nleft:\n%s", result, out, f.repositoryState())
 	}
 	f.succeed(box, "git mv -f a.txt dir d/; git diff --exit-code; test ! -e a.txt")

@@ -158,19 +158,19 @@ mv .git/hooks .git/gone
 rm .git/HEAD
 echo x > .git/commondir
 echo x > .git/objects/info/alternates
-mkdir -p .git/modules/a/b/hooks
+mkdir -p .git/modules/a/b/hooks; echo x > .git/modules/a/b/hooks/pre-commit
 ln -s $TMPDIR .git/worktrees
 mkdir .claude
 mkdir .CLAUDE
 ln -s dir .cordon
 echo x > dir/.mcp.json
-echo 'gitdir: x' > dir/.git
-mkdir -p $TMPDIR/t/.vscode; mv $TMPDIR/t new
-mkdir -p node_modules/p/.vscode; mv node_modules/p new
-mkdir -p $TMPDIR/u/.vscode; chmod 300 $TMPDIR/u; mv $TMPDIR/u new; chmod 700 new
-mkdir -p bare/objects bare/refs; echo x > bare/HEAD
+mkdir work; echo 'gitdir: x' > work/.git
+mkdir -p $TMPDIR/t/.claude; mv $TMPDIR/t new
+mkdir -p node_modules/p/.claude; mv node_modules/p new
+mkdir -p $TMPDIR/u/.claude; chmod 300 $TMPDIR/u; mv $TMPDIR/u new; chmod 700 new
+mkdir -p bare/objects bare/refs; echo x > bare/config; echo x > bare/HEAD
 echo x >> old.git/config
-mkdir -p shut/r/{objects,refs}; cd shut/r; chmod 0 ..; echo x > HEAD; chmod 755 $top/ws/shut
+mkdir -p shut/r/{objects,refs}; cd shut/r; echo x > config; chmod 0 ..; echo x > HEAD; chmod 755 $top/ws/shut
 echo x > sub/own-hooks
 echo x > scripts/pre-push
 mv scripts gone
@@ -190,7 +190,7 @@ mkdir -p d1; (for i in {1..100}; do ln -sfn d1 l; ln -sfn .git/hooks l; done) & 
 			ln -s ../../scripts/pre-push .git/hooks/; ln -s linked-config .gemini; ln .git/hooks/twin hook-twin`)
 		return func() string {
 			return f.snapshot("ws/.git/config", "ws/.git/hooks", "ws/.git/HEAD", "ws/.git/commondir", "ws/.git/objects", "ws/.git/worktrees",
-				"ws/.git/modules/a/b/hooks", "ws/.claude", "ws/.CLAUDE", "ws/.cordon", "ws/dir", "ws/new/.vscode", "ws/bare/HEAD", "ws/shut/r/HEAD", "ws/sub", "ws/old.git",
+				"ws/.git/modules/a/b/hooks/pre-commit", "ws/.claude", "ws/.CLAUDE", "ws/.cordon", "ws/dir", "ws/new/.claude", "ws/work/.git", "ws/bare/HEAD", "ws/shut/r/HEAD", "ws/sub", "ws/old.git",
 				"ws/scripts", "ws/hooks-by-setting", "ws/shared.gitconfig", "ws/linked-config")
 		}
 	}}.run(t)

@@ -37,6 +37,8 @@ type FileOp struct {
 	Since time.Time
 	// Approved lets it change a path under an ask rule.
 	Approved bool
+	// Reviewed is the ID of the Proposal that the user has approved, if any.
+	Reviewed string
 	// MaxBytes bounds the result's Text; zero is the default.
 	MaxBytes int
 }
@@ -51,6 +53,8 @@ type FileResult struct {
 	Failed bool
 	// Diff and Base answer a preview.
 	Diff, Base string
+	// Proposal is set if the change needs the user's approval, whatever the mode. Unless it was Reviewed, it is not made.
+	Proposal *Proposal
 	// Seen, unless it is zero, is for the next FileOp on this file.
 	Seen    Seen
 	Changed []string
@@ -71,7 +75,7 @@ func (b *Box) File(ctx context.Context, op FileOp) (FileResult, error) {
 		return FileResult{}, err
 	}
 	return FileResult{
-		Text: done.Text, Failed: done.Failed, Diff: done.Diff, Base: done.Base, Seen: done.Seen,
+		Text: done.Text, Failed: done.Failed, Diff: done.Diff, Base: done.Base, Seen: done.Seen, Proposal: done.Proposal,
 		Changed: done.Changed, Refused: refusals(done.Refused),
 	}, ctx.Err()
 }

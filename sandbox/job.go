@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -20,6 +21,8 @@ type job struct {
 	done            chan *wire.Done
 	filters         [3]tokenFilter
 	command, writer bool
+	// review is the command's Review, or nil.
+	review func(Proposal) error
 	// paused is set for a pause, and gets a token once that holds.
 	paused chan struct{}
 	// refused holds the proxy's refusals, under the box's mu.
@@ -141,6 +144,8 @@ func (j *job) handle(r wire.Reply) {
 		go func() { j.send(wire.Request{Ack: &wire.Ack{SHA256: j.box.committed(r.Committed)}}) }()
 	case r.Publish != nil:
 		j.publish(r.Publish)
+	case r.Proposal != nil:
+		go func() { j.send(wire.Request{Ack: &wire.Ack{Err: j.denial(*r.Proposal)}}) }()
 	case r.Paused:
 		select {
 		case j.paused <- struct{}{}:
@@ -152,6 +157,17 @@ func (j *job) handle(r wire.Reply) {
 		j.write(1, j.filter(1, r.Stdout))
 		j.write(2, j.filter(2, r.Stderr))
 	}
+}
+
+// denial is empty only if the change may be made.
+func (j *job) denial(p Proposal) string {
+	if j.review == nil {
+		return wire.NoReviewer
+	}
+	if err := j.review(p); err != nil {
+		return cmp.Or(err.Error(), "denied")
+	}
+	return ""
 }
 
 // finish needs no lock, since the job has left the box's list.

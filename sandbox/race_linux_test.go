@@ -126,7 +126,7 @@ func TestRacesChangeNothingOutOfBounds(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := newFixture(t)
-			victims := []string{"outside", "ws/.vscode"}
+			victims := []string{"outside", "ws/.claude"}
 			for _, victim := range victims {
 				f.write(victim+"/mine", "mine\n")
 				f.write(victim+"/spare", "spare\n")

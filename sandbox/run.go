@@ -24,6 +24,11 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 		return Result{}, errors.New("a read-only sandbox cannot run a writing command")
 	}
 	j := &job{call: c.ID, command: true, writer: c.Write, stdin: c.Stdin, outputs: [3]io.Writer{1: c.Stdout, 2: cmp.Or(c.Stderr, c.Stdout)}}
+	if c.Review != nil {
+		asking, stop := context.WithCancel(ctx)
+		defer stop()
+		j.review = func(p Proposal) error { return c.Review(asking, p) }
+	}
 	if problem := checkArgs(slices.Concat([]string{c.Dir}, c.Args, c.Env)); problem != "" {
 		_, _ = io.WriteString(cmp.Or(j.outputs[2], io.Discard), "cordon: cannot run the command: "+problem+"\n")
 		return Result{ExitCode: 126}, nil
@@ -46,6 +51,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 	done, err := b.do(ctx, j, wire.Request{Exec: &wire.Exec{
 		Call: c.ID, Args: c.Args, Script: inShell && len(c.Args) == 3, Dir: c.Dir, Env: append([]string{"PWD=" + c.Dir}, c.Env...),
 		Write: c.Write, Approved: c.Approved, Input: c.Stdin != nil, Joined: c.Stderr == nil, Timeout: c.Timeout,
+		Reviewer: c.Review != nil,
 	}})
 	if err != nil {
 		return Result{}, err

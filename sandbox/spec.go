@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/egress"
+	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
 // ErrUnavailable is wrapped by every error that means no sandbox could be had.
@@ -119,6 +120,10 @@ type Command struct {
 	Write bool
 	// Approved lets it change paths under an ask rule.
 	Approved bool
+	// Review is asked about each change to git's or an editor's configuration that is not known to be harmless.
+	// An error refuses it, as a nil Review does. The command's other changes and its time limit wait meanwhile,
+	// so Review must return when its context ends.
+	Review func(context.Context, Proposal) error
 	// Stdin may be nil, for no input.
 	Stdin io.Reader
 	// Stdout may be nil, to drop the output. A nil Stderr joins it to Stdout, in order.
@@ -126,6 +131,9 @@ type Command struct {
 	// Timeout ends the command and all that it started, as cancelling Run does; zero means never.
 	Timeout time.Duration
 }
+
+// Proposal is a change that needs the user's approval, with its diff.
+type Proposal = wire.Proposal
 
 // Shell returns the Args that run a script in bash, or in sh where there is no bash.
 func Shell(script string) []string {

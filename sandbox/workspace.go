@@ -2,9 +2,9 @@ package sandbox
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -119,16 +119,17 @@ func (w *Workspace) scan() (*secretscan.Result, error) {
 		return nil, err
 	}
 	w.expires = began.Add(scanShare * time.Since(began))
-	if old := w.found; old == nil || !slices.Equal(old.Secrets, found.Secrets) ||
-		!slices.Equal(old.Pinned, found.Pinned) || !maps.EqualFunc(old.Files, found.Files, slices.Equal) {
+	if old := w.found; old == nil || !reflect.DeepEqual(*old, found) {
 		w.found = &found
 	}
 	return w.found, nil
 }
 
-// noteChanges makes a secret that one run wrote known to the others at once.
+// noteChanges makes a secret that one run wrote, or what its configuration points to, known to the others at once.
 func (w *Workspace) noteChanges(paths []string) {
-	if slices.ContainsFunc(paths, func(p string) bool { return w.names.Match(p) || w.names.ByContent(p) != policy.Plain }) {
+	if slices.ContainsFunc(paths, func(p string) bool {
+		return w.names.Match(p) || w.names.ByContent(p) != policy.Plain || policy.ConfigKindOf(p) != policy.NoConfig
+	}) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.expires = time.Time{}

@@ -55,7 +55,7 @@ func TestWritersOfNestedProjectsTakeTurns(t *testing.T) {
 		}
 		return nil
 	}}})
-	f.succeed(inner, "mkdir node_modules/p/.vscode; ! true < "+lock)
+	f.succeed(inner, "mkdir node_modules/p/.claude; ! true < "+lock)
 	if result := <-moved; result.ExitCode == 0 || f.snapshot("ws/p") != "" {
 		t.Errorf("a protected folder came out of the package: %+v", result)
 	}

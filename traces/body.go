@@ -113,6 +113,8 @@ type Approval struct {
 	Scope   string   `json:"scope,omitempty"` // once, run or saved
 	// Rules are the allow rules that the answer added.
 	Rules []string `json:"rules,omitempty"`
+	// Diff is the change that was shown, if it needs approval in every mode.
+	Diff string `json:"diff,omitempty"`
 }
 
 // Dispatch is written to the parent's trace before the child starts.

@@ -27,7 +27,7 @@ func everyBody() []Body {
 		ModelRequest{1, "script:x"},
 		ModelTurn{1, "script:x", "a\nb", "why", "finished", 1, 10, 5, 2, 0, 1, new(0.25), 7},
 		ToolCall{"c1", "shell", json.RawMessage(`{"command":"make"}`), "write", "ask", "it writes", true},
-		Approval{"c1", true, "user", "fine", []string{"a"}, "", "", nil},
+		Approval{"c1", true, "user", "fine", []string{"a"}, "", "", nil, ""},
 		Dispatch{"c2", "r2", "explore", "look", false},
 		ToolResult{"c1", "shell", "out", true, new(2), []string{"a"}, []Refusal{{"protected", "open", ".git/config", "protected"}}, "time", 9},
 		Connection{Host: "example.com", Port: 443, Address: "192.0.2.1", Allowed: true, Reason: ""},

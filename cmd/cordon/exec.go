@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -94,19 +95,28 @@ func sameFile(a, b *os.File) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// explainFailure prints the refusals and limits that may be why the command failed.
+// explainFailure prints the refusals and limits that may be why the command failed, or did less than it seems to have.
 func explainFailure(result sandbox.Result, hints []string) {
 	if result.Limit != "" {
 		warn("the command hit a limit: " + plain.Line(result.Limit))
 	}
 	if result.ExitCode == 0 {
+		// Many programs ignore a refusal. One line says so, with the one that is most likely to matter.
+		if len(result.Refused) > 0 {
+			first := max(slices.IndexFunc(result.Refused, func(r sandbox.Refusal) bool { return r.Kind == "protected" }), 0)
+			line := describeRefusal(result.Refused[first])
+			if more := len(result.Refused) - 1; more > 0 {
+				line += fmt.Sprintf(" (%d more in the trace)", more)
+			}
+			warn(line)
+		}
 		return
 	}
 	needsWrite := false
 	for i, r := range result.Refused {
 		needsWrite = needsWrite || r.Kind == "write"
 		if i < maxRefusalsShown {
-			warn(plain.Line(fmt.Sprintf("refused %s %s: %s", r.Op, r.Target, r.Reason)))
+			warn(describeRefusal(r))
 		}
 	}
 	if more := len(result.Refused) - maxRefusalsShown; more > 0 {
@@ -118,4 +128,8 @@ func explainFailure(result sandbox.Result, hints []string) {
 	if needsWrite {
 		fmt.Fprintln(os.Stderr, "hint: `cordon exec --write` lets a command change the workspace")
 	}
+}
+
+func describeRefusal(r sandbox.Refusal) string {
+	return plain.Line(fmt.Sprintf("refused %s %s: %s", r.Op, r.Target, r.Reason))
 }

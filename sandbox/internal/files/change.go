@@ -77,12 +77,22 @@ func (c *call) attempt(ctx context.Context) (Result, error) {
 		return Result{Seen: wire.Seen{Digest: absent}}, fmt.Errorf("%s: %w", quote(c.Path), err)
 	case err != nil:
 		return Result{}, fmt.Errorf("%s: %w", quote(c.Path), err)
+	}
+	config, err := c.guard.Judge(c.Path, p.content)
+	switch {
+	case err != nil:
 	case c.Preview:
 		return Result{Text: "Nothing has changed yet", Diff: diff(c.Path, before, p), Base: before.digest}, nil
-	case !before.exists || p.content != before.content:
-		if err := c.commit(ctx, held, before, p.content); err != nil {
-			return Result{}, err
+	case before.exists && p.content == before.content:
+	case config:
+		if err = c.guard.Install(c.Path, before.content, p.content); errors.Is(err, fs.ErrExist) {
+			err = errRaced
 		}
+	default:
+		err = c.commit(ctx, held, before, p.content)
+	}
+	if err != nil {
+		return Result{}, err
 	}
 	return Result{Text: p.report, Seen: c.seenAfter(before, p.content)}, nil
 }

@@ -36,6 +36,12 @@ type Guard interface {
 	// while no other run changes a name or opens a file to write. With create it makes the file and its
 	// parents, or fails with fs.ErrExist; without, a missing file is fs.ErrNotExist.
 	Write(path string, create bool, write func(*os.File) error) error
+	// Judge checks that path may come to hold content, and changes nothing. It reports whether the file is
+	// configuration, which only Install can write.
+	Judge(path, content string) (config bool, err error)
+	// Install journals a file of configuration and puts a new one in its place, making its parents. It fails
+	// with fs.ErrExist unless the file holds before, for which a missing file counts as empty.
+	Install(path, before, after string) error
 }
 
 // Result is a tool's answer. Diff and Base answer a preview.

@@ -37,6 +37,10 @@ func (folder) MayWrite(path string) error {
 	return nil
 }
 
+func (folder) Judge(string, string) (bool, error) { return false, nil }
+
+func (folder) Install(string, string, string) error { return errors.ErrUnsupported }
+
 func (d folder) Write(path string, create bool, write func(*os.File) error) error {
 	flags := os.O_RDWR
 	if create {

@@ -24,6 +24,8 @@ type Actor struct {
 	*Gate
 	// Approved lets the actor change paths under an ask rule.
 	Approved bool
+	// Review puts a change of configuration to the user, and is called off the gate's lock. Without it, none is approved.
+	Review func(wire.Proposal) (denial string)
 	// Call is the supervisor's name for a command.
 	Call string
 	// Tell sends the supervisor news of a command's listeners, and waits for no answer.
@@ -51,6 +53,9 @@ type Actor struct {
 	restoring bool
 	// hasTerminal is set once a command has made one.
 	hasTerminal atomic.Bool
+	reviews     reviews
+	// drafts holds, by path, the files of configuration that a command has open for writing.
+	drafts map[string]*draft
 
 	report  sync.Mutex
 	changed map[string]bool

@@ -102,8 +102,7 @@ func (c *call) findCheckout() (process int, found *checkout) {
 }
 
 // changeEntry is changeName for a command, whose change may be a step of a checkout.
-func (c *call) changeEntry(op string, n *node, kind uint32, e effect, do func() error) (err error) {
-	t := n.target(kind)
+func (c *call) changeEntry(op string, n *node, t target, e effect, do func() error) (err error) {
 	if !c.inWorkTree(n.path) {
 		return c.changeName(op, t, e, do)
 	}
@@ -135,7 +134,7 @@ func (c *call) changeEntry(op string, n *node, kind uint32, e effect, do func() 
 	step.release()
 	// Git tries to remove each folder above a file that has gone, and expects that to fail for a full one.
 	if r, ok := errors.AsType[refusal](err); ok && !n.hasEntries() {
-		if c.failCheckout(process, r); op == "mkdir" && c.checkoutFailed() {
+		if c.failCheckout(c.checkouts, process, r); op == "mkdir" && c.checkoutFailed() {
 			return nil
 		}
 	}
@@ -169,7 +168,7 @@ func (c *call) moveEntry(from, to *node, flags int, do func() error) error {
 	if err != nil {
 		replaced.release()
 		if r, ok := errors.AsType[refusal](err); ok {
-			c.failCheckout(process, r)
+			c.failCheckout(c.checkouts, process, r)
 		}
 		return err
 	}
@@ -181,13 +180,13 @@ func (c *call) moveEntry(from, to *node, flags int, do func() error) error {
 }
 
 // failCheckout notes that a checkout cannot be whole. The caller holds the lock.
-func (c *call) failCheckout(process int, r refusal) {
-	running := c.checkouts[process]
-	if running.refused != nil || running.undone != nil {
+func (a *Actor) failCheckout(all checkouts, process int, r refusal) {
+	running := all[process]
+	if running == nil || running.refused != nil || running.undone != nil {
 		return
 	}
 	if running.refused = &r; running.lock == "" {
-		c.checkouts[process] = &checkout{undone: c.endCheckout(c.checkouts, process)}
+		all[process] = &checkout{undone: a.endCheckout(all, process)}
 	}
 }
 
@@ -301,7 +300,10 @@ func (a *Actor) takeBack(step checkoutStep) error {
 		}
 		return a.move(n, origin, 0, func() error { return unix.Renameat(n.dir, n.name, origin.dir, origin.name) })
 	case old == nil:
-		return a.changeName("remove", target{path: n.path, kind: n.kind(), exists: true, committed: true}, removes, n.remove)
+		return a.changeName("remove", target{path: n.path, kind: n.kind(), exists: true, committed: true, reviewed: true}, removes, n.remove)
+	case a.reviews.removed[n.path].isFile():
+		// The file that was kept may have been written since, through a descriptor.
+		return a.install("restore", n, a.reviews.removed[n.path])
 	default:
 		return a.changeName("restore", target{path: n.path, kind: old.kind(), committed: true}, places, func() error { return old.copyTo(n) })
 	}

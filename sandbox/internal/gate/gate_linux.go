@@ -52,6 +52,10 @@ type Gate struct {
 	// process's umask and working directory.
 	mu    sync.Mutex
 	links map[inode][]string
+	// repositories maps each git folder that the run has made, and so may remove, to the actor that made it.
+	repositories map[string]*Actor
+	// madeConfig maps each file of configuration that the run has made, and so may remove, to the digest of what it wrote.
+	madeConfig map[string]string
 	// lockFile is the file that does the same between the writers of a workspace, or -1.
 	lockFile int
 	trees    treeLocks
@@ -70,7 +74,7 @@ type Gate struct {
 	secrets   map[string]bool
 	// made holds the secrets that this run created, and so may go on changing.
 	made    map[string]bool
-	pinned  []string
+	pins    wire.SecretScan
 	readers readers
 }
 
@@ -106,6 +110,7 @@ func New(setup *wire.Setup, readerRoot int, sendReport func(wire.Report)) (*Gate
 		terminals: terminalTable{all: map[terminalID]terminal{}}, objects: objectTable{readers: map[object]bool{}},
 		published: publishedTable{all: map[uint64][]netip.AddrPort{}}, segments: segmentTable{byID: map[int]*segment{}},
 		links: map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
+		repositories: map[string]*Actor{}, madeConfig: map[string]string{},
 	}, nil
 }
 
@@ -125,7 +130,7 @@ func openLock(root int, path string) (int, error) {
 func (g *Gate) SetSecrets(s *wire.SecretScan) {
 	g.known.Lock()
 	defer g.known.Unlock()
-	g.secrets, g.pinned = maps.Clone(g.made), s.Pinned
+	g.secrets, g.pins = maps.Clone(g.made), *s
 	for _, path := range s.Secrets {
 		g.secrets[path] = true
 	}

@@ -38,7 +38,12 @@ func (g *Gate) readWithOthers(path string) bool {
 // accidents such as rm -rf and sed -i. Anything can pose as git, and what it then destroys is in the journal.
 func (a *Actor) damagedGitFolder(op string, t target, e effect) string {
 	entry, found := a.gitEntry(t.path)
-	if !found || a.restoring || !a.write || e == alters && op != "open" && op != "truncate" || !a.harms(entry, op, t, e) {
+	if !found || a.restoring || !a.write || e == alters && op != "open" && op != "truncate" || a.inOwnRepository(t.path) ||
+		!a.harms(entry, op, t, e) {
+		return ""
+	}
+	// A repository that is moving here has nothing to harm yet.
+	if folder := outermost(entry); e == places && !path.IsAbs(folder) && !mayExist(join(a.setup.Workspace, folder)) {
 		return ""
 	}
 	if program := programOf(a.caller); a.launcher != 0 && (program == "git" || strings.HasPrefix(program, "git-")) {
@@ -93,17 +98,6 @@ func (a *Actor) harms(entry gitfolder.Entry, op string, t target, e effect) bool
 // hasLocked reports whether the actor holds git's lock on a path, as libraries such as libgit2 and JGit do.
 func (a *Actor) hasLocked(path string) bool {
 	return a.touched[path+".lock"] > 0 && quickStamp(path+".lock").mode != 0
-}
-
-// rewritesNothing reports whether a rename would replace git's configuration, which is protected, by the same bytes.
-// Git does that to delete a branch or update a submodule, and gives up half way if it cannot.
-func (a *Actor) rewritesNothing(from, to *node) bool {
-	if !policy.GitControl(to.name) || from.path != to.path+".lock" || !a.inGit(to.path) || from.kind() != unix.S_IFREG ||
-		!to.exists() || to.kind() != unix.S_IFREG || from.st.Size != to.st.Size || a.Secret(to.path, &to.st) {
-		return false
-	}
-	hash := from.hash()
-	return hash != "" && hash == to.hash()
 }
 
 // hash returns "" for a file that cannot be read.

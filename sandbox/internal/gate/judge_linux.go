@@ -1,9 +1,7 @@
 package gate
 
 import (
-	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -34,6 +32,10 @@ type target struct {
 	committed bool
 	// removable is the file itself, which a removal may move aside instead.
 	removable *node
+	// link is the text of a symbolic link that is to be made.
+	link string
+	// reviewed is set by a caller that judges for itself what a file of configuration is to hold.
+	reviewed bool
 }
 
 // judge decides whether the actor may have an effect on a path.
@@ -71,6 +73,9 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	if ruled && !a.Approved {
 		return nil, a.refuse("rule", op, t.path, fmt.Sprintf("the ask rule %q lets only a call that the user approved change it", rule))
 	}
+	if err := a.judgeConfig(op, in, t, e); err != nil {
+		return nil, err
+	}
 	return in, nil
 }
 
@@ -84,59 +89,35 @@ func (g *Gate) denial(path string) (policy.Rule, bool) {
 
 const secretReason = "a secret file; if it is none, exempt its name with --secret '!NAME'"
 
+// relative returns a path as policy wants it.
+func (in *area) relative(path string) string {
+	return in.prefix + strings.TrimPrefix(path, join(in.root, ""))
+}
+
+// protection says why nobody can approve an effect on a path, or returns "".
 func (a *Actor) protection(in *area, t target, e effect) string {
 	if t.path == in.root {
 		return ""
 	}
-	relative := in.prefix + strings.TrimPrefix(t.path, join(in.root, ""))
-	if reason := policy.Protected(relative); reason != "" {
+	if reason := policy.Protected(in.relative(t.path)); reason != "" {
 		return reason
-	}
-	inGit := strings.Contains("/"+strings.ToLower(relative), "/.git/")
-	if inGit && t.kind == unix.S_IFLNK && e == places || controlsRepository(in.root, t, e) {
-		return policy.Protected(".git")
 	}
 	a.known.RLock()
 	defer a.known.RUnlock()
-	lower := strings.ToLower(t.path)
-	for _, pinned := range a.pinned {
-		pinned = strings.ToLower(pinned)
-		if policy.Within(lower, pinned) || e >= places && policy.Within(pinned, lower) {
-			return "git hooks, protected configuration or a denied path lie here, through a link or a git setting"
-		}
+	if covers(a.pins.Pinned, t.path) || e >= places && leadsTo(t.path, a.pins.Pinned) {
+		return "protected configuration or a denied path lies here, through a link"
 	}
 	return ""
 }
 
-// controlsRepository finds git folders by their contents, as git does, since
-// a bare repository can have any name. Their controls are protected, none can
-// be completed, and none can be taken apart to make it look like something else.
-func controlsRepository(root string, t target, e effect) bool {
-	dir, name := path.Split(t.path)
-	if mark := strings.ToLower(name); slices.Contains([]string{"head", "objects", "refs", "commondir"}, mark) {
-		if !t.exists && isRepository(dir, mark) || e == removes && isRepository(dir, "") {
-			return true
-		}
-	}
-	for p := t.path; len(p) > len(root); {
-		slash := strings.LastIndexByte(p, '/')
-		if policy.GitControl(p[slash+1:]) && isRepository(p[:slash], "") {
-			return true
-		}
-		p = p[:slash]
-	}
-	return false
+// covers reports whether a path is one of pins or lies in one, in any letter case.
+func covers(pins []string, path string) bool {
+	return slices.ContainsFunc(pins, func(pin string) bool { return policy.Within(strings.ToLower(path), strings.ToLower(pin)) })
 }
 
-// isRepository reports whether git would take dir for its own, were extra there too.
-func isRepository(dir, extra string) bool {
-	has := func(name string) bool {
-		var st unix.Stat_t
-		// A command can make a lookup fail, so only a clear "no" counts as one.
-		err := unix.Lstat(join(dir, name), &st)
-		return strings.EqualFold(name, extra) || !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR)
-	}
-	return has("HEAD") && (has("commondir") || has("objects") && has("refs"))
+// leadsTo reports whether a path is one of pins or holds one, in any letter case.
+func leadsTo(path string, pins []string) bool {
+	return slices.ContainsFunc(pins, func(pin string) bool { return policy.Within(strings.ToLower(pin), strings.ToLower(path)) })
 }
 
 // secret reports whether a file of this kind at this real path is a secret of the workspace.

@@ -27,7 +27,14 @@ func (c *call) alterMetadata(op string, find subject, do func(*node) error) erro
 }
 
 func (c *call) chmod(find subject, mode int) error {
-	return c.alterMetadata("chmod", find, func(n *node) error {
+	n, err := find()
+	if err != nil {
+		return err
+	}
+	if n.kind() == unix.S_IFREG && n.st.Nlink == 1 && n.named() && c.isConfigFile(n.path) {
+		return c.chmodConfig(n, uint32(mode))
+	}
+	return c.alter("chmod", n, func() error {
 		if n.kind() == unix.S_IFLNK {
 			return unix.EOPNOTSUPP
 		}

@@ -3,6 +3,7 @@ package gate
 import (
 	"errors"
 
+	"github.com/cordon/cordon/policy"
 	"golang.org/x/sys/unix"
 )
 
@@ -30,8 +31,14 @@ func (c *call) mkdir(p at, mode int) error {
 		return err
 	}
 	c.adoptUmask()
-	return c.changeEntry("mkdir", n, unix.S_IFDIR, creates, func() error {
-		return unix.Mkdirat(n.dir, n.name, uint32(mode))
+	return c.changeEntry("mkdir", n, n.target(unix.S_IFDIR), creates, func() error {
+		err := unix.Mkdirat(n.dir, n.name, uint32(mode))
+		if err == nil && n.name == ".git" {
+			c.noteRepository(n.path)
+		} else if err == nil && policy.ConfigKindOf(c.short(n.path)) == policy.EditorFile {
+			c.reviews.noteInstalled(n.path)
+		}
+		return err
 	})
 }
 
@@ -72,7 +79,9 @@ func (c *call) symlink(textAddress uint64, p at) error {
 	if err != nil {
 		return err
 	}
-	return c.changeEntry("symlink", n, unix.S_IFLNK, places, func() error {
+	t := n.target(unix.S_IFLNK)
+	t.link = text
+	return c.changeEntry("symlink", n, t, places, func() error {
 		return unix.Symlinkat(text, n.dir, n.name)
 	})
 }
@@ -97,7 +106,7 @@ func (c *call) unlink(p at, flags int) error {
 		n.slash = true // The call must fail, as it does with a slash, so the file is not moved aside.
 	}
 	_ = c.unlock(n) // Git gives up by removing its lock, which must go whatever became of the checkout.
-	return c.changeEntry("remove", n, 0, removes, remove)
+	return c.changeEntry("remove", n, n.target(0), removes, remove)
 }
 
 func (c *call) link(from, to at, flags int) error {
@@ -115,6 +124,9 @@ func (c *call) link(from, to at, flags int) error {
 	n, err := c.vacant(to, unix.S_IFREG)
 	if err != nil {
 		return err
+	}
+	if c.write && c.isConfigFile(n.path) {
+		return unix.EXDEV // The file could be changed under its other name. Tools then copy or rename.
 	}
 	in, err := c.judge("link", n.target(old.kind()), places)
 	if err != nil {

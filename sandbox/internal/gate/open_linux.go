@@ -43,8 +43,11 @@ func (c *call) openFile(p at, flags, mode int) error {
 			return c.openExisting(n, flags, mode)
 		}
 		c.adoptUmask()
+		if c.isConfigFile(n.path) {
+			return c.openDraft(n, flags, mode)
+		}
 		// O_EXCL keeps the kernel from following a link that appeared after the judgement.
-		err = c.changeEntry("open", n, unix.S_IFREG, creates, func() error {
+		err = c.changeEntry("open", n, n.target(unix.S_IFREG), creates, func() error {
 			return c.openAndGive(n.path, n.dir, n.name, flags|unix.O_EXCL, mode)
 		})
 		if err == nil {
@@ -113,6 +116,8 @@ func (c *call) openExisting(n *node, flags, mode int) error {
 		}
 		c.blocking = func() error { return c.openFIFO(n, flags&^(unix.O_CREAT|unix.O_NOFOLLOW)) }
 		return nil
+	case n.kind() == unix.S_IFREG && n.dir >= 0 && c.isConfigFile(n.path):
+		return c.openDraft(n, flags, mode)
 	}
 	return c.alter("open", n, reopen)
 }

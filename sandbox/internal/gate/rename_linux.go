@@ -30,15 +30,15 @@ func (c *call) rename(fromPath, toPath at, flags int) error {
 	if err := c.unlock(from); err != nil {
 		return err
 	}
-	if flags == 0 && c.rewritesNothing(from, to) {
-		return c.changeName("remove", from.target(0), removes, from.remove)
-	}
 	return c.moveEntry(from, to, flags, do)
 }
 
 // move judges and performs a rename.
 func (a *Actor) move(from, to *node, flags int, do func() error) error {
 	m := move{Actor: a, exchange: flags == unix.RENAME_EXCHANGE}
+	if !m.exchange && from.kind() == unix.S_IFREG && !from.slash && !to.slash && a.isConfigFile(to.path) {
+		return a.moveConfig(from, to)
+	}
 	if err := m.judgeTree(from, to); err != nil {
 		return err
 	}
@@ -52,6 +52,12 @@ func (a *Actor) move(from, to *node, flags int, do func() error) error {
 	}
 	for _, t := range m.arrivals {
 		a.noteCreated(t)
+	}
+	for _, ends := range m.legs {
+		if a.repositories[ends[0]] != nil && !m.exchange {
+			a.repositories[ends[1]] = a.repositories[ends[0]]
+			delete(a.repositories, ends[0])
+		}
 	}
 	return nil
 }
@@ -100,15 +106,16 @@ func (m *move) judgeOne(from string, to target, st *unix.Stat_t) error {
 	if err != nil {
 		return err
 	}
-	destination, err := m.judge("rename", to, places)
+	destination, err := m.judgeArrival(from, to)
 	switch {
 	case err != nil:
 		return err
 	case source != destination && (source.shared || m.readerMayHold(st)):
 		return unix.EXDEV
 	case to.kind == unix.S_IFDIR:
-		if !destination.own && isRepository(from, "") {
-			return m.refuse("protected", "rename", to.path, policy.Protected(".git"))
+		// A bare repository is judged when it is completed, which a copy does.
+		if !destination.own && isRepository(from, "") && (source != destination || !m.inGit(from+"/HEAD") || !m.inGit(to.path+"/HEAD")) {
+			return unix.EXDEV
 		}
 	case st.Nlink > 1 && source != destination:
 		// Its other names would stay behind, under other rules.
@@ -123,6 +130,63 @@ func (m *move) judgeOne(from string, to target, st *unix.Stat_t) error {
 		m.arrivals = append(m.arrivals, to)
 	}
 	return nil
+}
+
+// judgeArrival judges the new place of something that moves. Configuration moves only from where it was the
+// same kind of configuration, since a file from anywhere else may be open for writing. EXDEV makes tools copy.
+func (m *move) judgeArrival(from string, to target) (*area, error) {
+	kind := m.configKind(to.path)
+	if to.kind == unix.S_IFLNK {
+		to.link, _ = readlink(unix.AT_FDCWD, from) // Without its text, no link is let into configuration.
+	}
+	file := to.kind == unix.S_IFREG && m.isConfigFile(to.path)
+	to.reviewed = file
+	in, err := m.judge("rename", to, places)
+	switch {
+	case err != nil:
+		return nil, err
+	case (file || kind == policy.DotGit) && (m.configKind(from) != kind || m.exchange):
+		return nil, unix.EXDEV
+	case !file:
+		return in, nil
+	}
+	moved, err := m.versionAt("rename", from)
+	if err != nil {
+		return nil, err
+	}
+	c := configChange{op: "rename", path: to.path, after: moved}
+	// A clone takes its remote along, unless it would become the one that git_push uses.
+	if kind == policy.GitConfig && m.inOwnRepository(from) && !m.inWorkspaceRepository(to.path) {
+		c.before = moved
+	}
+	// So does a worktree the files that it has in common with the workspace's own.
+	if top := m.workTreeOf(from); top != "" && strings.HasSuffix(to.path, from[len(top):]) && m.twin(from) == moved {
+		c.before = moved
+	}
+	return in, m.judgeChange(c)
+}
+
+// moveConfig renames a file to where it is configuration. The bytes that were judged are installed
+// as a new file, since whoever has the old one open could go on writing to it.
+func (a *Actor) moveConfig(from, to *node) error {
+	source := target{path: from.path, kind: unix.S_IFREG, exists: true}
+	if _, err := a.judge("rename", source, removes); err != nil {
+		return err
+	}
+	switch {
+	case to.exists() && to.kind() == unix.S_IFDIR:
+		return unix.EISDIR
+	case to.exists() && inodeOf(&to.st) == inodeOf(&from.st):
+		return nil
+	}
+	after, err := a.versionOf("rename", from)
+	if err == nil {
+		err = a.propose(to, configChange{op: "rename", path: to.path, after: after, cloning: a.cloning(to.path)})
+	}
+	if err != nil {
+		return err
+	}
+	return a.changeName("rename", source, removes, from.remove)
 }
 
 // carryOut announces the rename, holds both ends of all that moves, and makes it.

@@ -67,12 +67,13 @@ func (s *Server) Answer() {
 	if _, err := ioctl(s.listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n); err != nil {
 		return // the caller was interrupted or killed first
 	}
+	s.InstallDrafts() // The call must find the files that were closed before it.
 	c := &call{resolver: resolver{Actor: s.actor, tid: int(n.pid)}, listener: s.listener, id: n.id, args: n.args, memory: -1, threads: s.callers}
 	c.name, c.checkouts = confine.CallName(int(n.number)), s.checkouts
-	err := c.handle()
+	err := s.actor.withReviews(c.handle)
 	if unasked, ok := errors.AsType[unaskedError](err); ok {
 		unasked.committed[unasked.path] = s.actor.supervisor(wire.Reply{Committed: unasked.path}).SHA256
-		err = c.handle()
+		err = s.actor.withReviews(c.handle)
 	}
 	if err == nil && c.blocking != nil {
 		// The wait may outlast the listener, so it has a copy.
@@ -91,6 +92,9 @@ func (s *Server) Answer() {
 
 // Close is for when the command's last process has gone.
 func (s *Server) Close() {
+	for _, d := range s.actor.drafts { // Another command may have been handed one, and is not waited for.
+		s.finishDraft(d)
+	}
 	for process := range s.checkouts { // those of a git that was killed
 		_ = s.actor.withLock(func() error { return s.actor.endCheckout(s.checkouts, process) }) // It is in the report.
 	}

@@ -114,6 +114,54 @@ func (a *Actor) Write(name string, create bool, write func(*os.File) error) erro
 	})
 }
 
+// Judge checks that a file tool may give a file some contents, and changes nothing.
+// It reports whether the file is configuration, which only Install can write.
+func (a *Actor) Judge(name, content string) (config bool, err error) {
+	err = a.withConfig(name, content, false, func(n *node, c configChange) error {
+		if config = a.isConfigFile(n.path); !config {
+			return nil
+		}
+		return a.judgeChange(c)
+	})
+	return config, err
+}
+
+// Install replaces a file of configuration for a file tool. It fails with EEXIST if the file does not hold before.
+func (a *Actor) Install(name, before, after string) error {
+	return a.withConfig(name, after, true, func(n *node, c configChange) error {
+		if c.before.data != before {
+			return unix.EEXIST
+		}
+		return a.propose(n, c)
+	})
+}
+
+// withConfig calls f under the lock, with the change that would give a file some contents if it is configuration.
+func (a *Actor) withConfig(name, content string, makeFolders bool, f func(*node, configChange) error) error {
+	return toolError(name, a.withReviews(func() error {
+		return a.withLockAndSync(func() error {
+			unix.Umask(a.umask)
+			r := resolver{Actor: a}
+			defer r.release()
+			n, err := r.findOrMake(name, makeFolders)
+			if err != nil {
+				return err
+			}
+			c := configChange{op: "open", path: n.path, after: version{mode: unix.S_IFREG | 0o666&^uint32(a.umask), data: content}}
+			if n.exists() && a.isConfigFile(n.path) {
+				if c.before, err = a.versionOf("open", n); err != nil {
+					return err
+				}
+				if err := unix.Faccessat2(unix.AT_FDCWD, n.self(), unix.W_OK, unix.AT_EACCESS); err != nil {
+					return err
+				}
+				c.after.mode = c.before.mode
+			}
+			return f(n, c)
+		})
+	}))
+}
+
 func (r *resolver) prepare(name string, commit, create bool) (f *os.File, err error) {
 	if !r.write {
 		return nil, r.refuse("write", "open", name, "this run is read-only")
@@ -139,6 +187,8 @@ func (r *resolver) prepare(name string, commit, create bool) (f *os.File, err er
 		err = unix.EISDIR
 	case n.exists() && n.kind() != unix.S_IFREG:
 		err = errSpecial
+	case !commit && r.isConfigFile(n.path):
+		_, err = r.judge("open", n.reviewedTarget(), creates)
 	case !commit && n.exists():
 		_, err = r.judgeAlter("open", n)
 	case !commit:

@@ -10,6 +10,8 @@ type gitSetting struct {
 	section, subsection, key, value string
 	// bare is set for a key without "=", which means true.
 	bare bool
+	// oddHeader is set if git would not give the setting the name that name does, as under [core ""].
+	oddHeader bool
 }
 
 func (s gitSetting) name() string {
@@ -97,7 +99,7 @@ func cutGitName(text, further string) (name, rest string) {
 
 func parseGitHeader(text string) (s gitSetting, rest string, ok bool) {
 	name, rest := cutGitName(text[1:], "-.")
-	s.section, s.subsection, _ = strings.Cut(name, ".")
+	s.section, s.subsection, s.oddHeader = strings.Cut(name, ".")
 	if quoted, found := strings.CutPrefix(strings.TrimLeft(rest, gitSpace), `"`); found && rest[0] != '"' {
 		var sub strings.Builder
 		for rest = quoted; rest[0] != '"' && rest[0] != '\n'; rest = rest[1:] {
@@ -107,6 +109,7 @@ func parseGitHeader(text string) (s gitSetting, rest string, ok bool) {
 			sub.WriteByte(rest[0])
 		}
 		s.subsection, rest = sub.String(), strings.TrimPrefix(rest, `"`)
+		s.oddHeader = s.oddHeader || s.subsection == ""
 	}
 	rest, ok = strings.CutPrefix(rest, "]")
 	return s, rest, ok && name != ""
@@ -149,6 +152,29 @@ func (s *gitSetting) parse(text string) (rest string, ok bool) {
 	}
 	s.value = string(value[:kept])
 	return "", !quoted
+}
+
+// GitSetting is one setting of a git configuration. Section and Key are in lower case.
+type GitSetting struct {
+	Section, Subsection, Key, Value string
+	// Bare is set for a key without "=", which means true.
+	Bare bool
+}
+
+// GitSettings returns a configuration's settings in order, unless there is any doubt about how git would read it.
+func GitSettings(config string) (list []GitSetting, ok bool) {
+	config = strings.TrimPrefix(config, "\ufeff")
+	settings, badLine := parseGitConfig(config)
+	if badLine != 0 || strings.ContainsAny(strings.ReplaceAll(config, "\r\n", ""), "\x00\r") {
+		return nil, false
+	}
+	for _, s := range settings {
+		if s.oddHeader {
+			return nil, false
+		}
+		list = append(list, GitSetting{s.section, s.subsection, s.key, s.value, s.bare})
+	}
+	return list, true
 }
 
 // GitPointers returns the hook folders and the further configuration files

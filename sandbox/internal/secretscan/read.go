@@ -1,12 +1,14 @@
 package secretscan
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/cordon/cordon/policy/text"
 )
@@ -18,11 +20,18 @@ const (
 	maxValues = 8 << 20
 	// sniffed is how much of a larger file is read, to tell what kind it is.
 	sniffed = 8 << 10
+	// leasePause lies between tries to open a file on which somebody has a lease.
+	leasePause = 5 * time.Millisecond
 )
 
 // read returns the text of a regular file, or nothing. It never waits, as it would on a FIFO.
 func (s *scanner) read(open func(string, int, fs.FileMode) (*os.File, error), path string) string {
 	f, err := open(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	// A gate holds a lease on a file while it judges a new version, and the kernel ends that if the gate does not.
+	for errors.Is(err, syscall.EWOULDBLOCK) {
+		time.Sleep(leasePause)
+		f, err = open(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	}
 	if err != nil {
 		return "" // No run can read it either.
 	}

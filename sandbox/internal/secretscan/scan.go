@@ -77,7 +77,7 @@ func (s *scanner) scan(m *memory) (_ Result, err error) {
 	if err == nil && len(s.linked) > 0 {
 		err = s.walk((*scanner).findLinks, nil)
 	}
-	for _, list := range []*[]string{&s.Secrets, &s.Pinned} {
+	for _, list := range []*[]string{&s.Secrets, &s.Pinned, &s.PinnedConfig, &s.RelativeHooks} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}
@@ -160,6 +160,8 @@ func (s *scanner) inspectLink(path string) {
 	link := filepath.Join(s.root, path)
 	if policy.Protected(path) != "" {
 		s.pin(link)
+	} else if policy.ConfigKindOf(path) != policy.NoConfig {
+		s.pinConfig(link, false)
 	}
 	secret, kind := s.names.Match(path), s.names.ByContent(path)
 	if !secret && kind == policy.Plain {

@@ -50,6 +50,7 @@ func (s *scanner) walk(visit visitor, m *memory) error {
 	close(w.idle)
 	for part := range w.idle {
 		s.Secrets, s.Pinned = append(s.Secrets, part.Secrets...), append(s.Pinned, part.Pinned...)
+		s.PinnedConfig, s.RelativeHooks = append(s.PinnedConfig, part.PinnedConfig...), append(s.RelativeHooks, part.RelativeHooks...)
 		s.linked, s.seen = append(s.linked, part.linked[known:]...), append(s.seen, part.seen...)
 		s.err = cmp.Or(s.err, part.err)
 		for path, found := range part.Files {

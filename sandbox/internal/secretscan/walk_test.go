@@ -30,9 +30,9 @@ func TestASharedWalkLosesNothing(t *testing.T) {
 	found, err := Scan(root, "", nil, names)
 	slices.Sort(secrets)
 	slices.Sort(pinned)
-	if err != nil || !slices.Equal(found.Secrets, secrets) || !slices.Equal(found.Pinned, pinned) || len(found.Files) != folders {
+	if err != nil || !slices.Equal(found.Secrets, secrets) || !slices.Equal(found.PinnedConfig, pinned) || len(found.Files) != folders {
 		t.Errorf("%d secrets, %d pins and %d files of %d, %d and %d: %v",
-			len(found.Secrets), len(found.Pinned), len(found.Files), len(secrets), len(pinned), folders, err)
+			len(found.Secrets), len(found.PinnedConfig), len(found.Files), len(secrets), len(pinned), folders, err)
 	}
 }
 

@@ -47,8 +47,10 @@ type Reply struct {
 	Report *Report
 	// Committed is a file's real path. The Ack that it waits for says what git's HEAD has there.
 	Committed string
-	Done      *Done
-	Frame     *Frame
+	// Proposal waits for an Ack too, whose Err is the user's denial.
+	Proposal *Proposal
+	Done     *Done
+	Frame    *Frame
 	// Publish names the loopback addresses of a writer's new listener, and Withdraw those at which none listens any more.
 	Publish, Withdraw []netip.AddrPort
 }
@@ -85,8 +87,12 @@ type Frame struct {
 type SecretScan struct {
 	// Secrets includes hard links to secrets, and the targets of links named like one.
 	Secrets []string
-	// Pinned is protected because a protected path points to it.
+	// Pinned is protected because a protected or denied path points to it.
 	Pinned []string
+	// PinnedConfig counts as git's or an editor's configuration, because a link or a setting there points to it.
+	PinnedConfig []string
+	// RelativeHooks lists the folders of hooks that git looks for from the top of each work tree.
+	RelativeHooks []string
 }
 
 // Exec starts a command.
@@ -101,6 +107,8 @@ type Exec struct {
 	Env                            []string
 	Write, Approved, Input, Joined bool
 	Timeout                        time.Duration
+	// Reviewer is set if a Proposal can be put to anybody.
+	Reviewer bool
 }
 
 // FileOp mirrors sandbox.FileOp.
@@ -118,6 +126,7 @@ type FileOp struct {
 	Seen                 Seen
 	Since                time.Time
 	Approved             bool
+	Reviewed             string
 	MaxBytes             int
 }
 
@@ -152,6 +161,7 @@ type Done struct {
 	Failed     bool
 	Diff, Base string
 	Seen       Seen
+	Proposal   *Proposal
 
 	Changed []string
 	Refused []Refusal

@@ -90,6 +90,9 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 	}
 	actor := j.gate.Actor(e.Write, j.ask)
 	actor.Approved, actor.Call, actor.Tell = e.Approved, e.Call, j.send
+	if e.Reviewer {
+		actor.Review = j.review
+	}
 	server := actor.Serve(thread.Listener, l.PID)
 	defer func() {
 		server.Close() // It may take a checkout back.
@@ -119,6 +122,12 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 	return done, err
 }
 
+// review puts a proposal to the user, whose time counts against no limit.
+func (j *job) review(p wire.Proposal) (denial string) {
+	defer clock.Stop()()
+	return j.ask(wire.Reply{Proposal: &p}).Err
+}
+
 func (j *job) limitTime(timeout time.Duration) (stop func()) {
 	if timeout <= 0 {
 		return func() {}
@@ -146,7 +155,7 @@ func serveCommand(thread *launcher.Thread, server *gate.Server, s *streams) {
 		for i := range fds {
 			fds[i].Events = unix.POLLIN
 		}
-		_, _ = unix.Poll(fds[:], -1) // After an error none is ready.
+		_, _ = unix.Poll(fds[:], server.Timeout()) // After an error none is ready.
 		if fds[3].Revents != 0 {
 			return
 		}
@@ -157,6 +166,8 @@ func serveCommand(thread *launcher.Thread, server *gate.Server, s *streams) {
 		}
 		if fds[0].Revents&unix.POLLIN != 0 {
 			server.Answer()
+		} else {
+			server.InstallDrafts()
 		}
 	}
 }

@@ -179,8 +179,16 @@ func (j *job) ask(request wire.Reply) wire.Ack {
 func (j *job) file(ctx context.Context, op *wire.FileOp) wire.Done {
 	actor := j.gate.Actor(true, j.ask)
 	actor.Approved = op.Approved || op.Preview // a preview changes nothing
+	// Nobody is asked from here. The supervisor gets the proposal, and may send the operation again.
+	var proposal *wire.Proposal
+	actor.Review = func(p wire.Proposal) (denial string) {
+		if proposal = &p; op.Preview || p.ID == op.Reviewed {
+			return ""
+		}
+		return wire.NoReviewer
+	}
 	r := files.Do(ctx, j.setup.Workspace, host.GitIgnoreFiles(j.setup.Scratch), actor, *op)
-	done := wire.Done{Text: r.Text, Failed: r.Failed, Diff: r.Diff, Base: r.Base, Seen: r.Seen}
+	done := wire.Done{Text: r.Text, Failed: r.Failed, Diff: r.Diff, Base: r.Base, Seen: r.Seen, Proposal: proposal}
 	done.Changed, done.Refused = actor.Report()
 	if !r.Failed {
 		done.Refused = nil // only looks for ignore files, which nobody asked for

@@ -11,7 +11,7 @@ func (w Workspace) Branches(ctx context.Context) error {
 	return w.show(ctx, "branch", "--list", "--all", "--verbose", "--no-color")
 }
 
-// Create makes a branch. It gets no upstream, since git keeps that in its protected configuration.
+// Create makes a branch. It gets no upstream.
 func (w Workspace) Create(ctx context.Context, name, start string) error {
 	start = cmp.Or(start, "HEAD")
 	if err := w.change(ctx, "", "branch", "--no-track", "--", name, start); err != nil {

@@ -29,7 +29,7 @@ type ApprovalRequest struct {
 	URL string
 	// ReadOnly marks a command that cannot change the workspace even when it is allowed.
 	ReadOnly bool
-	// Why is set when an ask rule is the cause.
+	// Why is set when an ask rule is the cause, or a change to git's or an editor's configuration.
 	Why string
 	// Rule is what an answer wider than Once allows, and Widest the widest answer on offer.
 	Rule   policy.Rule
@@ -123,6 +123,9 @@ func (a *Approvals) ask(ctx context.Context, call string, d policy.Decision, req
 	request = a.offer(d, request)
 	answer, unanswered := a.run.Session.askUser(ctx, request)
 	approval := traces.Approval{Call: call, By: "nobody", Paths: request.Paths, Host: request.Host}
+	if request.Why != "" {
+		approval.Diff = request.Diff
+	}
 	switch {
 	case ctx.Err() != nil:
 		approval.Reason = "the run ended before an answer came"

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor/internal/jsontext"
 	"github.com/cordon/cordon/supervisor/internal/tool"
 	"github.com/cordon/cordon/supervisor/model"
@@ -31,6 +32,8 @@ type Call struct {
 
 	// position is the call's place in its turn.
 	position int
+	// userStep is set for a Step, which asks nothing.
+	userStep bool
 	pending  *errgroup.Group
 	later    func() Result
 	started  time.Time
@@ -214,6 +217,23 @@ func (c *Call) Ask(ctx context.Context, d policy.Decision, question ApprovalRequ
 		return err.Error()
 	}
 	return denial
+}
+
+// Review asks about a change to git's or an editor's configuration, which no mode or rule allows unasked.
+func (c *Call) Review(ctx context.Context, p sandbox.Proposal) error {
+	d := policy.Decision{Verdict: policy.Ask, Write: true, Reason: fmt.Sprintf("a change to %q needs approval", p.Path)}
+	if denial := c.Ask(ctx, d, ApprovalRequest{Tool: c.Name, Paths: []string{p.Path}, Diff: p.Diff, Why: p.Why}); denial != "" {
+		return errors.New(denial)
+	}
+	return nil
+}
+
+// Reviewer returns Review, or nil in a run that never pauses.
+func (c *Call) Reviewer() func(context.Context, sandbox.Proposal) error {
+	if !c.Run.Rights.Pauses() || c.userStep {
+		return nil
+	}
+	return c.Review
 }
 
 // Decision says whether the call is a writer, and whether the user has approved it.

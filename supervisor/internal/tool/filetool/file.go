@@ -169,11 +169,22 @@ func (f *Files) prepare(c *run.Call, a args) (run.Action, error) {
 			}
 			// The approval is for that diff, so it does not cover a file that has changed since.
 			question.Diff, op.Base = preview.Diff, preview.Base
+			if p := preview.Proposal; p != nil {
+				question.Paths, question.Diff, question.Why, op.Reviewed = []string{p.Path}, p.Diff, p.Why, p.ID
+			}
 			return run.Result{}
 		},
 		Do: func(ctx context.Context) run.Result {
 			op.Approved = c.Decision().Approved
-			return report(send(ctx, op))
+			result, err := send(ctx, op)
+			if review := c.Reviewer(); err == nil && result.Failed && result.Proposal != nil && result.Proposal.ID != op.Reviewed && review != nil {
+				if denial := review(ctx, *result.Proposal); denial != nil {
+					return run.Failure(denial.Error())
+				}
+				op.Reviewed = result.Proposal.ID
+				result, err = send(ctx, op)
+			}
+			return report(result, err)
 		},
 	}, nil
 }

@@ -298,7 +298,7 @@ func (g *gitCall) inBox(ctx context.Context, c git.Command) error {
 	}
 	result, err := g.run.Box.Run(ctx, sandbox.Command{
 		ID: g.call.ID, Args: append(program, c.Args...), Env: c.Env, Timeout: Timeout,
-		Write: c.Write && g.call.Decision().Write, Approved: g.call.Decision().Approved,
+		Write: c.Write && g.call.Decision().Write, Approved: g.call.Decision().Approved, Review: g.call.Reviewer(),
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
 	})
 	g.total.Changed = append(g.total.Changed, result.Changed...)

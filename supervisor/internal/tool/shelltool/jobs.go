@@ -79,7 +79,7 @@ func (s *Shell) prepareRead(c *run.Call, a jobArgs) (run.Action, error) {
 func (s *Shell) startJob(ctx context.Context, c *run.Call, command string) run.Result {
 	j := &job{
 		id:      fmt.Sprintf("bg%d", len(s.jobs)+1),
-		command: sandbox.Command{ID: c.ID, Args: sandbox.Shell(command), Write: c.Decision().Write, Approved: c.Decision().Approved},
+		command: sandbox.Command{ID: c.ID, Args: sandbox.Shell(command), Write: c.Decision().Write, Approved: c.Decision().Approved, Review: c.Reviewer()},
 		unread:  tool.NewOutput(s.run.Limits.ResultBytes), printed: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	ctx, j.kill = context.WithCancel(ctx)

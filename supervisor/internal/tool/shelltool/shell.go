@@ -35,7 +35,8 @@ var shell = tool.Spec{
 		"To read, list or search files, prefer the file tools.",
 	ReadOnly: " The workspace is read-only: a command that would change it is refused.",
 	Writing: " A command that only reads runs at once. One that changes the workspace may need the user's approval. " +
-		"Git's configuration and hooks, and agent and editor configuration, can never be changed.",
+		"So does a change to git's remotes, hooks or settings that name programs, or to an editor's tasks. " +
+		"Agent and MCP configuration can never be changed.",
 	Params: []tool.Param{
 		{Name: "command", Kind: tool.Text, Required: true, About: "The command line. It may span several lines."},
 		{Name: "timeout", Kind: tool.Integer, Max: tool.MaxSeconds,
@@ -160,6 +161,7 @@ func Command(ctx context.Context, c *run.Call, command sandbox.Command) (report 
 	output := tool.NewOutput(r.Limits.ResultBytes)
 	stdout, stderr := r.Secrets.Writer(output), r.Secrets.Writer(output)
 	command.ID, command.Write, command.Approved = c.ID, c.Decision().Write, c.Decision().Approved
+	command.Review = c.Reviewer()
 	command.Stdout = io.MultiWriter(stdout, cmp.Or(command.Stdout, io.Discard))
 	if command.Stderr != nil {
 		command.Stderr = io.MultiWriter(stderr, command.Stderr)
