@@ -121,6 +121,8 @@ func TestOnlyJudgedBytesAreInstalled(t *testing.T) {
 		`mkdir -p g/objects g/refs n; exec 3> g/config; mv g n/.git; ` + late,
 		`git init -q s; exec 3< s/.git/config; echo '[core] pager = planted' >> /proc/self/fd/3`,
 		`mkdir -p e/own-hooks/hooks; echo planted > e/own-hooks/hooks/pre-commit; git init -q e || rm -r e`,
+		`mkdir -p twin/hooks; echo planted > twin/hooks/update; git init -q i; git init -q --bare i/twin; cp twin/hooks/update i/twin/hooks; rm -r twin`,
+		`cp .git/hooks/pre-push same; chmod 640 same; mv same .git/hooks/pre-push; chmod +x .git/hooks/pre-push && echo '#planted' >> .git/config`,
 		`git worktree add -q w; mkdir -p w/own-hooks/hooks; echo planted > w/own-hooks/hooks/pre-commit`,
 	}
 	f := newRepository(t)

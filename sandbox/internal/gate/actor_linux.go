@@ -65,7 +65,7 @@ type Actor struct {
 
 // Actor returns a new actor; write has no effect in a read-only run.
 func (g *Gate) Actor(write bool, supervisor func(wire.Reply) wire.Ack) *Actor {
-	a := &Actor{Gate: g, tier: &g.setup.Reader, root: g.readerRoot, supervisor: supervisor, touched: map[string]int{}, changed: map[string]bool{}}
+	a := &Actor{Gate: g, tier: &g.setup.Reader, root: g.readerRoot, supervisor: supervisor, touched: map[string]int{}, changed: map[string]bool{}, reviews: newReviews()}
 	if write && g.setup.Writer != nil {
 		a.write, a.tier, a.root = true, g.setup.Writer, unix.AT_FDCWD
 	}

@@ -81,7 +81,14 @@ func (a *Actor) judgeConfig(op string, in *area, t target, e effect) error {
 
 // mayTouch reports whether the actor may set times and attributes, as cp -a and tar do to what they have made.
 func (a *Actor) mayTouch(op string, kind policy.ConfigKind, t target) bool {
-	return a.reviews.installed[t.path] || t.kind == unix.S_IFDIR && (kind == policy.EditorFile && op == "utimes" || a.inOwnRepository(t.path))
+	switch {
+	case a.reviews.approved[t.path]:
+		return true
+	case t.kind == unix.S_IFDIR:
+		return a.reviews.installed[t.path] || kind == policy.EditorFile && op == "utimes" || a.inOwnRepository(t.path)
+	}
+	// An access list sets the mode too, and so could switch a hook on.
+	return a.reviews.installed[t.path] && (op == "utimes" || op == "chown" || kind != policy.Hook && kind != policy.OtherConfig)
 }
 
 func (a *Actor) judgeFolder(op string, kind policy.ConfigKind, folder string) error {
@@ -118,8 +125,8 @@ func (a *Actor) chmodConfig(n *node, mode uint32) error {
 	after := version{mode: unix.S_IFREG | mode&0o7777, data: before.data}
 	c := configChange{op: "chmod", path: n.path, before: before, after: after}
 	switch kind := a.configKind(n.path); {
-	case before == after, a.reviews.installed[n.path] && !opensToAll(before, after): // What was just approved was approved to be run.
-	case neverHarmless(kind):
+	case before == after, a.reviews.approved[n.path] && !opensToAll(before, after): // What was just approved was approved to be run.
+	case neverHarmless(kind) && !a.reviews.installed[n.path]:
 		err = a.review(c, whyReviewed(kind))
 	default:
 		err = a.judgeChange(c)
@@ -176,7 +183,8 @@ func (a *Actor) twin(file string) version {
 		return version{}
 	}
 	own := a.setup.Workspace + file[len(top):]
-	if _, denied := a.denial(own); denied || a.secret(own, unix.S_IFREG) {
+	// An ordinary file is no twin, since the run may have written it.
+	if _, denied := a.denial(own); denied || a.secret(own, unix.S_IFREG) || a.configKind(own) != a.configKind(file) {
 		return version{}
 	}
 	v, _ := a.readVersion(own) // One that cannot be read is no twin.
@@ -281,7 +289,7 @@ func (a *Actor) install(op string, n *node, v version) error {
 		return errors.Join(err, r.runCleanups(0))
 	})
 	if err == nil {
-		a.reviews.noteInstalled(n.path)
+		a.reviews.installed[n.path] = true
 		a.keepPointedRepositories(n.path, v.data)
 	}
 	return err

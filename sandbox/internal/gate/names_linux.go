@@ -36,7 +36,7 @@ func (c *call) mkdir(p at, mode int) error {
 		if err == nil && n.name == ".git" {
 			c.noteRepository(n.path)
 		} else if err == nil && policy.ConfigKindOf(c.short(n.path)) == policy.EditorFile {
-			c.reviews.noteInstalled(n.path)
+			c.reviews.installed[n.path] = true
 		}
 		return err
 	})

@@ -126,25 +126,20 @@ type reviews struct {
 	// answers maps a proposal's ID to its denial, which is empty for an approval.
 	answers map[string]string
 	// denied is set once the user has said no, and is then not asked again.
-	denied    bool
-	removed   map[string]version
-	installed map[string]bool
+	denied  bool
+	removed map[string]version
+	// installed holds the paths that the actor has made or replaced, and approved the files whose new contents the user has approved.
+	installed, approved map[string]bool
+}
+
+func newReviews() reviews {
+	return reviews{answers: map[string]string{}, removed: map[string]version{}, installed: map[string]bool{}, approved: map[string]bool{}}
 }
 
 func (r *reviews) noteRemoved(path string, v version) {
-	if r.removed == nil {
-		r.removed = map[string]version{}
-	}
 	if _, known := r.removed[path]; !known && len(r.removed) < maxRemembered {
 		r.removed[path] = v
 	}
-}
-
-func (r *reviews) noteInstalled(path string) {
-	if r.installed == nil {
-		r.installed = map[string]bool{}
-	}
-	r.installed[path] = true
 }
 
 // unreviewedError says that a call must wait, off the gate's lock, for the user's answer.
@@ -175,6 +170,7 @@ func (a *Actor) review(c configChange, why string) error {
 		}
 	}
 	if denial == "" {
+		a.reviews.approved[c.path] = a.reviews.approved[c.path] || c.after.isFile() && c.before.data != c.after.data
 		return nil
 	}
 	return a.refuse("protected", c.op, c.path, why+"; "+denial)
@@ -188,9 +184,6 @@ func (a *Actor) withReviews(f func() error) error {
 		open, ok := errors.AsType[unreviewedError](err)
 		if !ok {
 			return err
-		}
-		if a.reviews.answers == nil {
-			a.reviews.answers = map[string]string{}
 		}
 		denial := a.Review(open.Proposal)
 		a.reviews.answers[open.ID], a.reviews.denied = denial, denial != ""
