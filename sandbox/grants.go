@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -75,10 +76,10 @@ func (s Spec) grants() (g grants, err error) {
 			return g, fmt.Errorf("--allow-write %q: %w", path, err)
 		}
 	}
-	if g.hosts, err = egress.Parse(s.Hosts); err != nil {
+	if g.hosts, err = egress.Parse(slices.Concat(s.Hosts, s.Lent.Hosts())); err != nil {
 		return g, fmt.Errorf("--allow-host: %w", err)
 	}
-	return g, checkVariables(s.Env)
+	return g, cmp.Or(checkVariables(s.Env), s.Lent.checkNotPassed(s.Env))
 }
 
 // open resolves a grant, and lifts the default that closes that very path.

@@ -21,6 +21,9 @@ const tunnelPort = 61128
 // startProxy gives the writing tier its way out.
 func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (err error) {
 	b.proxy = egress.New(rules, b.spec.resolve, b.noteConnection)
+	if b.spec.Lent != nil {
+		b.proxy.Lent = b.spec.Lent.set
+	}
 	if b.spec.CheckHost != nil {
 		b.proxy.CheckHost = b.spec.CheckHost
 	}

@@ -44,6 +44,8 @@ type Spec struct {
 	// Connect is told of each connection before the proxy makes it, and of each
 	// that it refuses. An error refuses the connection. It may be called concurrently.
 	Connect func(Connection) error
+	// Lent gives commands placeholders for keys, and lets writing commands use them at their hosts, which it allows.
+	Lent *LentKeys
 	// Closed lists folders that stay unreadable even inside a readable one.
 	Closed []string
 	// Recorder is told of each change to the workspace before it is made.
@@ -82,6 +84,9 @@ type Connection struct {
 	Allowed bool
 	// Reason gives the cause of a refusal, and what would allow it.
 	Reason string
+
+	// The rest is set for one request to a host that has a lent key: Lent names the keys, with spaces between, and URL has no query.
+	Lent, Method, URL string
 }
 
 // Enforcement says what confines a box.

@@ -152,9 +152,9 @@ func (b *Box) prepare(g grants, h *host.Host, m backend.Machine) (d *specs.Spec,
 		b.openTunnel()
 	}
 	if b.spec.Write && len(g.hosts) > 0 {
-		err = b.startProxy(g.hosts, h, b.setup.Writer)
+		err = b.startProxy(g.hosts, b.spec.Lent.withLogins(h), b.setup.Writer)
 	}
-	return d, err
+	return d, cmp.Or(err, b.lendKeys(p))
 }
 
 // greet returns once the worker is confined and ready.

@@ -26,7 +26,8 @@ const sealVariable = "CORDON_SEAL_KEY"
 
 // checkSealKey refuses, before anything runs, a key that is unusable or that a sandbox would get.
 func checkSealKey(g Grants) error {
-	if slices.Contains(g.Env, sealVariable) {
+	lent := slices.ContainsFunc(g.Lend, func(entry string) bool { return strings.HasPrefix(strings.TrimSpace(entry), sealVariable+"@") })
+	if lent || slices.Contains(g.Env, sealVariable) {
 		return run.Usagef("%s cannot be passed to a sandbox, which could then forge traces", sealVariable)
 	}
 	_, err := suppliedKey()

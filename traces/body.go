@@ -47,6 +47,7 @@ type Grants struct {
 	Hosts       []string `json:"hosts,omitempty"`
 	Secrets     []string `json:"secrets,omitempty"`
 	ToolFolders []string `json:"tool_folders,omitempty"`
+	Lend        []string `json:"lend,omitempty"` // each as NAME@HOST
 }
 
 // Enforcement says what confined a run.
@@ -163,13 +164,16 @@ type Refusal struct {
 	Reason string `json:"reason"`
 }
 
-// Connection is written before the proxy or a web tool makes a connection, and when one is refused.
+// Connection is written before the proxy or a web tool makes a connection or sends a lent key, and when one is refused.
 type Connection struct {
 	// Call, Tool and URL are set for a web tool, and Query for a search.
 	Call  string `json:"call,omitempty"`
 	Tool  string `json:"tool,omitempty"`
 	URL   string `json:"url,omitempty"`
 	Query string `json:"query,omitempty"`
+	// Lent names, with spaces between, the lent keys in one request, whose Method and URL are then set. The URL has no query.
+	Lent   string `json:"lent,omitempty"`
+	Method string `json:"method,omitempty"`
 
 	Host    string `json:"host"`
 	Port    int    `json:"port"`

@@ -80,12 +80,12 @@ func requireWrite(c *cli.Context, grants *supervisor.Grants) error {
 	if c.Bool("write") {
 		return nil
 	}
-	for _, name := range []string{"allow-host", "allow-write"} {
+	for _, name := range []string{"allow-host", "allow-write", "lend"} {
 		if c.IsSet(name) {
 			return usage(fmt.Errorf("--%s applies only to a writing command", name), "add --write")
 		}
 	}
-	grants.Hosts, grants.Write = nil, nil
+	grants.Hosts, grants.Write, grants.Lend = nil, nil, nil
 	return nil
 }
 

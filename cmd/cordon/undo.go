@@ -68,7 +68,7 @@ func journalSession(c *cli.Context) (*supervisor.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	setup.Grants.Hosts, setup.Grants.Write = nil, nil
+	setup.Grants.Hosts, setup.Grants.Write, setup.Grants.Lend = nil, nil, nil
 	return openUnattended(c, setup, app.Tools)
 }
 

@@ -1,7 +1,7 @@
 // Package egress is the HTTP proxy through which writing commands reach allowed hosts.
 //
-// It decides where a connection goes. It does not look at what is sent there,
-// so whatever an allowed host serves or relays can be reached.
+// It decides where a connection goes. Except at a host that has a lent key, it does not look
+// at what is sent there, so whatever an allowed host serves or relays can be reached.
 package egress
 
 import (
@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/cordon/cordon/sandbox/internal/lend"
 )
 
 const (
@@ -34,6 +36,8 @@ type Attempt struct {
 	Address string
 	Allowed bool
 	Reason  string
+
+	Lent, Method, URL string
 }
 
 // Resolver looks up a normalised name that the rules allow.
@@ -41,6 +45,8 @@ type Resolver func(ctx context.Context, host string) ([]netip.Addr, error)
 
 // Proxy serves one run.
 type Proxy struct {
+	// Lent holds the keys that it lends, or is nil. It may be set before the proxy serves.
+	Lent *lend.Set
 	// CheckHost mirrors sandbox.Spec.CheckHost. It may be replaced before the proxy serves.
 	CheckHost func(ctx context.Context, authority string) error
 

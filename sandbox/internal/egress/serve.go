@@ -2,6 +2,7 @@ package egress
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"time"
 )
 
+const established = "HTTP/1.1 200 Connection established\r\n\r\n"
+
 // serve handles one request. No connection is reused, so each request is judged and reported.
 func (p *Proxy) serve(conn io.ReadWriteCloser) {
 	ctx, cancel := context.WithCancel(p.ctx)
@@ -21,29 +24,43 @@ func (p *Proxy) serve(conn io.ReadWriteCloser) {
 	timer := time.AfterFunc(min(headerTimeout, p.idle), cancel)
 	defer timer.Stop()
 	client := newPeer(ctx, conn)
+	var head bytes.Buffer
+	if p.Lent != nil {
+		client.budget.R = io.TeeReader(conn, &head)
+	}
 	req, ok := p.authenticate(client)
 	if !ok {
 		return
 	}
-	client.budget.N = math.MaxInt64
+	client.budget = io.LimitedReader{R: conn, N: math.MaxInt64}
 	client.active = func() { timer.Reset(p.idle) }
 	client.active()
 	port, relay := 80, forward
 	if req.Method == http.MethodConnect {
 		port, relay = 443, tunnel
 	}
-	remote, err := p.dial(ctx, req.URL.Host, port)
-	switch {
-	case errors.As(err, new(refusal)):
-		answer(client, http.StatusForbidden, err.Error())
-	case err != nil:
-		answer(client, http.StatusBadGateway, err.Error())
-	default:
-		defer remote.Close()
-		server := newPeer(ctx, remote)
-		server.active = client.active
-		relay(client, server, req)
+	if to, lent := p.lentTarget(req.URL.Host, port); lent {
+		p.serveLent(ctx, client, to, req, head.Bytes())
+		return
 	}
+	remote, err := p.dial(ctx, req.URL.Host, port)
+	if err != nil {
+		answerFailure(client, err)
+		return
+	}
+	defer remote.Close()
+	server := newPeer(ctx, remote)
+	server.active = client.active
+	relay(client, server, req)
+}
+
+// answerFailure says why there is no connection.
+func answerFailure(client io.Writer, err error) {
+	status := http.StatusBadGateway
+	if errors.As(err, new(refusal)) {
+		status = http.StatusForbidden
+	}
+	answer(client, status, err.Error())
 }
 
 // authenticate reads a request, and answers it unless it is a proxy request with the token.
@@ -105,7 +122,7 @@ func (p *peer) Write(data []byte) (int, error) {
 
 // tunnel copies bytes both ways until both have ended.
 func tunnel(client, server *peer, _ *http.Request) {
-	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
+	if _, err := io.WriteString(client, established); err != nil {
 		return
 	}
 	server.budget.N = math.MaxInt64

@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
+	"github.com/cordon/cordon/sandbox/internal/listeners"
 	"github.com/cordon/cordon/sandbox/internal/proc"
 	"golang.org/x/sys/unix"
 )
@@ -240,6 +241,10 @@ func (c *call) listen() error {
 		}
 		if err := c.checkPortUnshared(s); err != nil {
 			return err
+		}
+		// On the machine's own loopback, a listener could otherwise be sent a lent key.
+		if s.family != unix.AF_UNIX && !c.setup.Private && listeners.Mark(s.copy) != nil {
+			return unix.ENOBUFS
 		}
 		if err := unix.Listen(s.copy, c.int(1)); err != nil {
 			return err

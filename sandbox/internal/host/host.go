@@ -36,6 +36,8 @@ type Host struct {
 	ToolFolders []string
 	// Home is the user's home folder, or empty.
 	Home string
+	// Logins is for lent keys alone.
+	Logins Logins
 	// Links holds the text of each symbolic link on the way to those paths.
 	Links map[string]string
 
@@ -49,6 +51,8 @@ type Host struct {
 	hidden  []string
 	// registries holds the further variables of a writer with a network.
 	registries map[string]string
+	// rootFiles hold the certificates that tools' settings trust.
+	rootFiles []string
 }
 
 // finder holds the state of one Find.

@@ -38,6 +38,7 @@ func (f *finder) findRegistries() {
 			f.registries["npm_config_"+key] = value
 		}
 	}
+	f.findLogins(f.registries, found["PIP_CERT"])
 	maps.DeleteFunc(f.registries, func(name, value string) bool {
 		return value == "" || hasSecretURL(value) || strings.ContainsRune(name+value, 0)
 	})

@@ -1,5 +1,5 @@
 // Package listeners lists the TCP listeners of this process's network namespace,
-// without connecting to any. On other systems than Linux it finds none.
+// without connecting to any, and tells which of them belong to runs. On other systems than Linux it finds none.
 package listeners
 
 import (

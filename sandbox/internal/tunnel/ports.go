@@ -1,6 +1,7 @@
 package tunnel
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -8,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/cordon/cordon/sandbox/internal/listeners"
 )
 
 const (
@@ -78,15 +81,23 @@ func (p *Ports) listen(at netip.AddrPort) error {
 	case len(p.open) >= maxPorts:
 		return fmt.Errorf("the run has %d others", maxPorts)
 	}
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(at))
+	marked, err := (&net.ListenConfig{Control: mark}).Listen(context.Background(), "tcp", at.String())
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return errors.New("it is in use on this machine")
 	} else if err != nil {
 		return err
 	}
+	listener := marked.(*net.TCPListener)
 	p.open[at] = listener
 	go p.tunnel.Serve(listener, at)
 	return nil
+}
+
+// mark keeps lent keys from a port that leads to a run.
+func mark(_, _ string, socket syscall.RawConn) error {
+	var failed error
+	err := socket.Control(func(fd uintptr) { failed = listeners.Mark(int(fd)) })
+	return errors.Join(err, failed)
 }
 
 // Withdraw stops listening at the addresses. Connections that have been made go on.

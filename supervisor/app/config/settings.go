@@ -97,6 +97,8 @@ var Settings = []Setting{
 		grant(nameList, func(c *Config) *[]string { return &c.Grants.Env })},
 	{"allow-host", "", "let web_fetch, and writing commands through the proxy, reach `HOST`", true,
 		grant(nameList, func(c *Config) *[]string { return &c.Grants.Hosts })},
+	{"lend", "", "let writing commands use a key at one host without holding it, as `NAME@HOST`", true,
+		grant(nameList, func(c *Config) *[]string { return &c.Grants.Lend })},
 	{"secret", "", "treat files named `GLOB` as secret; !GLOB exempts", true,
 		kind{shape: nameList, set: addSecret, narrow: narrowSecret}},
 	{"max-processes", "2048", "end a command that has over `N` processes", true,

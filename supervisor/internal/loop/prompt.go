@@ -104,6 +104,7 @@ func describeGrants(g run.Grants) (text string) {
 	add("commands get the variables", g.Env)
 	add("a shell call with write: true can also change", g.Write)
 	add("a shell call with write: true can reach, through a proxy,", g.Hosts)
+	add("each of these variables holds a placeholder that, in such a call, works as the real key in an Authorization or API-key header, or as a Basic password, at the host after the @:", g.Lend)
 	return text
 }
 

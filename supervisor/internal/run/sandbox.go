@@ -25,12 +25,14 @@ type Grants struct {
 	Secrets []string
 	// ToolFolders adds to the folders of tools that commands find at their usual paths, and never change.
 	ToolFolders []string
+	// Lend lists, as NAME@HOST or NAME@HOST:PORT, keys that writing commands can use at that host and never hold. It allows the host.
+	Lend []string
 }
 
 // ForTier leaves out what a run of that tier cannot use.
 func ForTier(g Grants, tier policy.Tier) Grants {
 	if tier != policy.Full {
-		g.Write, g.Hosts = nil, nil
+		g.Write, g.Hosts, g.Lend = nil, nil, nil
 	}
 	return g
 }
@@ -79,7 +81,7 @@ func (s *Session) Spec(tier policy.Tier) sandbox.Spec {
 	return sandbox.Spec{
 		Workspace: s.Workspace, Write: tier == policy.Full,
 		Cache: s.Project.cacheDir(), Lock: filepath.Join(s.Project.Home, "writers.lock"), Closed: []string{s.Project.Home},
-		Read: g.Read, Writable: g.Write, Env: g.Env, Hosts: g.Hosts,
+		Read: g.Read, Writable: g.Write, Env: g.Env, Hosts: g.Hosts, Lent: s.lent,
 		Limits: s.Limits.Command, Namespaces: s.Sandbox.Namespaces,
 	}
 }
@@ -110,7 +112,9 @@ func (r *Run) startBox(ctx context.Context, tmp string) (*sandbox.Box, error) {
 
 // Connect traces a connection before the proxy makes it.
 func (r *Run) Connect(c sandbox.Connection) error {
-	return r.Trace.Record(traces.Connection{Host: c.Host, Port: c.Port, Address: c.Address, Allowed: c.Allowed, Reason: c.Reason})
+	return r.Trace.Record(traces.Connection{
+		Host: c.Host, Port: c.Port, Address: c.Address, Allowed: c.Allowed, Reason: c.Reason, Lent: c.Lent, Method: c.Method, URL: c.URL,
+	})
 }
 
 // withAllowedHosts adds the hosts of allow rules. An ask rule opens none, since a project can write one.

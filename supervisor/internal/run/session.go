@@ -5,10 +5,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,6 +67,7 @@ type Session struct {
 	// Events hands the runs' events to Config.OnEvent.
 	Events Events
 
+	lent    *sandbox.LentKeys
 	backend backendChoice
 	// approvals lets one question be open at a time, in the order that they arose.
 	approvals *semaphore.Weighted
@@ -94,12 +97,25 @@ func NewSession(c Config, secrets []string) (_ *Session, err error) {
 	c.Grants.Hosts = withAllowedHosts(c.Grants.Hosts, c.Rules)
 	// What the search for secrets remembers lies outside the cache, which runs can write.
 	c.Workspace = workspace.WithRules(c.Rules).WithMemory(filepath.Join(c.Project.Dir, "survey"))
-	s := &Session{Config: &c, ID: newID(), approvals: semaphore.NewWeighted(1), Secrets: mask.Variables(os.Getenv, c.Grants.Env...)}
+	s := &Session{Config: &c, ID: newID(), approvals: semaphore.NewWeighted(1)}
+	if s.lent, err = c.Workspace.Lend(c.Grants.Lend); err != nil {
+		return nil, usageError{mask.Variables(os.Getenv).Error(err)}
+	}
+	c.Grants.Hosts = append(c.Grants.Hosts, s.lent.Hosts()...)
+	s.Secrets = maskVariables(c.Grants.Env, s.lent.Values())
 	s.Secrets.Add(secrets)
 	if err := s.Spec(policy.Full).Check(); err != nil {
 		return nil, usageError{s.Secrets.Error(err)}
 	}
 	return s, nil
+}
+
+// maskVariables returns the masks of the variables that are passed on, and of lent keys, which need not come from the environment.
+func maskVariables(passed []string, lent map[string]string) *mask.Set {
+	value := func(name string) string { return cmp.Or(lent[name], os.Getenv(name)) }
+	set := mask.Variables(value, slices.AppendSeq(slices.Clone(passed), maps.Keys(lent))...)
+	set.Add(slices.Collect(maps.Values(lent))) // A short one is masked too, whatever its name.
+	return set
 }
 
 // newID is random throughout, so that a short prefix is enough to tell runs apart.

@@ -203,7 +203,11 @@ func (r *runSpans) annotate(body traces.Body) {
 	case traces.Approval:
 		cmp.Or(r.calls[b.Call], r.agent).event(r.now, "cordon.approval", flag("cordon.allowed", b.Allowed), text("cordon.by", b.By))
 	case traces.Connection:
-		r.agent.event(r.now, "cordon.connection", text("server.address", b.Host), number("server.port", int64(b.Port)), flag("cordon.allowed", b.Allowed))
+		attributes := []attribute{text("server.address", b.Host), number("server.port", int64(b.Port)), flag("cordon.allowed", b.Allowed)}
+		if b.Lent != "" {
+			attributes = append(attributes, text("cordon.lent", b.Lent))
+		}
+		r.agent.event(r.now, "cordon.connection", attributes...)
 	case traces.ModelWait:
 		cmp.Or(r.chat, r.agent).event(r.now, "cordon.model_wait", number("cordon.attempt", int64(b.Attempt)), number("cordon.wait_ms", b.WaitMS))
 	case traces.JobEnd:

@@ -47,7 +47,7 @@ func (p *Page) Add(e traces.Event) error {
 	case traces.JobEnd:
 		p.refused(at, b.Refused)
 	case traces.Connection:
-		at.What, at.Verdict, at.Detail = net.JoinHostPort(b.Host, strconv.Itoa(b.Port)), verdict(b.Allowed), joined(b.URL, b.Query, cmp.Or(b.Reason, b.Address))
+		at.What, at.Verdict, at.Detail = net.JoinHostPort(b.Host, strconv.Itoa(b.Port)), verdict(b.Allowed), joined(b.Lent, b.Method, b.URL, b.Query, cmp.Or(b.Reason, b.Address))
 		p.add(&p.Connections, at)
 	case traces.Embedding:
 		at.What, at.Verdict, at.Detail = b.Host, verdict(true), strconv.Itoa(b.Bytes)+" bytes to embed with "+b.Model

@@ -83,7 +83,7 @@ func (u *ui) sandboxSummary(q *Question) string {
 	for _, grant := range []struct {
 		name  string
 		items []string
-	}{{"hosts", r.Grants.Hosts}, {"also writes", r.Grants.Write}, {"also reads", r.Grants.Read}, {"variables", r.Grants.Env}, {"secret files", r.Grants.Secrets}} {
+	}{{"hosts", r.Grants.Hosts}, {"also writes", r.Grants.Write}, {"also reads", r.Grants.Read}, {"variables", r.Grants.Env}, {"lent keys", r.Grants.Lend}, {"secret files", r.Grants.Secrets}} {
 		if len(grant.items) > 0 {
 			parts = append(parts, grant.name+" "+strings.Join(grant.items, ", "))
 		}

@@ -112,6 +112,7 @@ func (e *entry) start(b traces.RunStart) {
 	e.fact("tool folders", strings.Join(b.Grants.ToolFolders, ", "))
 	e.fact("may reach", strings.Join(b.Grants.Hosts, ", "))
 	e.fact("variables", strings.Join(b.Grants.Env, ", "))
+	e.fact("lent keys", strings.Join(b.Grants.Lend, ", "))
 	e.fact("secret names", strings.Join(b.Grants.Secrets, ", "))
 	for _, rule := range b.Rules {
 		e.fact("rule", rule)
@@ -181,6 +182,9 @@ func connection(b traces.Connection) string {
 	verdict := "refused"
 	if b.Allowed {
 		verdict = "allowed"
+	}
+	if b.Lent != "" {
+		return fmt.Sprintf("lent %s for %s %s: %s%s", b.Lent, b.Method, b.URL, verdict, after(": ", b.Reason))
 	}
 	return fmt.Sprintf("connection to %s port %d%s: %s%s%s%s", b.Host, b.Port, after(" at ", b.Address), verdict,
 		after(", url ", b.URL), after(", query ", b.Query), after(": ", b.Reason))

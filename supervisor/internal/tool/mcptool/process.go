@@ -133,7 +133,7 @@ func (k *Client) spec(ctx context.Context, server Server, empty string) (sandbox
 		return sandbox.Spec{}, err
 	}
 	spec := k.run.Session.SpecFor(backend, policy.Full)
-	spec.Read, spec.Writable, spec.Hosts, spec.Env = server.Read, server.Write, server.Hosts, nil
+	spec.Read, spec.Writable, spec.Hosts, spec.Env, spec.Lent = server.Read, server.Write, server.Hosts, nil, nil
 	if !server.WriteWorkspace { // Writers of the workspace share the project's cache, and its lock.
 		spec.Cache = filepath.Join(k.run.Project.Dir, "mcp-cache", fmt.Sprintf("%x", sha256.Sum256([]byte(server.Name))))
 		// Only a writer has a proxy and further folders to write.
