@@ -8,8 +8,11 @@ import (
 )
 
 // defaultSecrets is documented in docs/sandbox.md.
-var defaultSecrets = []string{
-	".env", ".env.*", ".env-*", ".env_*", ".env~", "*.env", ".envrc", ".envrc.*", ".dev.vars", ".dev.vars.*",
+var defaultSecrets = append(slices.Clone(environmentFiles), otherSecrets...)
+
+var environmentFiles = []string{".env", ".env.*", ".env-*", ".env_*", ".env~", "*.env", ".envrc", ".envrc.*", ".dev.vars", ".dev.vars.*"}
+
+var otherSecrets = []string{
 	"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk",
 	"*.key", "*key.pem", "private*.pem", "*.p12", "*.pfx", "*.p8", "*.ppk", "*.jks",
 	".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials", ".vault-token", ".dockercfg", ".s3cfg",
@@ -101,6 +104,15 @@ func (s *Secrets) Match(file string) bool {
 	}
 	secret, _ := lastMatch(s.builtin, file)
 	return secret && !s.exempted(file)
+}
+
+// IsEnvironmentFile reports whether a file is named as one that programs load variables from, and as no other secret.
+func (s *Secrets) IsEnvironmentFile(file string) bool {
+	file = strings.ToLower(file)
+	_, is := lastMatch(s.builtin[:len(environmentFiles)], file)
+	other, _ := lastMatch(s.builtin[len(environmentFiles):], file)
+	// An editor's swap file holds pieces of the text.
+	return is && !other && !strings.HasPrefix(path.Ext(file), ".sw")
 }
 
 // ByContent says how to treat a file that Match does not call secret.
