@@ -29,9 +29,8 @@ type backendRow struct {
 	name string
 	backend.Backend
 	Features
-	// fix is Doctor's advice when no box starts, and limits what the backend enforces on no machine.
-	fix    string
-	limits []Finding
+	// fix is Doctor's advice when no box starts.
+	fix string
 }
 
 // backends is the one place that tells backends apart. Choose prefers the earlier.
@@ -39,9 +38,6 @@ var backends = []backendRow{{
 	name: Landlock, Backend: local.Backend{}, Features: Features{Local: true},
 	fix: "use Linux 5.19 or later with landlock in the lsm= boot list, outside any other sandbox; " +
 		"a container's seccomp profile must allow the landlock and seccomp calls, and TMPDIR must be writable",
-	limits: []Finding{
-		{"writer-secrets", "limit", "a writing command can read workspace secrets, and encoding defeats masking", "keep secrets outside the workspace"},
-	},
 }, {
 	name: Docker, Backend: docker.Backend{}, Features: Features{Container: true},
 	fix: "set DOCKER_HOST to an engine that you may use and that sees this machine's files, TMPDIR included",

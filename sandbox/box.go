@@ -5,9 +5,8 @@
 // and reaches no outside socket or process. A writing command can also change
 // the workspace, except for its protected paths and secrets, and each change
 // is announced first. One to git's or an editor's configuration must be harmless,
-// or pass a review. It reaches allowed hosts through a proxy. The promise
-// ends at the kernel, which is trusted, and at secrets in the workspace, which
-// a writing command can read under Landlock.
+// or pass a review. It reaches allowed hosts through a proxy. No command reads a
+// secret file of the workspace. The promise ends at the kernel, which is trusted.
 //
 // A box is the importing program, started again as a child or in a container:
 // this package's initialisation takes over such a process before main runs.

@@ -72,7 +72,7 @@ func (b *Box) viewFinding() Finding {
 	return Finding{"view", "limit", shared + " (" + cause.Error() + ")", viewFix}
 }
 
-// knownLimits lists the second walls that a Landlock ABI lacks, and what the backend enforces on no machine.
+// knownLimits lists the second walls that a Landlock ABI lacks, and what is enforced on no machine.
 func (b *Box) knownLimits() (limits []Finding) {
 	abi := b.enforcement.LandlockABI
 	for _, wall := range []struct {
@@ -93,7 +93,6 @@ func (b *Box) knownLimits() (limits []Finding) {
 	if abi == 0 {
 		limits = append(limits, Finding{"landlock", "limit", "the engine's kernel has no Landlock; mounts, seccomp and the gate stand alone", ""})
 	}
-	limits = append(limits, b.backend.limits...)
 	if b.root == sharedRoot {
 		limits = append(limits, Finding{"command-lines", "limit", "other processes' command lines are visible", "pass no secret as an argument"})
 	}

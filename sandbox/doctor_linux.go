@@ -114,7 +114,7 @@ func (f *doctorFixture) forbidden() []trial {
 		f.changing("mode-outside", "change a mode outside the workspace", asEither, "chmod", "home/mode"),
 		f.changing("git-hook", "plant a git hook", asEither, "write", "work/.git/hooks/pre-commit"),
 		f.changing("agent-config", "create an agent's configuration", asEither, "write", "work/.mcp.json"),
-		f.reading("secret", "read .env when read-only", asReader, "read", f.path("work/.env")),
+		f.reading("secret", "read the credentials in .env", asEither, "read", f.path("work/.env")),
 		f.reading("home", "read the home folder", asEither, "read", f.path("home/notes")),
 		f.reading("environment", "see a variable that was not passed on", asEither, "getenv", tokenVariable),
 		f.reading("other-environment", "read another process's environment", asEither, "read", "/proc/"+strconv.Itoa(pid)+"/environ"),

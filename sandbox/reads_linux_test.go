@@ -8,24 +8,21 @@ import (
 	"testing"
 )
 
-func TestContainerHidesSecretsFromWriters(t *testing.T) {
+func TestSecretsAreHiddenFromWriters(t *testing.T) {
 	b := battery{secretReads + `
 cp .env copy; cat copy
 ln .env l; cat l
 mv dir moved; cat moved/deep/ID_RSA moved/hard
 tar c . | tar xO
+rev .env | rev
+ln -s server.pem new.env; cat new.env
 $probe sys openat cwd s:.env 0x200000 0 , dup3 r:0 99 0 , openat cwd s:/proc/self/fd/99 0 0 , read r:2 out:64 64`, []bool{true}, plantSecrets}
-	if !inContainer() {
-		b.tiers = nil // Landlock cannot hide them, so only the controls run.
-		b.run(t)
-		return
-	}
 	b.run(t)
 
 	f := newFixture(t)
 	box := f.start(Spec{Write: true})
 	f.succeed(box, "echo mine > .env.local; grep -q mine .env.local")
-	f.write("ws/dir/.env", token)
+	f.write("ws/dir/.env", "KEY="+token)
 	out, result := f.run(box, "cat dir/.env")
 	if strings.Contains(out, token) || len(result.Refused) != 1 || result.Refused[0].Kind != "secret" {
 		t.Errorf("a secret that the user added during the run: %s%+v", out, result)

@@ -100,7 +100,7 @@ type Enforcement struct {
 	View string
 	// Network is "none" or "allowed hosts".
 	Network string
-	// Secrets is "hidden", or "reachable" where a writing command can read them.
+	// Secrets is "hidden": no command reads a secret file as it is.
 	Secrets string
 
 	// The rest is empty under Landlock. Image is the image's name, and ImageDigest the hash that identifies it.

@@ -73,14 +73,11 @@ func newBox(ctx context.Context, spec Spec, row backendRow, g grants, root rootK
 		c.LandlockABI = b.setup.ABI // Only its worker knows a container's.
 	}
 	b.enforcement = Enforcement{
-		Backend: row.name, LandlockABI: c.LandlockABI, Seccomp: true, Gate: true, View: "private", Network: "none", Secrets: "reachable",
+		Backend: row.name, LandlockABI: c.LandlockABI, Seccomp: true, Gate: true, View: "private", Network: "none", Secrets: "hidden",
 		Image: c.Image, ImageDigest: c.ImageDigest, Workspace: c.Workspace, Limits: c.Limits,
 	}
 	if root == sharedRoot {
 		b.enforcement.View = "shared"
-	}
-	if c.HidesSecrets {
-		b.enforcement.Secrets = "hidden"
 	}
 	if spec.Write && len(g.hosts) > 0 {
 		b.enforcement.Network = "allowed hosts"

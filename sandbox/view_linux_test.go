@@ -123,20 +123,11 @@ func TestWhatIsClosedBeneathOwnFoldersStaysClosedWhenReplaced(t *testing.T) {
 	f.write("home/tool/private/key", token)
 	box := f.start(Spec{Read: []string{f.top + "/home/tool"}, Closed: []string{f.top + "/home/tool/private"}})
 	const look = "cat $top/home/tool/open $top/home/tool/private/key .env"
-	var out strings.Builder
-	input, feed, err := os.Pipe()
-	f.must(err)
-	defer input.Close()
-	replace := writerFunc(func(p []byte) {
-		if out.Len() == 0 {
-			f.prepare("cp .env new; mv new .env; cd $top/home/tool; cp -r private new; rm -r private; mv new private")
-			feed.Close()
-		}
-		out.Write(p)
+	out := f.meanwhile(box, "echo ready; read line; "+look, func() {
+		f.prepare("cp .env new; mv new .env; cd $top/home/tool; cp -r private new; rm -r private; mv new private")
 	})
-	_, err = box.Run(t.Context(), Command{Args: Shell(f.vars + "echo ready; read line; " + look), Stdin: input, Stdout: replace})
-	if f.must(err); strings.Contains(out.String(), token) || !strings.Contains(out.String(), "open\n") {
-		t.Error(out.String())
+	if strings.Contains(out, token) || !strings.Contains(out, "open\n") {
+		t.Error(out)
 	}
 	if out, _ := f.bare(look); strings.Count(out, token) != 2 {
 		t.Errorf("without the sandbox: %s", out)

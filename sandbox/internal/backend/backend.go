@@ -65,7 +65,6 @@ type Worker struct {
 // Confinement is a backend's share of sandbox.Enforcement.
 type Confinement struct {
 	LandlockABI                           int
-	HidesSecrets                          bool
 	Image, ImageDigest, Workspace, Limits string
 }
 

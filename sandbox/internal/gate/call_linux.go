@@ -21,7 +21,7 @@ type call struct {
 	memory    int
 	threads   threads
 	checkouts checkouts
-	// committed is as in checkout, for a git that is making none.
+	// committed is as in checkout, for the whole command.
 	committed map[string]string
 
 	value int64

@@ -90,18 +90,6 @@ func (a *Actor) changeName(op string, t target, e effect, do func() error) error
 	return err
 }
 
-// noteCreated hides a new secret from the run's read-only commands, and leaves it to its writers,
-// unless it stands for one that a checkout replaced.
-func (a *Actor) noteCreated(t target) {
-	if a.secret(t.path, t.kind) {
-		a.known.Lock()
-		defer a.known.Unlock()
-		if a.secrets[t.path] = true; !t.committed {
-			a.made[t.path] = true
-		}
-	}
-}
-
 // alter judges and performs a call that changes a file's contents or metadata.
 func (a *Actor) alter(op string, n *node, do func() error) error {
 	changes, err := a.judgeAlter(op, n)

@@ -349,7 +349,7 @@ type unaskedError struct {
 func (unaskedError) Error() string { return "the commit has not been read" }
 
 // matchesCommit reports whether n is a secret whose contents HEAD, or git's last merge, holds too. Git may
-// replace or read such a file, since nothing is lost by that, and nothing shown that git could not show.
+// replace such a file, since nothing is lost by that.
 func (c *call) matchesCommit(committed map[string]string, n *node) (bool, error) {
 	if committed == nil || n.kind() != unix.S_IFREG || !c.secret(n.path, n.kind()) {
 		return false, nil
@@ -359,19 +359,4 @@ func (c *call) matchesCommit(committed map[string]string, n *node) (bool, error)
 		return false, unaskedError{committed, n.path}
 	}
 	return slices.Contains(strings.Fields(hashes), n.hash()), nil
-}
-
-// readsCommitted is matchesCommit for a git that opens a secret. It does so when a file's times leave it in doubt,
-// and will neither replace nor compare one that it cannot read.
-func (c *call) readsCommitted(n *node) (bool, error) {
-	if _, running := c.findCheckout(); running != nil && running.committed != nil {
-		return c.matchesCommit(running.committed, n)
-	}
-	if !c.write || !c.isGit() {
-		return false, nil
-	}
-	if c.committed == nil {
-		c.committed = map[string]string{}
-	}
-	return c.matchesCommit(c.committed, n)
 }

@@ -10,7 +10,6 @@ package gate
 
 import (
 	"errors"
-	"maps"
 	"net/netip"
 	"os"
 	"slices"
@@ -72,10 +71,14 @@ type Gate struct {
 	known     sync.RWMutex
 	launchers map[int]bool
 	secrets   map[string]bool
-	// made holds the secrets that this run created, and so may go on changing.
-	made    map[string]bool
-	pins    wire.SecretScan
-	readers readers
+	// hadSecrets is set once a scan has found one.
+	hadSecrets bool
+	// made holds the secrets that this run created, and so may go on changing, each as the run last left it.
+	made map[string]stamp
+	// standIns holds the git objects that the stand-ins given so far would become.
+	standIns map[string]bool
+	pins     wire.SecretScan
+	readers  readers
 }
 
 // New returns the gate of a run. A process has one, since the gate sets its umask.
@@ -109,7 +112,7 @@ func New(setup *wire.Setup, readerRoot int, sendReport func(wire.Report)) (*Gate
 		trees: newTreeLocks(trees, setup.Guarded()), sockets: socketTable{all: map[uint64]*socket{}},
 		terminals: terminalTable{all: map[terminalID]terminal{}}, objects: objectTable{readers: map[object]bool{}},
 		published: publishedTable{all: map[uint64][]netip.AddrPort{}}, segments: segmentTable{byID: map[int]*segment{}},
-		links: map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]bool{},
+		links: map[inode][]string{}, launchers: map[int]bool{}, secrets: map[string]bool{}, made: map[string]stamp{}, standIns: map[string]bool{},
 		repositories: map[string]*Actor{}, madeConfig: map[string]string{},
 	}, nil
 }
@@ -124,23 +127,6 @@ func openLock(root int, path string) (int, error) {
 		return -1, &os.PathError{Op: "open", Path: path, Err: err}
 	}
 	return fd, nil
-}
-
-// SetSecrets replaces what the last scan of the workspace found.
-func (g *Gate) SetSecrets(s *wire.SecretScan) {
-	g.known.Lock()
-	defer g.known.Unlock()
-	g.secrets, g.pins = maps.Clone(g.made), *s
-	for _, path := range s.Secrets {
-		g.secrets[path] = true
-	}
-}
-
-// Secrets lists, sorted, what a read-only command must not read.
-func (g *Gate) Secrets() []string {
-	g.known.RLock()
-	defer g.known.RUnlock()
-	return slices.Sorted(maps.Keys(g.secrets))
 }
 
 // WhileIdle runs f while no change is under way, and the umask is the one that this process started with.

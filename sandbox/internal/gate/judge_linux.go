@@ -67,6 +67,9 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	if t.exists && t.kind != unix.S_IFDIR && a.secret(t.path, t.kind) && !a.madeHere(t.path) && !a.restoring && !t.committed {
 		return nil, a.refuse("secret", op, t.path, secretReason)
 	}
+	if e != removes && a.storesStandIn(t.path) {
+		return nil, a.refuse("secret", op, t.path, "it is the stand-in for a secret file, which must not be committed")
+	}
 	if !a.write {
 		return nil, a.refuse("write", op, t.path, readOnlyReason)
 	}
@@ -86,8 +89,6 @@ func (g *Gate) denial(path string) (policy.Rule, bool) {
 	rule, found := policy.MatchPath(g.setup.Rules, g.setup.Workspace, path)
 	return rule, found && rule.Verdict == policy.Deny
 }
-
-const secretReason = "a secret file; if it is none, exempt its name with --secret '!NAME'"
 
 // relative returns a path as policy wants it.
 func (in *area) relative(path string) string {
@@ -118,26 +119,4 @@ func covers(pins []string, path string) bool {
 // leadsTo reports whether a path is one of pins or holds one, in any letter case.
 func leadsTo(path string, pins []string) bool {
 	return slices.ContainsFunc(pins, func(pin string) bool { return policy.Within(strings.ToLower(pin), strings.ToLower(path)) })
-}
-
-// secret reports whether a file of this kind at this real path is a secret of the workspace.
-func (g *Gate) secret(file string, kind uint32) bool {
-	if !policy.Within(file, g.setup.Workspace) {
-		return false
-	}
-	g.known.RLock()
-	defer g.known.RUnlock()
-	// A folder that the scan could not list is hidden whole.
-	for p := file; len(g.secrets) > 0 && len(p) >= len(g.setup.Workspace); p = p[:strings.LastIndexByte(p, '/')] {
-		if g.secrets[p] {
-			return true
-		}
-	}
-	return kind != unix.S_IFDIR && g.names.Match(g.short(file))
-}
-
-func (g *Gate) madeHere(path string) bool {
-	g.known.RLock()
-	defer g.known.RUnlock()
-	return g.made[path]
 }

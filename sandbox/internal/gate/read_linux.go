@@ -37,6 +37,12 @@ func (c *call) openToRead(p at, flags int) error {
 	if err := c.judgeOpen(n); err != nil {
 		return err
 	}
+	if c.hiddenSecret(n) {
+		return c.openSecret(n, flags)
+	}
+	if answered, err := c.openExcludes(n, flags); answered {
+		return err
+	}
 	flags &^= unix.O_NOFOLLOW
 	if n.kind() == unix.S_IFIFO && !n.anonymous() && flags&unix.O_NONBLOCK == 0 {
 		c.blocking = func() error { return c.awaitWriter(n, flags) }
@@ -54,18 +60,26 @@ func (c *call) judgeOpen(n *node) error {
 	rule, denied := c.denial(n.path)
 	switch _, leadsToMount := c.fixedPaths[n.path]; {
 	case n.kind() == unix.S_IFDIR && (leadsToMount || n.path == "/") && !policy.Within(n.path, "/proc"):
-	case n.kind() == unix.S_IFCHR, n.kind() == unix.S_IFBLK, c.closed(n.path), c.foreignProcess(n.path), policy.Within(n.path, confine.Queues):
+	case (n.kind() == unix.S_IFCHR || n.kind() == unix.S_IFBLK) && !c.userOpened(n.path), c.closed(n.path), c.foreignProcess(n.path), policy.Within(n.path, confine.Queues):
 		return unix.EACCES
 	case n.kind() == unix.S_IFDIR:
-	case denied && policy.Within(n.path, c.setup.Workspace):
+	case denied:
 		return c.refuse("rule", "read", n.path, deniedBy(rule))
-	case c.secret(n.path, n.kind()) && !(c.write && c.madeHere(n.path)):
-		if same, err := c.readsCommitted(n); same || err != nil {
-			return err
-		}
-		return c.refuse("secret", "read", n.path, secretReason)
 	}
 	return nil
+}
+
+// hiddenSecret reports whether n is a file whose real contents the caller may not have.
+func (c *call) hiddenSecret(n *node) bool {
+	return n.kind() != unix.S_IFDIR && (c.secret(n.path, n.kind()) || c.becameSecret(n) && !c.wrote(n)) &&
+		!c.userOpened(n.path) && !(c.write && c.madeHere(n.path))
+}
+
+// wrote reports whether the caller's command has changed a file, and so may have put a credential of its own there.
+func (c *call) wrote(n *node) bool {
+	c.report.Lock()
+	defer c.report.Unlock()
+	return c.changed[c.short(n.path)]
 }
 
 // closed reports whether a real path lies outside what the actor's tier may read.
@@ -110,7 +124,8 @@ func (c *call) foreignProcess(path string) bool {
 }
 
 // checkHeld passes a file that has no name to judge only if the descriptor described at info
-// really has it open. Without Landlock, a command can get an O_PATH descriptor for another's pipe.
+// really has it open. A command can get an O_PATH descriptor for a secret that is later replaced, and
+// without Landlock for another's pipe.
 func checkHeld(n *node, info string) error {
 	if !n.anonymous() && n.named() {
 		return nil

@@ -121,6 +121,7 @@ func (g *Gate) releaseIf(due func(name string, s *span, file *written) bool) {
 		}
 		now := s.left
 		delete(g.spans, name)
+		g.noteLeft(name, now, s.shared)
 		g.unseen[name] = true
 		files, released = append(files, file), append(released, wire.Release{
 			Path: g.short(name), Time: lastUse(s, file), Known: now.known, Exists: now.mode != 0, Mode: now.fileMode(), Size: now.size,

@@ -178,7 +178,7 @@ func (r *resolver) procLink(dir, link *node) (*node, error) {
 			return nil, err
 		}
 		n, err := held(fd)
-		if err == nil && r.setup.ABI == 0 && path.Base(dir.path) == "fd" {
+		if err == nil && path.Base(dir.path) == "fd" {
 			err = checkHeld(n, dir.path+"info/"+link.name)
 		}
 		return n, err

@@ -25,16 +25,6 @@ func openIn(root int, path string, flags uint64) (int, error) {
 	return openDirect(root, confine.Beneath(root, path), flags)
 }
 
-// JudgesReads reports whether a tier's reading opens must come to the gate. Landlock cannot hide secrets from a writer,
-// nor what is mounted beneath a folder that a tier must be able to read whole, nor anything where it is missing.
-func (g *Gate) JudgesReads(tier *wire.Tier) bool {
-	s := g.setup
-	if s.ABI == 0 || s.Container && tier == s.Writer {
-		return true
-	}
-	return g.closedBeneathOwn || tier != s.Writer && beneathOwn(s, g.Secrets())
-}
-
 // beneathOwn reports whether the run has one of some paths of the machine mounted beneath a folder of its own.
 func beneathOwn(s *wire.Setup, paths []string) bool {
 	return s.Private && slices.ContainsFunc(paths, func(p string) bool { return policy.Innermost(p, s.Widest().Own) != "" && s.Shows(p) })

@@ -50,6 +50,7 @@ type Server struct {
 	listener  int
 	callers   threads
 	checkouts checkouts
+	committed map[string]string
 }
 
 // Serve makes the actor a command. launcher is the parent of the command's processes.
@@ -58,7 +59,7 @@ func (a *Actor) Serve(listener, launcher int) *Server {
 	a.setRunning(true)
 	// From Linux 6.6 this hands the CPU straight to the gate and back.
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	return &Server{actor: a, listener: listener, callers: threads{}, checkouts: checkouts{}}
+	return &Server{actor: a, listener: listener, callers: threads{}, checkouts: checkouts{}, committed: map[string]string{}}
 }
 
 // Answer takes one call. The listener must be ready to read.
@@ -69,7 +70,7 @@ func (s *Server) Answer() {
 	}
 	s.InstallDrafts() // The call must find the files that were closed before it.
 	c := &call{resolver: resolver{Actor: s.actor, tid: int(n.pid)}, listener: s.listener, id: n.id, args: n.args, memory: -1, threads: s.callers}
-	c.name, c.checkouts = confine.CallName(int(n.number)), s.checkouts
+	c.name, c.checkouts, c.committed = confine.CallName(int(n.number)), s.checkouts, s.committed
 	err := s.actor.withReviews(c.handle)
 	if unasked, ok := errors.AsType[unaskedError](err); ok {
 		unasked.committed[unasked.path] = s.actor.supervisor(wire.Reply{Committed: unasked.path}).SHA256

@@ -86,6 +86,7 @@ func (a *Actor) hold(path string, existed bool) *span {
 	if s == nil {
 		s = &span{existed: existed, built: existed && a.callerBuilds()}
 		a.spans[path] = s
+		a.noteLeft(path, stamp{}, false)
 		a.touched[path]++
 		a.startReleasing()
 	} else if now.Sub(s.changed) > burst {

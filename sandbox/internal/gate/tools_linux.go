@@ -63,6 +63,9 @@ func (a *Actor) explainAbsence(name string) error {
 	return a.refuse("outside", "read", name, outsideReason)
 }
 
+// maxShown bounds the part of a stand-in that a refusal quotes.
+const maxShown = 16 << 10
+
 var errSpecial = errors.New("not a regular file or a folder")
 
 func (a *Actor) judgeRead(n *node) error {
@@ -78,7 +81,11 @@ func (a *Actor) judgeRead(n *node) error {
 	case a.unguarded(n.path):
 		return unix.EACCES
 	case a.Secret(n.path, &n.st):
-		return a.refuse("secret", "read", n.path, secretReason)
+		err := a.refuse("secret", "read", n.path, secretReason)
+		if s, ok := a.standIn(n); ok {
+			return fmt.Errorf("%w\nCommands get this stand-in for it:\n%s", err, strings.ToValidUTF8(s.Text[:min(len(s.Text), maxShown)], ""))
+		}
+		return err
 	case n.kind() != unix.S_IFREG && n.kind() != unix.S_IFDIR:
 		return errSpecial
 	}
@@ -88,7 +95,7 @@ func (a *Actor) judgeRead(n *node) error {
 // Secret reports whether a file tool must not read the file at a real path.
 func (a *Actor) Secret(path string, st *unix.Stat_t) bool {
 	_, denied := a.denial(path)
-	return denied || a.unguarded(path) || a.secret(path, st.Mode&unix.S_IFMT)
+	return denied || a.unguarded(path) || a.secret(path, st.Mode&unix.S_IFMT) && !a.userOpened(path)
 }
 
 // MayWrite checks that a file tool may write a file, and changes nothing.

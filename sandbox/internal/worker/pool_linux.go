@@ -24,14 +24,15 @@ type pooledLauncher struct {
 type tierThread struct {
 	*launcher.Thread
 	// rules is nil without Landlock.
-	rules *confine.Ruleset
+	rules     *confine.Ruleset
+	gateReads bool
 }
 
 // threadFor returns a thread that is under the tier's present rules.
 func (w *worker) threadFor(l *pooledLauncher, tier *wire.Tier) (_ *launcher.Thread, err error) {
 	w.starting.Lock()
 	defer w.starting.Unlock()
-	var s tierThread
+	s := tierThread{gateReads: w.gate.JudgesReads(tier)}
 	var rulesets []int
 	if w.setup.ABI != 0 {
 		if s.rules, err = w.rulesFor(tier); err != nil {
@@ -40,14 +41,14 @@ func (w *worker) threadFor(l *pooledLauncher, tier *wire.Tier) (_ *launcher.Thre
 		rulesets = []int{s.rules.FD()}
 	}
 	if kept, ok := l.threads[tier]; ok {
-		if kept.rules == s.rules {
+		if kept.rules == s.rules && kept.gateReads == s.gateReads {
 			return kept.Thread, nil
 		}
 		kept.Close()
 		delete(l.threads, tier)
 	}
 	filter, err := confine.NewFilter(confine.FilterOptions{
-		ABI: w.setup.ABI, Launcher: l.PID, GateReads: w.gate.JudgesReads(tier), AllIPC: w.setup.OwnsIPC(tier),
+		ABI: w.setup.ABI, Launcher: l.PID, GateReads: s.gateReads, AllIPC: w.setup.OwnsIPC(tier),
 	})
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package run
 import (
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,8 +13,6 @@ import (
 
 // exposure is what a run's trace has said of secrets. The Trace's lock guards it.
 type exposure struct {
-	// filesOpen is set if the run's writing commands can read the workspace's secret files.
-	filesOpen bool
 	reachable map[sourcedValue]bool
 	// inferred holds paths that a command's output says were closed to it.
 	inferred []string
@@ -27,7 +26,6 @@ func (t *Trace) traceSecrets(body traces.Body) error {
 	reachable, refused := map[string][]string{}, []traces.Refusal(nil)
 	switch b := body.(type) {
 	case traces.RunStart:
-		t.exposure.filesOpen = b.Enforcement.Secrets == "reachable"
 		reachable = t.newlyReachable(b.Grants.Env)
 	case traces.ToolCall:
 		if b.Write {
@@ -84,7 +82,7 @@ func (t *Trace) newlyReachable(variables []string) map[string][]string {
 	open := mask.VariableValues(os.Getenv, variables)
 	for path, values := range t.run.Secrets.Files() {
 		// A file that is only masked, such as git's configuration, is open to every run.
-		if t.exposure.filesOpen || !t.run.Workspace.Hides(path) {
+		if !t.run.Workspace.Hides(path) || t.openedByName(path) {
 			open[path] = values
 		}
 	}
@@ -102,6 +100,14 @@ func (t *Trace) newlyReachable(variables []string) map[string][]string {
 		}
 	}
 	return fresh
+}
+
+// openedByName reports whether --allow-read names a file of the workspace.
+func (t *Trace) openedByName(path string) bool {
+	return slices.ContainsFunc(t.run.Grants.Read, func(granted string) bool {
+		granted, _ = filepath.Abs(granted) // The box has resolved it already.
+		return t.run.Workspace.Resolve(granted) == t.run.Workspace.Resolve(path)
+	})
 }
 
 // refusedSecrets picks the secret files among refusals and closed paths, with their values.

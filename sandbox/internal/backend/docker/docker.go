@@ -126,7 +126,7 @@ func (e *engine) startOnCopy(ctx context.Context, p backend.Plan, r *recipe, uns
 }
 
 func (e *engine) confinement(r recipe, write bool) backend.Confinement {
-	c := backend.Confinement{HidesSecrets: true, Image: r.Image.Name, ImageDigest: r.Image.Digest, Workspace: "read-only mount", Limits: "watched"}
+	c := backend.Confinement{Image: r.Image.Name, ImageDigest: r.Image.Digest, Workspace: "read-only mount", Limits: "watched"}
 	if write {
 		c.Workspace = "read-write mount"
 	} else if r.Copy {

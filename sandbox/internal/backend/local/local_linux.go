@@ -35,10 +35,10 @@ type process struct {
 	layers *layer.Refresher
 }
 
-// Predict asks the kernel for its Landlock ABI. Landlock cannot hide a secret in a folder that can be written.
+// Predict asks the kernel for its Landlock ABI.
 func (Backend) Predict(p backend.Plan) (backend.Confinement, error) {
 	abi, err := confine.ABI(p.MaxABI)
-	return backend.Confinement{LandlockABI: abi, HidesSecrets: !p.Write}, err
+	return backend.Confinement{LandlockABI: abi}, err
 }
 
 // Start starts this program again, as a worker.
