@@ -146,7 +146,7 @@ func TestDoctorExaminesAContainer(t *testing.T) {
 	e, p := sharedEngine(t), newProject(t, "")
 	out := p.says(p.on(e, "doctor"), 0)
 	p.match(out, `works +sandbox .*in a container`, `works +writer`, `enforced +git-hook`, `enforced +secret`, `enforced +tcp`)
-	if strings.Contains(out, "writer-secrets") {
+	if strings.Contains(out, "command-lines") {
 		t.Errorf("a limit of Landlock's is listed:\n%s", out)
 	}
 }
