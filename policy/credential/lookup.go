@@ -7,7 +7,7 @@ import "strings"
 func Lookup(text, key string) (value string) {
 	for text != "" {
 		end := lineEnd(text)
-		if name, at := assignment(text[:end]); at > 0 {
+		if name, at := keyOfLine(text[:end]); at > 0 {
 			found := withoutComment(text[at:end])
 			if inner, length := quoted(text[at:], end-at); length > 0 {
 				if found = inner; text[at] == '"' {
@@ -24,8 +24,8 @@ func Lookup(text, key string) (value string) {
 	return value
 }
 
-// assignment returns the key that a line sets and where its value begins, or zero.
-func assignment(line string) (key string, at int) {
+// keyOfLine returns the key that a line sets and where its value begins, or zero.
+func keyOfLine(line string) (key string, at int) {
 	separators, start := "=:", strings.TrimLeft(line, " \t")
 	switch {
 	case start == "", start[0] == '#', start[0] == ';':
