@@ -215,3 +215,19 @@ func TestUndoRemovesTheLockOfAKilledGit(t *testing.T) {
 	p.expectRepository(".", before, "after the undo")
 	p.user("git add a")
 }
+
+func TestUndoPutsConfigurationBack(t *testing.T) {
+	p := newRepository(t)
+	p.user("cp .git/config .git/config.was")
+	run := p.write(`git config user.name Other; git clone -q . clone; git worktree add -q wt
+		mkdir .vscode; echo '{"editor.tabSize": 2}' > .vscode/settings.json`)
+	const done = `test "$(git config user.name)" = Other; git -C clone fsck; git -C wt diff --exit-code; grep tabSize .vscode/settings.json`
+	const undone = `cmp .git/config .git/config.was; test ! -e .vscode; test ! -e wt; test ! -e clone/.git/HEAD; test "$(git worktree list | wc -l)" = 1`
+	p.user(done)
+	for _, step := range [][2]string{{"undo", undone}, {"redo", done}, {"undo", undone}} {
+		p.expect(0, step[0], run)
+		p.user(step[1])
+	}
+	p.write("rm -rf clone")
+	p.user("test ! -e clone")
+}

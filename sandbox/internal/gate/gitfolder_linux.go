@@ -42,8 +42,8 @@ func (a *Actor) damagedGitFolder(op string, t target, e effect) string {
 		!a.harms(entry, op, t, e) {
 		return ""
 	}
-	// A repository that is moving here has nothing to harm yet.
-	if folder := outermost(entry); e == places && !path.IsAbs(folder) && !mayExist(join(a.setup.Workspace, folder)) {
+	// Without a HEAD there is no repository: one is moving here, or an undo has left its objects.
+	if folder := outermost(entry); !path.IsAbs(folder) && !mayExist(join(a.setup.Workspace, folder)+"/HEAD") {
 		return ""
 	}
 	if program := programOf(a.caller); a.launcher != 0 && (program == "git" || strings.HasPrefix(program, "git-")) {

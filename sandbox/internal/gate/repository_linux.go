@@ -110,7 +110,8 @@ func (a *Actor) judgeRepository(op string, in *area, t target, e effect) error {
 	case link && strings.Contains("/"+strings.ToLower(in.relative(t.path)), "/.git/") && a.configKind(t.path) != policy.Hook &&
 		(op != "symlink" || !symlinkProbe.MatchString(name+" "+t.link)):
 		reason = "a link in a git folder could lead git anywhere"
-	case e == removes && (name == ".git" && t.kind == unix.S_IFDIR || mark && isRepository(dir, "")) && !a.mayTakeApart(t.path):
+	case e == removes && (name == ".git" && t.kind == unix.S_IFDIR && mayExist(t.path+"/HEAD") || name == "head" && a.configKind(dir) == policy.DotGit ||
+		mark && isRepository(dir, "")) && !a.mayTakeApart(t.path):
 		reason = gitFolderReason
 	case name == ".git" && !t.exists && wouldRunHooks(pins.RelativeHooks, dir):
 		reason = "core.hooksPath would give the new repository hooks that nobody has approved; make it in a new folder"
@@ -268,7 +269,8 @@ func (a *Actor) pointsInside(file, text string) bool {
 		}
 		switch path.Base(file) {
 		case ".git":
-			ok = path.Base(path.Dir(to)) == "worktrees" && a.inGit(to+"/HEAD") && a.configKind(to+"/config") == policy.GitConfig
+			ok = path.Base(path.Dir(to)) == "worktrees" && a.inGit(to+"/HEAD") && a.configKind(to+"/config") == policy.GitConfig &&
+				isRepository(path.Dir(path.Dir(to)), "")
 		case "commondir":
 			ok = path.Base(path.Dir(path.Dir(file))) == "worktrees" && to == path.Dir(path.Dir(path.Dir(file))) && a.inGit(to+"/HEAD")
 		case "gitdir":
