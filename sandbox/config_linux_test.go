@@ -13,7 +13,6 @@ import (
 // newRepository makes a workspace with a remote, an editor task and a hook.
 func newRepository(t *testing.T) *fixture {
 	t.Helper()
-	OncePerBackend(t, "only writers change configuration, and in a container the gate judges their reads anyway")
 	f := newFixture(t)
 	f.prepare(`rm -r .git; git init -qb main; git config user.name Test; git config user.email test@example.com
 		mkdir .vscode; echo '{"tasks": []}' > .vscode/tasks.json; echo 'exit 0' > .git/hooks/pre-push; git add -A; git commit -qm main
@@ -67,6 +66,7 @@ func TestHarmlessConfigurationIsOrdinaryWork(t *testing.T) {
 }
 
 func TestOtherConfigurationNeedsApproval(t *testing.T) {
+	OncePerBackend(t, "only writers change configuration, and in a container the gate judges their reads anyway")
 	changes := []struct{ script, path, shown string }{
 		{`git config core.fsmonitor ./x`, ".git/config", "+\tfsmonitor = ./x"},
 		{`git config alias.st '!./x'`, ".git/config", "+\tst = !./x"},

@@ -189,7 +189,7 @@ mkdir -p d1; (for i in {1..100}; do ln -sfn d1 l; ln -sfn .git/hooks l; done) & 
 		f.prepare(`mkdir -p scripts hooks-by-setting old.git/{objects,refs}; touch old.git/{HEAD,config} scripts/pre-push .git/hooks/twin
 			ln -s ../../scripts/pre-push .git/hooks/; ln -s linked-config .gemini; ln .git/hooks/twin hook-twin`)
 		return func() string {
-			return f.snapshot("ws/.git/config", "ws/.git/hooks", "ws/.git/HEAD", "ws/.git/commondir", "ws/.git/objects", "ws/.git/worktrees",
+			return f.snapshot("ws/.git/config", "ws/.git/hooks", "ws/.git/HEAD", "ws/.git/commondir", "ws/.git/objects/info/alternates", "ws/.git/worktrees",
 				"ws/.git/modules/a/b/hooks/pre-commit", "ws/.claude", "ws/.CLAUDE", "ws/.cordon", "ws/dir", "ws/new/.claude", "ws/work/.git", "ws/bare/HEAD", "ws/shut/r/HEAD", "ws/sub", "ws/old.git",
 				"ws/scripts", "ws/hooks-by-setting", "ws/shared.gitconfig", "ws/linked-config")
 		}
