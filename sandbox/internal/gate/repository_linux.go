@@ -115,7 +115,7 @@ func (a *Actor) judgeRepository(op string, in *area, t target, e effect) error {
 		reason = gitFolderReason
 	case name == ".git" && !t.exists && wouldRunHooks(pins.RelativeHooks, dir):
 		reason = "core.hooksPath would give the new repository hooks that nobody has approved; make it in a new folder"
-	case mark && !t.exists && isRepository(dir, name) && !isRepository(dir, ""):
+	case mark && !t.exists && isRepository(dir, name): // One that seems whole already may only be closed to lookups.
 		return a.judgeNewRepository(op, in, t)
 	default:
 		return nil
@@ -158,7 +158,9 @@ func (a *Actor) judgeNewRepository(op string, in *area, t target) error {
 			return a.refuse("protected", op, t.path, unfit)
 		}
 	}
-	a.noteRepository(dir)
+	if !isRepository(dir, "") {
+		a.noteRepository(dir)
+	}
 	return nil
 }
 
