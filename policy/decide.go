@@ -2,6 +2,8 @@ package policy
 
 import (
 	"fmt"
+	"net"
+	"net/netip"
 	"slices"
 	"strings"
 )
@@ -75,6 +77,8 @@ type Decision struct {
 	Grant Rule
 	// ByAskRule marks an Ask that comes from an ask rule, which no allow rule or mode overrides.
 	ByAskRule bool
+	// ForSession marks an Ask whose Grant is offered for the whole session, and not for one run.
+	ForSession bool
 }
 
 // Decide says whether a call goes ahead, and in which sandbox.
@@ -122,16 +126,37 @@ func (c Call) effect() Class {
 	return Write
 }
 
-// DecideRemote is Decide for a call that reaches HOST:PORT: the rules on that host, if any, add to those on the command.
+// DecideRemote is Decide for a transfer to or from HOST:PORT, or a folder if that is empty. A repository names its
+// own remotes, so no mode opens one: the host must be allowed too, and a push to a folder needs a rule on the command.
 func DecideRemote(r Rights, c Call, authority string) Decision {
 	d := Decide(r, c)
-	rule, found := MatchHost(r.Rules, authority)
-	if !found || authority == "" || rule.Verdict == Allow || d.Verdict == Deny {
+	if d.Verdict == Deny {
 		return d
 	}
-	d = Decision{Reason: fmt.Sprintf("the %s rule %q covers the host", rule.Verdict, rule)}
-	if rule.Verdict == Ask && r.Pauses() {
-		d.Verdict, d.Write, d.ByAskRule = Ask, true, true
+	if authority == "" {
+		if d.Verdict == Allow && !d.Approved && c.Tool == "git_push" && !c.allowedBy(slices.Concat(r.Rules, r.Granted)) {
+			reason := `no mode allows a push to a folder; the rule allow = ["command:git push"] under [rules] in the user's config.toml would`
+			return Decision{Verdict: Ask, Write: true, Grant: c.exactRule(), Reason: reason}
+		}
+		return d
+	}
+	if rule, found := MatchHost(r.Rules, authority); found && rule.Verdict != Allow {
+		d = Decision{Reason: fmt.Sprintf("the %s rule %q covers the host", rule.Verdict, rule)}
+		if rule.Verdict == Ask && r.Pauses() {
+			d.Verdict, d.Write, d.ByAskRule = Ask, true, true
+		}
+		return d
+	}
+	host, port := splitHost(authority)
+	addr, err := netip.ParseAddr(host)
+	switch question := askForHost(net.JoinHostPort(host, port)); {
+	case r.opens(authority):
+	case err == nil && !Offerable(addr):
+		return Decision{Reason: question.Reason}
+	case d.Verdict == Ask: // The one question shows the URL.
+		d.Reason += "; besides, " + question.Reason
+	case !d.Approved:
+		return question
 	}
 	return d
 }

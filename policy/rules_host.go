@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -30,9 +31,13 @@ func plainHost(host string) bool {
 }
 
 func checkHostPattern(pattern string) error {
+	if strings.HasPrefix(pattern, "@") {
+		_, err := FindPreset(pattern)
+		return err
+	}
 	host, port := splitHost(strings.TrimPrefix(pattern, "*."))
 	if n, err := strconv.ParseUint(port, 10, 16); !plainHost(host) || port != "" && (err != nil || n == 0) {
-		return errors.New("give HOST, HOST:PORT or *.DOMAIN in ASCII, not a URL")
+		return errors.New("give HOST, HOST:PORT or *.DOMAIN in ASCII, or a preset such as @npm, not a URL")
 	}
 	return nil
 }
@@ -44,6 +49,10 @@ func MatchHost(rules []Rule, authority string) (Rule, bool) {
 	return strongest(rules, HostRule, func(r Rule) bool {
 		if !plainHost(host) {
 			return r.Verdict != Allow
+		}
+		if strings.HasPrefix(r.Pattern, "@") {
+			preset, _ := FindPreset(r.Pattern) // One that is unknown has no hosts.
+			return slices.Contains(preset.own, host) || r.Verdict == Allow && slices.Contains(preset.shared, host)
 		}
 		pattern, below := strings.CutPrefix(r.Pattern, "*.")
 		name, only := splitHost(pattern)
@@ -63,5 +72,30 @@ func DecideHost(r Rights, authority string) Decision {
 		return d
 	default:
 		return Decision{Reason: fmt.Sprintf("the deny rule %q covers it, in every mode", rule)}
+	}
+}
+
+// DecideNewHost says whether a writer may reach a HOST:PORT that was not allowed when its sandbox started.
+// No mode opens a host, so this asks in mode auto too.
+func DecideNewHost(r Rights, authority string) Decision {
+	d := DecideHost(r, authority)
+	switch {
+	case d.Verdict == Ask && slices.Contains(r.Granted, d.Grant), d.Verdict == Allow && r.opens(authority):
+		return Decision{Verdict: Allow, Reason: "the host is allowed"}
+	case d.Verdict != Allow:
+		return d
+	}
+	return askForHost(HostPattern(authority))
+}
+
+func (r Rights) opens(authority string) bool {
+	rule, found := MatchHost(slices.Concat(r.Rules, r.Granted), authority)
+	return found && rule.Verdict == Allow
+}
+
+func askForHost(pattern string) Decision {
+	return Decision{
+		Verdict: Ask, Write: true, Grant: Rule{Allow, HostRule, pattern}, ForSession: true,
+		Reason: fmt.Sprintf("the host is not allowed; --allow-host %s would allow it", pattern),
 	}
 }

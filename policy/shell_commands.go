@@ -33,13 +33,17 @@ func (c *classifier) command(ws words) Class {
 	args := ws[1:]
 	switch {
 	case dir != "" && !among("/bin/ /usr/bin/ /usr/local/bin/ /sbin/ /usr/sbin/", dir):
+		// A virtual environment's own pip, unless that lies in scratch space.
+		if class, _ := c.python(name, args); class == Write {
+			return c.change(ws[0])
+		}
 		return Unknown
 	case among(readers, name):
 		return Read
 	case among(versioned, name) && len(args) == 1 && args.has("--version"):
 		return Read
 	}
-	for _, family := range []func(string, words) (Class, bool){c.wrapper, c.fileCommand, c.filter, c.toolchain} {
+	for _, family := range []func(string, words) (Class, bool){c.wrapper, c.fileCommand, c.filter, c.toolchain, c.python} {
 		if class, ok := family(name, args); ok {
 			return class
 		}

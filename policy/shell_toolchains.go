@@ -1,5 +1,7 @@
 package policy
 
+import "strings"
+
 // toolchain classifies the forms of development tools that plainly read or
 // write. Building and testing run the project's own code, and stay Unknown.
 func (c *classifier) toolchain(name string, args words) (Class, bool) {
@@ -13,7 +15,7 @@ func (c *classifier) toolchain(name string, args words) (Class, bool) {
 			return c.change(parse(args, "-r").operands...), true
 		}
 		return args.known(), true
-	case "npm", "pnpm", "yarn":
+	case "npm", "pnpm", "yarn", "bun":
 		verbs := "install i ci add remove rm uninstall update upgrade init dedupe prune"
 		return c.writesIf(among(verbs, args.first()) && !args.has("--dry-run -g --global --prefix")), true
 	case "cargo":
@@ -49,4 +51,34 @@ func (c *classifier) goTool(args words) Class {
 		return c.writesIf(among("init tidy vendor edit use sync", args.from(1).first()) && !args.has("-diff -json -print"))
 	}
 	return Unknown
+}
+
+// python classifies installing packages, which changes an environment and may need the network that only writers have.
+func (c *classifier) python(name string, args words) (Class, bool) {
+	switch verb := args.first(); strings.TrimRight(name, "0123456789.") {
+	case "python":
+		if module := args.from(1).first(); verb == "-m" && module != "python" {
+			return c.python(module, args.from(2))
+		}
+	case "pip":
+		return c.pip(args), true
+	case "uv", "poetry", "pdm", "pipenv":
+		if verb == "pip" {
+			return c.pip(args.from(1)), true
+		}
+		return c.writesIf(among("add remove install uninstall sync lock update", verb) && !args.has("--dry-run --check -h --help")), true
+	}
+	return Unknown, false
+}
+
+func (c *classifier) pip(args words) Class {
+	const folders = "-t --target --prefix --root -d --dest"
+	a := parse(args, folders+" --python")
+	if !among("install uninstall download sync", a.operands.first()) || a.has("--dry-run -h --help") {
+		return Unknown
+	}
+	if targets := a.get(folders); len(targets) > 0 {
+		return c.change(targets...)
+	}
+	return c.changeWorkDir()
 }

@@ -69,9 +69,25 @@ func prefixes(text string) (list []netip.Prefix) {
 
 // PublicAddress reports whether an address belongs to the internet at large.
 func PublicAddress(addr netip.Addr) bool {
-	if addr = addr.Unmap(); nat64.Contains(addr) {
-		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
-	}
+	addr = unwrap(addr)
 	return (addr.Is4() || globalUnicast.Contains(addr)) &&
 		!slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(addr) })
+}
+
+// unoffered holds link-local and multicast addresses, those of no host, and the metadata services that lie elsewhere.
+var unoffered = prefixes(`0.0.0.0/8 169.254.0.0/16 224.0.0.0/3 ::/128 fe80::/10 ff00::/8
+	100.100.100.200/32 168.63.129.16/32 192.0.0.0/24 fd00:ec2::/32 fd20:ce::254/128`)
+
+// Offerable reports whether the user may be asked about an address. A hasty yes must not hand out a cloud's credentials.
+func Offerable(addr netip.Addr) bool {
+	addr = unwrap(addr.WithZone(""))
+	return addr.IsValid() && !slices.ContainsFunc(unoffered, func(p netip.Prefix) bool { return p.Contains(addr) })
+}
+
+// unwrap returns the IPv4 address that an IPv6 one stands for, if it does.
+func unwrap(addr netip.Addr) netip.Addr {
+	if nat64.Contains(addr) {
+		return netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
+	}
+	return addr.Unmap()
 }

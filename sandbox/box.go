@@ -52,9 +52,11 @@ type Box struct {
 	unavailable error
 	abandon     context.CancelFunc
 
-	// proxy is nil in a box with no network. A worker on this machine's network reaches it by the listener, and any other by the tunnel.
+	// proxy is nil in a read-only box. A worker on this machine's network reaches it by the listener, and any other by the tunnel.
 	proxy    *egress.Proxy
 	listener *net.TCPListener
+	// fetching is added to the environment of a writer that looks for new versions of packages.
+	fetching []string
 	// tunnel and ports are nil in a read-only box.
 	tunnel *tunnel.Tunnel
 	ports  *tunnel.Ports

@@ -27,6 +27,11 @@ type job struct {
 	paused chan struct{}
 	// refused holds the proxy's refusals, under the box's mu.
 	refused []wire.Refusal
+	// waiting counts, by HOST:PORT and under the box's mu, the connections that wait for Spec.AskHost.
+	waiting map[string]int
+	// line is a writer's Writer.Line.
+	line  string
+	ended chan struct{}
 }
 
 // do sends a request and waits for its end, which a cancelled ctx hastens.
@@ -66,6 +71,7 @@ func (b *Box) enlist(j *job) *job {
 	defer b.mu.Unlock()
 	b.lastID++
 	j.box, j.id, j.done = b, b.lastID, make(chan *wire.Done, 1)
+	j.ended, j.waiting = make(chan struct{}), map[string]int{}
 	b.jobs[j.id] = j
 	return j
 }
@@ -173,13 +179,14 @@ func (j *job) denial(p Proposal) string {
 // finish needs no lock, since the job has left the box's list.
 func (j *job) finish(done *wire.Done) {
 	for fd, f := range j.filters {
-		j.write(fd, f.held)
+		j.write(fd, f.held[f.shown:])
 	}
 	if proxy := j.box.proxy; proxy != nil {
 		done.Text = string(hideTokens(proxy.Secrets(), []byte(done.Text)))
 		done.Diff = string(hideTokens(proxy.Secrets(), []byte(done.Diff)))
 	}
-	done.Refused = slices.Concat(done.Refused, j.refused, meantForThisMachine(done.Unanswered))
+	done.Refused = slices.Concat(done.Refused, j.refused, j.gaveUpOn(), meantForThisMachine(done.Unanswered))
+	close(j.ended)
 	j.done <- done
 }
 

@@ -18,7 +18,7 @@ const maxProxyRefusals = 32
 // tunnelPort is on a run's own loopback, where no program is likely to want it.
 const tunnelPort = 61128
 
-// startProxy gives the writing tier its way out.
+// startProxy gives the writing tier its way out. With no host to reach, it is there to say what would allow one.
 func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (err error) {
 	b.proxy = egress.New(rules, b.spec.resolve, b.noteConnection)
 	if b.spec.Lent != nil {
@@ -26,6 +26,9 @@ func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (e
 	}
 	if b.spec.CheckHost != nil {
 		b.proxy.CheckHost = b.spec.CheckHost
+	}
+	if b.spec.AskHost != nil {
+		b.proxy.Ask = b.askHost
 	}
 	address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
 	if b.root == sharedRoot {
@@ -38,7 +41,9 @@ func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (e
 		address.Port = tunnelPort
 	}
 	writer.Proxy = address.Port
-	writer.Env = h.Online(writer.Env, b.proxy.URL(address.String()), rules.Mentions, b.spec.Env)
+	asks := b.spec.AskHost != nil
+	network := host.Network{Proxy: b.proxy.URL(address.String()), Allowed: rules.Mentions, Asks: asks, Closed: len(rules) == 0 && !asks}
+	writer.Env, b.fetching = h.Online(writer.Env, network, b.spec.Env)
 	return nil
 }
 
@@ -67,7 +72,13 @@ func (b *Box) noteConnection(a egress.Attempt) error {
 type tokenFilter struct {
 	// held is the end of the stream so far, if that could be the start of a token.
 	held []byte
+	// shown counts the bytes of held that have been passed on all the same.
+	shown int
 }
+
+// maxShown is how much of a token may show where output breaks off in it. Holding back every
+// byte that a token starts with would stall prompts and other unfinished lines.
+const maxShown = 4
 
 // pass returns what can be shown, now that data has arrived.
 func (f *tokenFilter) pass(secrets []string, data []byte) []byte {
@@ -80,14 +91,20 @@ func (f *tokenFilter) pass(secrets []string, data []byte) []byte {
 			}
 		}
 	}
-	f.held = bytes.Clone(data[len(data)-keep:])
-	return data[:len(data)-keep]
+	start, end := f.shown, len(data)
+	if keep > maxShown {
+		end = max(start, end-keep)
+	}
+	f.held, f.shown = bytes.Clone(data[len(data)-keep:]), end-(len(data)-keep)
+	return data[start:end]
 }
 
 // hideTokens keeps the length, so that framed output stays whole.
 func hideTokens(secrets []string, data []byte) []byte {
 	for _, secret := range secrets {
-		data = bytes.ReplaceAll(data, []byte(secret), bytes.Repeat([]byte("*"), len(secret)))
+		if bytes.Contains(data, []byte(secret)) { // which spares most output a copy
+			data = bytes.ReplaceAll(data, []byte(secret), bytes.Repeat([]byte("*"), len(secret)))
+		}
 	}
 	return data
 }

@@ -109,7 +109,7 @@ func TestProxyTokenStaysOutOfOutput(t *testing.T) {
 	for _, c := range []byte(secrets[0] + "\n") {
 		shown = append(shown, filter.pass(secrets, []byte{c})...)
 	}
-	if strings.Trim(string(shown), "*") != "\n" {
+	if strings.Trim(string(shown[maxShown:]), "*") != "\n" || len(shown) != len(secrets[0])+1 {
 		t.Errorf("byte by byte: %q", shown)
 	}
 }

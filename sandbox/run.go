@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cordon/cordon/sandbox/internal/host"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
@@ -37,13 +38,17 @@ func (b *Box) Run(ctx context.Context, c Command) (Result, error) {
 		return Result{}, err
 	}
 	inShell := len(c.Args) > 1 && c.Args[0] == shellPath() && c.Args[1] == "-c"
-	if inShell {
+	if j.line = strings.Join(c.Args, " "); inShell {
+		j.line = strings.Join(c.Args[2:], " ")
 		shell := cmp.Or(b.worker.Shell, c.Args[0]) // an image may lack the host's shell
 		c.Args = append([]string{shell}, c.Args[1:]...)
 		// Without SHELL, bash looks the user up at every start, and tries a socket that the gate must refuse.
 		if !slices.ContainsFunc(slices.Concat(c.Env, b.setup.Reader.Env), func(v string) bool { return strings.HasPrefix(v, "SHELL=") }) {
 			c.Env = append([]string{"SHELL=" + shell}, c.Env...)
 		}
+	}
+	if c.Write && host.Fetches(j.line) {
+		c.Env = slices.Concat(b.fetching, c.Env)
 	}
 	if !filepath.IsAbs(c.Dir) {
 		c.Dir = filepath.Join(b.spec.Workspace.root, c.Dir)

@@ -35,12 +35,16 @@ type Spec struct {
 	// Env names further variables of this process's environment to pass on.
 	Env []string
 	// Hosts lists what writing commands may reach through the proxy: host,
-	// host:port or *.domain. Without Write it grants nothing.
+	// host:port, *.domain or a preset such as @npm. Without Write it grants nothing.
 	Hosts []string
 	// CheckHost, if set, is asked about an allowed HOST:PORT before it is looked up, and then about each
 	// address that it has. An error refuses the connection. It may be called concurrently, and may
 	// wait until its context ends.
 	CheckHost func(ctx context.Context, authority string) error
+	// AskHost, if set, is asked in place of CheckHost about a host that Hosts lacks, before it is looked up, and about
+	// a name's private address. It is never asked about a link-local one. A nil error allows that one connection.
+	// It may be called concurrently, and may wait until its context ends, as it does when the writers have ended.
+	AskHost func(ctx context.Context, request HostRequest) error
 	// Connect is told of each connection before the proxy makes it, and of each
 	// that it refuses. An error refuses the connection. It may be called concurrently.
 	Connect func(Connection) error
@@ -98,7 +102,7 @@ type Enforcement struct {
 	Gate        bool
 	// View is "private" where the run has its own root, processes and network, and otherwise "shared".
 	View string
-	// Network is "none" or "allowed hosts".
+	// Network is "none", "allowed hosts", or "on approval" where Spec.AskHost can allow more.
 	Network string
 	// Secrets is "hidden": no command reads a secret file as it is.
 	Secrets string

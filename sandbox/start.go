@@ -79,7 +79,9 @@ func newBox(ctx context.Context, spec Spec, row backendRow, g grants, root rootK
 	if root == sharedRoot {
 		b.enforcement.View = "shared"
 	}
-	if spec.Write && len(g.hosts) > 0 {
+	if spec.Write && spec.AskHost != nil {
+		b.enforcement.Network = "on approval"
+	} else if spec.Write && len(g.hosts) > 0 {
 		b.enforcement.Network = "allowed hosts"
 	}
 	return b, nil
@@ -147,8 +149,6 @@ func (b *Box) prepare(g grants, h *host.Host, m backend.Machine) (d *specs.Spec,
 	derive(b.setup, d)
 	if b.spec.Write {
 		b.openTunnel()
-	}
-	if b.spec.Write && len(g.hosts) > 0 {
 		err = b.startProxy(g.hosts, b.spec.Lent.withLogins(h), b.setup.Writer)
 	}
 	return d, cmp.Or(err, b.lendKeys(p))

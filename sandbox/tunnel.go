@@ -14,10 +14,6 @@ import (
 func (b *Box) openTunnel() {
 	// After an error the receiving loop finds the stream closed.
 	b.tunnel = tunnel.New(tunnel.Supervisor, func(f *wire.Frame) { _ = b.conn.Send(wire.Request{Frame: f}) }, func(s *tunnel.Stream) {
-		if b.proxy == nil {
-			s.Close()
-			return
-		}
 		b.proxy.ServeConn(s)
 	})
 	b.ports = tunnel.NewPorts(b.tunnel)

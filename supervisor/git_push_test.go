@@ -81,6 +81,7 @@ func TestGitPushUploadsLFSObjectsOverHTTP(t *testing.T) {
 	})
 	server := httptest.NewServer(mux)
 	defer server.Close()
+	g.Grants.Hosts = []string{server.Listener.Addr().String()}
 	t.Setenv("no_proxy", "127.0.0.1")
 	g.outside(`git lfs install; git lfs track '*.bin'; echo big >b.bin; git config -f .lfsconfig lfs.url ` + server.URL + `/decoy
 		git add .; git commit -m big; git remote set-url origin ` + server.URL + `/origin.git`)
@@ -127,6 +128,7 @@ func TestGitTransferKeepsTheConfigurationThatWasJudged(t *testing.T) {
 	g := newGitBench(t)
 	g.outside(`git init --bare $TOP/decoy.git; git commit --allow-empty -m second; git config --global include.path $TOP/granted/later; mkdir $TOP/granted`)
 	g.Grants.Write = []string{g.top + "/granted"}
+	g.Rules = nil
 	g.Mode, g.Approver = policy.ModeAsk, func(context.Context, supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		g.outside(`git config -f $TOP/granted/later url.$TOP/decoy.git.insteadOf $TOP/origin.git`)
 		return supervisor.Answer{Allow: true}, nil

@@ -32,6 +32,8 @@ func newGitBench(t *testing.T) *gitBench {
 	t.Setenv("TOP", top)
 	g := &gitBench{newBench(t, nil), top}
 	g.Mode = policy.ModeAuto
+	g.Grants.Hosts = []string{"host.invalid"}
+	g.Rules = []policy.Rule{{Verdict: policy.Allow, Kind: policy.CommandRule, Pattern: "git push"}}
 	g.outside(`git config --global user.name Ada; git config --global user.email ada@example.com
 		git config --global init.defaultBranch main; cd $TOP; git init --bare origin.git; git clone origin.git work; cd work
 		echo one >a.txt; git add .; git commit -m first; git push -u origin main`)

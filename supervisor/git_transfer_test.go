@@ -76,6 +76,7 @@ func TestGitPushIsAskedTracedAndNeverForced(t *testing.T) {
 	const tip = `git -C $TOP/origin.git log -1 --format=%s`
 	var asked []string
 	answer := supervisor.Answer{Reason: "not yet"}
+	g.Rules = nil
 	g.Mode, g.Approver = policy.ModeAsk, func(_ context.Context, request supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		asked = append(asked, request.Command)
 		if answer.Allow {
@@ -124,6 +125,12 @@ func TestGitUsesTheUsersCredentialsOverHTTP(t *testing.T) {
 	defer server.Close()
 	t.Setenv("no_proxy", "127.0.0.1")
 	g.outside(`git commit --allow-empty -m second; git config remote.origin.url ` + server.URL + `/origin.git`)
+	for _, tool := range []string{"git_push", "git_fetch"} {
+		if g.fails(tool+" {}", "--allow-host "+server.Listener.Addr().String()); requests.Load() > 0 {
+			t.Fatalf("%s reached a host that nobody allowed", tool)
+		}
+	}
+	g.Grants.Hosts = []string{server.Listener.Addr().String()}
 	g.fails(`git_push {}`, "could not read Username")
 	g.outside(`git config --global credential.helper '!f() { echo username=ada; echo password=sesame; }; f'`)
 	g.works(`git_push {}`, "main -> main")
@@ -166,6 +173,7 @@ func TestGitTransferEndsWithItsRun(t *testing.T) {
 	defer server.Close()
 	t.Setenv("no_proxy", "127.0.0.1")
 	g.outside(`git config remote.origin.url ` + server.URL)
+	g.Grants.Hosts = []string{server.Listener.Addr().String()}
 	g.plays = plays{"main": {calls(use("git_fetch"))}}
 	if outcome, err := g.session().Run(ctx, supervisor.Task{Text: "main"}); err != nil || outcome.Status != traces.Stopped {
 		t.Fatalf("got %+v, %v", outcome, err)
@@ -201,6 +209,7 @@ func TestGitPushUnderARunGrant(t *testing.T) {
 	g := newGitBench(t)
 	g.outside(`git commit --allow-empty -m second; git branch other`)
 	var asked []string
+	g.Rules = nil
 	g.Mode, g.Approver = policy.ModeAsk, func(_ context.Context, request supervisor.ApprovalRequest) (supervisor.Answer, error) {
 		asked = append(asked, request.Rule.Pattern)
 		return supervisor.Answer{Allow: len(asked) == 1, Scope: supervisor.ThisRun}, nil

@@ -137,7 +137,8 @@ func TestHostRulesAtTheProxy(t *testing.T) {
 		{[]policy.Verdict{policy.Allow, policy.Deny}, policy.ModeAuto, 0, 0},
 		{[]policy.Verdict{policy.Allow, policy.Ask}, policy.ModeAuto, 0, 0},
 		{[]policy.Verdict{policy.Allow, policy.Ask}, policy.ModeAsk, 2, 1},
-		{[]policy.Verdict{policy.Ask}, policy.ModeAsk, 0, 0},
+		{[]policy.Verdict{policy.Ask}, policy.ModeAsk, 2, 1},
+		{[]policy.Verdict{policy.Ask}, policy.ModeAuto, 0, 0},
 	} {
 		get := sh(fmt.Sprintf("curl -sS --noproxy '' %s", server.URL))
 		b := newBench(t, plays{"main": {calls(get, get), echo}})

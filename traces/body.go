@@ -111,7 +111,7 @@ type Approval struct {
 	Reason  string   `json:"reason,omitempty"`
 	Paths   []string `json:"paths,omitempty"`
 	Host    string   `json:"host,omitempty"`
-	Scope   string   `json:"scope,omitempty"` // once, run or saved
+	Scope   string   `json:"scope,omitempty"` // once, run, session or saved
 	// Rules are the allow rules that the answer added.
 	Rules []string `json:"rules,omitempty"`
 	// Diff is the change that was shown, if it needs approval in every mode.

@@ -16,7 +16,7 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
-// dial connects to a host if the rules allow it.
+// dial connects to a host if the rules or the user allow it.
 func (p *Proxy) dial(ctx context.Context, authority string, defaultPort int) (net.Conn, error) {
 	t, err := parseTarget(authority)
 	if err != nil {
@@ -27,16 +27,13 @@ func (p *Proxy) dial(ctx context.Context, authority string, defaultPort int) (ne
 		t.port = defaultPort
 	}
 	// A lookup carries data out too, so the name is judged first.
-	if !p.rules.allows(t) {
-		return nil, p.refuse(t, "", "not an allowed host; allow it with --allow-host "+t.String())
-	}
-	if err := p.CheckHost(ctx, t.String()); err != nil {
+	if err := p.permit(ctx, t); err != nil {
 		return nil, p.refuse(t, "", err.Error())
 	}
 	addrs := []netip.Addr{t.addr}
 	if !t.addr.IsValid() {
 		if addrs, err = p.resolve(ctx, t.host); err != nil || len(addrs) == 0 {
-			const reason = "the name is allowed by --allow-host, but did not resolve"
+			const reason = "the name is allowed, but did not resolve"
 			_ = p.tell(t, "", reason) // there is no connection left to refuse
 			return nil, fmt.Errorf("%s: %s", t.host, reason)
 		}
@@ -47,15 +44,9 @@ func (p *Proxy) dial(ctx context.Context, authority string, defaultPort int) (ne
 // dialAny dials the very addresses that it checks, so a second lookup cannot change them.
 func (p *Proxy) dialAny(ctx context.Context, t target, addrs []netip.Addr) (conn net.Conn, err error) {
 	dialer := net.Dialer{Timeout: dialTimeout}
-	var to netip.AddrPort
-	for _, addr := range addrs {
-		if to = netip.AddrPortFrom(addr.Unmap(), uint16(t.port)); !p.rules.allowsAddress(to) {
-			continue
-		}
-		if !t.addr.IsValid() {
-			if err := p.CheckHost(ctx, to.String()); err != nil {
-				return nil, p.refuse(t, to.Addr().String(), err.Error())
-			}
+	for _, to := range p.candidates(t, addrs) {
+		if err := p.permitAddress(ctx, t, to); err != nil {
+			return nil, p.refuse(t, to.Addr().String(), err.Error())
 		}
 		if err := p.tell(t, to.Addr().String(), ""); err != nil {
 			return nil, p.refuse(t, to.Addr().String(), "the connection could not be recorded: "+err.Error())
@@ -64,10 +55,7 @@ func (p *Proxy) dialAny(ctx context.Context, t target, addrs []netip.Addr) (conn
 			return conn, err
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return nil, p.refuse(t, to.Addr().String(), "the name resolves to a private address; allow that too with --allow-host "+to.String())
+	return nil, err
 }
 
 func (p *Proxy) refuse(t target, address, reason string) error {

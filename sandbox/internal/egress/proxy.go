@@ -49,6 +49,8 @@ type Proxy struct {
 	Lent *lend.Set
 	// CheckHost mirrors sandbox.Spec.CheckHost. It may be replaced before the proxy serves.
 	CheckHost func(ctx context.Context, authority string) error
+	// Ask mirrors sandbox.Spec.AskHost. It may be set before the proxy serves.
+	Ask func(ctx context.Context, q Question) error
 
 	rules   Rules
 	resolve Resolver

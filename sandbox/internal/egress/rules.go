@@ -24,13 +24,23 @@ type rule struct {
 	below bool
 }
 
-// Parse reads entries such as host, host:port, *.example.com and [::1]:8080.
+// Parse reads entries such as host, host:port, *.example.com, [::1]:8080 and @npm.
 func Parse(entries []string) (Rules, error) {
 	var rules Rules
 	for _, entry := range entries {
+		if name := strings.TrimSpace(entry); strings.HasPrefix(name, "@") {
+			preset, err := policy.FindPreset(name)
+			if err != nil {
+				return nil, err
+			}
+			for _, host := range preset.Hosts() {
+				rules = append(rules, rule{target: target{host: host}})
+			}
+			continue
+		}
 		if strings.ContainsAny(entry, "/@?") {
 			// A URL may hold a password, so it is not repeated.
-			return nil, errors.New("give HOST, HOST:PORT or *.DOMAIN, not a URL or a range")
+			return nil, errors.New("give HOST, HOST:PORT, *.DOMAIN or a preset such as @npm, not a URL or a range")
 		}
 		rest, below := strings.CutPrefix(strings.TrimSpace(entry), "*.")
 		t, err := parseTarget(rest)

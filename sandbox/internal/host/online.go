@@ -5,12 +5,26 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // offline lists the variables that keep tools from trying the network.
 var offline = []string{"GOSUMDB", "CARGO_NET_OFFLINE", "npm_config_offline"}
+
+// patient has tools wait for five minutes, as npm and curl do, since the user may be deciding on a connection.
+var patient = map[string]string{
+	"PIP_DEFAULT_TIMEOUT": "300", "UV_HTTP_TIMEOUT": "300", "UV_HTTP_CONNECT_TIMEOUT": "300", "POETRY_REQUESTS_TIMEOUT": "300",
+	"CARGO_HTTP_TIMEOUT": "300", "YARN_HTTP_TIMEOUT": "300000", "npm_config_fetch_timeout": "300000",
+}
+
+// cachedOnly has tools make do with what is downloaded, and not try again when the proxy refuses the rest.
+var cachedOnly = map[string]string{
+	"GOSUMDB": "off", "GONOPROXY": "none", "CARGO_NET_OFFLINE": "true", "npm_config_prefer_offline": "true",
+	"npm_config_fetch_retries": "0", "PIP_RETRIES": "0", "UV_HTTP_RETRIES": "0",
+}
 
 // registryVariables say where the user's packages come from.
 var registryVariables = strings.Fields(`GOPROXY GOSUMDB GOPRIVATE GONOPROXY GONOSUMDB GOINSECURE
@@ -59,34 +73,72 @@ func (h *Host) grant(env map[string]string, names []string) {
 	}
 }
 
-// Online turns a writer's environment into one that uses the proxy at a URL.
-// allowed tells the hosts that it reaches, and granted is as for Grant.
-func (h *Host) Online(environ []string, proxy string, allowed func(host string) bool, granted []string) []string {
+// Network is how a writer reaches hosts.
+type Network struct {
+	// Proxy is a URL.
+	Proxy string
+	// Allowed tells the hosts that are reached unasked.
+	Allowed func(host string) bool
+	// Asks means that the user is asked about the others, and Closed that the proxy refuses every host.
+	Asks, Closed bool
+}
+
+// Online turns a writer's environment into one that uses the proxy; granted is as for Grant.
+// A command that Fetches gets the variables of fetching on top.
+func (h *Host) Online(environ []string, n Network, granted []string) (online, fetching []string) {
 	env := variables(environ)
 	for _, name := range offline {
 		delete(env, name)
 	}
 	maps.Copy(env, h.registries)
-	env["GOPROXY"] = goProxies(cmp.Or(h.registries["GOPROXY"], "direct"), h.env["GOPROXY"], allowed)
+	build, fetch := goSources(h.registries, h.env["GOPROXY"], n.Allowed)
+	maps.Copy(env, build)
+	if n.Closed {
+		maps.Copy(env, cachedOnly)
+		clear(fetch)
+	} else if n.Asks {
+		maps.Copy(env, patient)
+	}
 	h.grant(env, granted)
+	maps.DeleteFunc(fetch, func(name, _ string) bool { return slices.Contains(granted, name) })
 	// A run's own listeners are reached directly.
-	direct := strings.Join(slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, allowed), ",")
-	for name, value := range map[string]string{"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": direct} {
+	direct := strings.Join(slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}, n.Allowed), ",")
+	for name, value := range map[string]string{"HTTP_PROXY": n.Proxy, "HTTPS_PROXY": n.Proxy, "NO_PROXY": direct} {
 		env[name], env[strings.ToLower(name)] = value, value
 	}
 	env["GIT_HTTP_PROXY_AUTHMETHOD"], env["NODE_USE_ENV_PROXY"] = "basic", "1"
-	return sortedEnviron(env)
+	return sortedEnviron(env), sortedEnviron(fetch)
 }
 
-// goProxies keeps the user's downloads usable. They come after a first proxy
-// that can be reached, since their lists of versions are out of date.
-func goProxies(list, downloads string, allowed func(host string) bool) string {
+// goSources keeps the user's downloads usable, as one more module proxy. A build tries them first, so that it asks
+// for no host, unless the user's own proxy is allowed anyway. Their lists of versions are out of date, so a command
+// that looks for new versions tries them second.
+func goSources(user map[string]string, downloads string, allowed func(host string) bool) (build, fetch map[string]string) {
+	list := cmp.Or(user["GOPROXY"], "direct")
 	if downloads == "off" {
-		return list
+		return map[string]string{"GOPROXY": list}, nil
 	}
+	build = map[string]string{"GOPROXY": downloads + "," + list}
 	end := strings.IndexAny(list+",", ",|")
-	if first, err := url.Parse(list[:end]); err == nil && allowed(first.Hostname()) {
-		return (list + ",")[:end+1] + downloads + list[end:]
+	first, err := url.Parse(list[:end])
+	if err != nil || first.Host == "" { // "direct" or "off", after which Go tries nothing
+		fetch = maps.Clone(build)
+	} else {
+		fetch = map[string]string{"GOPROXY": (list + ",")[:end+1] + downloads + list[end:]}
+		if allowed(first.Hostname()) {
+			return fetch, nil
+		}
 	}
-	return downloads + "," + list
+	if private := cmp.Or(user["GONOPROXY"], user["GOPRIVATE"]); private != "" && list != "off" {
+		// Go would pass over the downloads for private modules. No other proxy may then hear their names.
+		build["GOPROXY"], build["GONOPROXY"], fetch["GONOPROXY"] = downloads+",direct", "none", private
+	}
+	return build, fetch
 }
+
+var goFetch = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bgo +(get\b|(install|run) [^;&|\n]*@|list [^;&|\n]*(-u\b|-versions\b|@))`)
+})
+
+// Fetches guesses whether a command line looks for new versions of packages. It only chooses among sources.
+func Fetches(line string) bool { return strings.Contains(line, "go ") && goFetch().MatchString(line) }

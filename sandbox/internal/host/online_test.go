@@ -1,6 +1,7 @@
 package host
 
 import (
+	"fmt"
 	"os"
 	"testing"
 )
@@ -18,11 +19,12 @@ func TestOnlineEnvironment(t *testing.T) {
 		t.Fatal(err)
 	}
 	allowed := func(host string) bool { return host == "127.0.0.1" }
-	env := variables(h.Online(h.environment(Dirs{}, true), "http://p", allowed, []string{"UV_INDEX_URL", "HTTPS_PROXY"}))
+	online, _ := h.Online(h.environment(Dirs{}, true), Network{Proxy: "http://p", Allowed: allowed}, []string{"UV_INDEX_URL", "HTTPS_PROXY"})
+	env := variables(online)
 	for name, want := range map[string]string{
 		"GOPROXY": "https://go.test", "GOSUMDB": "", "CARGO_NET_OFFLINE": "", "npm_config_offline": "",
 		"PIP_INDEX_URL": "https://py.test/simple", "PIP_EXTRA_INDEX_URL": "", "UV_INDEX_URL": "https://me:pw@uv.test",
-		"HTTPS_PROXY": "http://p", "http_proxy": "http://p", "no_proxy": "localhost,::1",
+		"HTTPS_PROXY": "http://p", "http_proxy": "http://p", "no_proxy": "localhost,::1,0.0.0.0",
 	} {
 		if env[name] != want {
 			t.Errorf("%s is %q, want %q", name, env[name], want)
@@ -31,14 +33,27 @@ func TestOnlineEnvironment(t *testing.T) {
 }
 
 func TestDownloadsStayAGoProxy(t *testing.T) {
+	allowed := func(host string) bool { return host == "a.test" }
 	for list, want := range map[string]string{
 		"https://a.test":        "https://a.test,file:///d",
 		"https://a.test|direct": "https://a.test|file:///d|direct",
 		"https://b.test,direct": "file:///d,https://b.test,direct",
 		"off":                   "file:///d,off",
 	} {
-		if got := goProxies(list, "file:///d", func(host string) bool { return host == "a.test" }); got != want {
+		if got, _ := goSources(map[string]string{"GOPROXY": list}, "file:///d", allowed); got["GOPROXY"] != want {
 			t.Errorf("%s: got %s, want %s", list, got, want)
+		}
+	}
+	build, fetch := goSources(map[string]string{"GOPROXY": "https://b.test", "GOPRIVATE": "corp.test"}, "file:///d", allowed)
+	if got := fmt.Sprint(build, fetch); got != "map[GONOPROXY:none GOPROXY:file:///d,direct] map[GONOPROXY:corp.test GOPROXY:https://b.test,file:///d]" {
+		t.Errorf("with private modules: %s", got)
+	}
+	for line, want := range map[string]bool{
+		"cd x && go get -u ./...": true, "go install a.test/b@latest": true, "go list -m -u all": true,
+		"go build ./...": false, "go install ./cmd/x": false, "go mod tidy": false, "cargo get": false,
+	} {
+		if Fetches(line) != want {
+			t.Errorf("Fetches(%q) is not %v", line, want)
 		}
 	}
 }

@@ -30,8 +30,10 @@ type Request struct {
 	Cancel bool
 	// Pause starts a job that holds all others still. It answers Reply.Paused once they are.
 	Pause bool
-	Ack   *Ack
-	Frame *Frame
+	// HoldClock starts a job that stops the time limits of all others, until it is cancelled.
+	HoldClock bool
+	Ack       *Ack
+	Frame     *Frame
 }
 
 // Reply comes from the worker, and is not trusted. One field besides ID is set.

@@ -47,6 +47,13 @@ func (j *job) pause(ctx context.Context) wire.Done {
 	return wire.Done{}
 }
 
+// holdClock holds only the time limits still, until ctx ends.
+func holdClock(ctx context.Context, _ *job) wire.Done {
+	defer clock.Stop()()
+	<-ctx.Done()
+	return wire.Done{}
+}
+
 // freezer stops threads as a debugger does. SIGSTOP would not hold: a process can have a timer send it
 // SIGCONT. Its parent would see that stop too, and our SIGCONT would wake what the command itself had stopped.
 type freezer struct {

@@ -115,6 +115,8 @@ func (w *worker) dispatch(r wire.Request) {
 		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.exec(ctx, r.Exec) })
 	case r.Pause:
 		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.pause(ctx) })
+	case r.HoldClock:
+		w.begin(r.ID, holdClock)
 	case r.File != nil:
 		w.begin(r.ID, func(ctx context.Context, j *job) wire.Done { return j.file(ctx, r.File) })
 	case r.Restore != nil:

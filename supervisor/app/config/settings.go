@@ -95,7 +95,7 @@ var Settings = []Setting{
 		grant(pathList, func(c *Config) *[]string { return &c.Grants.ToolFolders })},
 	{"allow-env", "", "pass on the variable `NAME`", true,
 		grant(nameList, func(c *Config) *[]string { return &c.Grants.Env })},
-	{"allow-host", "", "let web_fetch, and writing commands through the proxy, reach `HOST`", true,
+	{"allow-host", "", "let web_fetch, and writing commands through the proxy, reach `HOST`, or a preset such as @npm", true,
 		grant(nameList, func(c *Config) *[]string { return &c.Grants.Hosts })},
 	{"lend", "", "let writing commands use a key at one host without holding it, as `NAME@HOST`", true,
 		grant(nameList, func(c *Config) *[]string { return &c.Grants.Lend })},

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/clock"
 	"github.com/cordon/cordon/traces"
 )
 
@@ -25,6 +26,11 @@ type ApprovalRequest struct {
 	Paths []string
 	// Host is set for a connection, as HOST:PORT.
 	Host string
+	// AddressOf is set where Host is a private address, to the name that resolved to it.
+	AddressOf string
+	// Running lists, for a connection to a host that is not allowed, the commands that may have made it.
+	// The answer Once lasts until they end.
+	Running []string
 	// URL is set, with Host, for a request of a web tool.
 	URL string
 	// ReadOnly marks a command that cannot change the workspace even when it is allowed.
@@ -34,6 +40,8 @@ type ApprovalRequest struct {
 	// Rule is what an answer wider than Once allows, and Widest the widest answer on offer.
 	Rule   policy.Rule
 	Widest Scope
+	// ForSession means that the answer ThisRun lasts for every run of the session.
+	ForSession bool
 }
 
 // Scope is how long an approval lasts.
@@ -105,6 +113,10 @@ func (g *ruleList) list() []policy.Rule {
 	return slices.Clip(g.rules)
 }
 
+func (g *ruleList) hosts() []policy.Rule {
+	return slices.DeleteFunc(slices.Clone(g.list()), func(r policy.Rule) bool { return r.Kind != policy.HostRule })
+}
+
 // Approvals asks the user on a run's behalf, and keeps what the answers grant to it.
 type Approvals struct {
 	run     *Run
@@ -121,14 +133,24 @@ func (a *Approvals) Rights() policy.Rights {
 // ask gets an answer, records it, and keeps what it grants.
 func (a *Approvals) ask(ctx context.Context, call string, d policy.Decision, request ApprovalRequest) (denial string, err error) {
 	request = a.offer(d, request)
+	if !a.run.Rights.Pauses() { // Nobody may be watching.
+		var cancel context.CancelFunc
+		ctx, cancel = clock.WithTimeout(ctx, maxHostWait, errNoAnswer)
+		defer cancel()
+	}
 	answer, unanswered := a.run.Session.askUser(ctx, request)
 	approval := traces.Approval{Call: call, By: "nobody", Paths: request.Paths, Host: request.Host}
 	if request.Why != "" {
 		approval.Diff = request.Diff
 	}
+	if errors.Is(context.Cause(ctx), errNoAnswer) {
+		unanswered = errNoAnswer
+	}
 	switch {
-	case ctx.Err() != nil:
-		approval.Reason = "the run ended before an answer came"
+	case ctx.Err() != nil && !errors.Is(unanswered, errNoAnswer):
+		if approval.Reason = "the run ended before an answer came"; request.Running != nil {
+			approval.Reason = "the command ended before an answer came"
+		}
 		return "Not done: " + approval.Reason + ".", a.run.Trace.Record(approval)
 	case unanswered != nil:
 		approval.Reason = unanswered.Error()
@@ -144,17 +166,20 @@ func (a *Approvals) ask(ctx context.Context, call string, d policy.Decision, req
 	if approval.Scope = scope.String(); scope == Once {
 		return "", a.run.Trace.Record(approval)
 	}
+	if scope == ThisRun {
+		approval.Scope = request.Span()
+	}
 	approval.Rules = []string{request.Rule.String()}
 	if err := a.run.Trace.Record(approval); err != nil {
 		return "", err
 	}
-	return "", a.keep(request.Rule, scope)
+	return "", a.keep(request, scope)
 }
 
 // offer completes a request with who asks, and which answers are open.
 func (a *Approvals) offer(d policy.Decision, request ApprovalRequest) ApprovalRequest {
 	request.Run, request.Agent, request.Rule, request.ReadOnly = a.run.ID, a.run.Agent, d.Grant, !d.Write
-	if d.ByAskRule {
+	if request.ForSession = d.ForSession; d.ByAskRule {
 		request.Why = d.Reason
 	}
 	switch rule := d.Grant; {
@@ -168,16 +193,26 @@ func (a *Approvals) offer(d policy.Decision, request ApprovalRequest) ApprovalRe
 	return request
 }
 
-func (a *Approvals) keep(rule policy.Rule, scope Scope) error {
-	a.granted.add(rule)
-	if scope != Saved {
-		return nil
+func (a *Approvals) keep(request ApprovalRequest, scope Scope) (err error) {
+	a.granted.add(request.Rule)
+	if scope == Saved {
+		if err = a.run.SaveRule(request.Rule); err != nil {
+			scope = ThisRun
+			err = a.run.Trace.Record(traces.Notice{Text: "the rule could not be saved, so it holds for this " + request.Span() + " only: " + err.Error()})
+		}
 	}
-	if err := a.run.SaveRule(rule); err != nil {
-		return a.run.Trace.Record(traces.Notice{Text: "the rule could not be saved, so it holds for this run only: " + err.Error()})
+	if scope == Saved || request.ForSession {
+		a.run.Session.saved.add(request.Rule)
 	}
-	a.run.Session.saved.add(rule)
-	return nil
+	return err
+}
+
+// Span says what the answer ThisRun lasts for: "run" or "session".
+func (r ApprovalRequest) Span() string {
+	if r.ForSession {
+		return "session"
+	}
+	return "run"
 }
 
 func (a Answer) denial() string {
@@ -185,33 +220,4 @@ func (a Answer) denial() string {
 		return "Denied by the user, who said: " + a.Reason
 	}
 	return "Denied by the user. Do not try to get the same effect another way."
-}
-
-// HostGuard returns what applies the deny and ask rules to the run's connections.
-func (a *Approvals) HostGuard() func(context.Context, string) error {
-	// Clients connect many times at once and retry, so questions come one at a time and a denial lasts.
-	var asking sync.Mutex
-	denied := map[string]bool{}
-	return func(ctx context.Context, authority string) error {
-		d := policy.DecideHost(a.run.Rights, authority)
-		switch d.Verdict {
-		case policy.Allow:
-			return nil
-		case policy.Deny:
-			return errors.New(d.Reason)
-		}
-		asking.Lock()
-		defer asking.Unlock()
-		if slices.Contains(a.granted.list(), d.Grant) {
-			return nil
-		}
-		if denied[authority] {
-			return fmt.Errorf("denied earlier in this run: %s", d.Reason)
-		}
-		denial, err := a.ask(ctx, "", d, ApprovalRequest{Tool: "connect", Host: authority})
-		if denied[authority] = denial != ""; denial != "" {
-			return errors.New(denial)
-		}
-		return err
-	}
 }

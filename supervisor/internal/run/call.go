@@ -243,7 +243,7 @@ func (c *Call) Decision() policy.Decision { return c.decision }
 func (c *Call) Redecide(command, authority string) (policy.Decision, error) {
 	traced := c.decision.Verdict
 	c.needs.Command = command
-	if c.decision = policy.DecideRemote(c.Run.Approvals.Rights(), c.needs, authority); c.decision.Verdict > traced {
+	if c.decision = policy.DecideRemote(c.Run.Approvals.HostRights(), c.needs, authority); c.decision.Verdict > traced {
 		return c.decision, c.Record(traces.Notice{Text: command + " needs no approval: " + c.decision.Reason})
 	}
 	return c.decision, nil

@@ -102,6 +102,9 @@ func (r *Run) startBox(ctx context.Context, tmp string) (*sandbox.Box, error) {
 	}
 	spec := r.Session.SpecFor(backend, r.Rights.Tools.Tier())
 	spec.Connect, spec.CheckHost, spec.Tmp = r.Connect, r.Approvals.HostGuard(), tmp
+	if r.Approver != nil {
+		spec.AskHost = newHostAsker(r.Approvals).ask
+	}
 	// The caller's box has shown that one can be had, so a subagent's starts while its model thinks.
 	spec.Background = r.Parent != ""
 	if spec.Recorder, err = r.Journal.Recorder(spec.Write && sandbox.FeaturesOf(backend).Local); err != nil {

@@ -71,7 +71,7 @@ type Session struct {
 	backend backendChoice
 	// approvals lets one question be open at a time, in the order that they arose.
 	approvals *semaphore.Weighted
-	// saved holds the rules that the user saved during the session.
+	// saved holds the rules that the user saved during the session, or gave for the rest of it.
 	saved ruleList
 }
 

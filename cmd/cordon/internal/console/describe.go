@@ -39,9 +39,11 @@ func Words(r supervisor.ApprovalRequest) (asks, quoted string, notes []string) {
 	case r.Command != "":
 		if asks, quoted = "asks to run"+howItRuns(r)+":", r.Command; paths != "" {
 			notes = append(notes, "Run read-only, it failed after trying to change: "+paths)
+		} else if r.Host != "" {
+			notes = append(notes, "Asked because "+r.Host+" is not an allowed host.")
 		}
 	case r.Host != "":
-		asks = "asks to connect to " + r.Host
+		asks, notes = "asks to connect to "+r.Host, connectionNotes(r)
 	default:
 		asks, quoted = "asks to use "+r.Tool+" on "+paths+":", r.Diff
 	}
@@ -49,6 +51,25 @@ func Words(r supervisor.ApprovalRequest) (asks, quoted string, notes []string) {
 		notes = append(notes, "Asked because "+r.Why+".")
 	}
 	return asks, quoted, notes
+}
+
+// maxRunning is how much is shown of a command that is already running.
+const maxRunning = 160
+
+func connectionNotes(r supervisor.ApprovalRequest) (notes []string) {
+	if r.AddressOf != "" {
+		notes = append(notes, "That is where "+r.AddressOf+" leads: a private address, on this machine or its network.")
+	}
+	if preset, err := policy.FindPreset(r.Rule.Pattern); err == nil {
+		notes = append(notes, "The answer covers all of "+preset.Name+": "+strings.Join(preset.Hosts(), ", ")+".")
+	}
+	for _, command := range r.Running {
+		if runes := []rune(command); len(runes) > maxRunning {
+			command = string(runes[:maxRunning]) + "…"
+		}
+		notes = append(notes, "For the running command: "+command)
+	}
+	return notes
 }
 
 // howItRuns describes how a command would run. The text starts with a space or a comma.
@@ -69,9 +90,9 @@ func howItRuns(r supervisor.ApprovalRequest) string {
 func choices(r supervisor.ApprovalRequest) string {
 	switch r.Widest {
 	case supervisor.ThisRun:
-		return fmt.Sprintf("y allows it once; r allows %s for this run.\n", RuleScope(r.Rule))
+		return fmt.Sprintf("y allows it once; r allows %s for this %s.\n", RuleScope(r.Rule), r.Span())
 	case supervisor.Saved:
-		return fmt.Sprintf("y allows it once; r allows %s for this run; s saves that as a rule for this project.\n", RuleScope(r.Rule))
+		return fmt.Sprintf("y allows it once; r allows %s for this %s; s saves that as a rule for this project.\n", RuleScope(r.Rule), r.Span())
 	}
 	return ""
 }
@@ -81,6 +102,8 @@ func RuleScope(rule policy.Rule) string {
 	switch {
 	case rule.Kind == policy.PathRule:
 		return "edits to this file"
+	case rule.Kind == policy.HostRule && strings.HasPrefix(rule.Pattern, "@"):
+		return "the hosts of " + plain.Line(rule.Pattern)
 	case rule.Kind == policy.HostRule:
 		return "this host and port"
 	case policy.IsMCP(strings.TrimPrefix(rule.Pattern, "=")) && !strings.Contains(rule.Pattern, " "):

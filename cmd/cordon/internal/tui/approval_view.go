@@ -68,6 +68,8 @@ func (u *ui) sandboxSummary(q *Question) string {
 		return "Sandbox: a stdio server has the grants of its entry; an HTTP server is not confined."
 	case q.URL != "":
 		return "Sandbox: all of this URL leaves the machine."
+	case q.Running != nil:
+		return "Sandbox: the command can send there anything that it can read. Once lasts until it ends."
 	case q.Command == "" && q.Host != "":
 		return "Sandbox: the proxy connects to this host and port."
 	case q.Command == "":
@@ -106,6 +108,6 @@ func (u *ui) answers() string {
 	case a.unread():
 		return option("pgdown", "read to the end before allowing") + "   " + option("n", "deny")
 	}
-	allow := []string{option("y", "allow once"), option("r", "for this run"), option("s", "save as a rule")}
+	allow := []string{option("y", "allow once"), option("r", "for this "+a.shown.Span()), option("s", "save as a rule")}
 	return strings.Join(append(allow[:a.shown.Widest+1], option("n", "deny")), "   ")
 }

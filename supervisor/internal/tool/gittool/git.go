@@ -271,6 +271,9 @@ func (g *gitCall) prepareTransfer(ctx context.Context, question *run.ApprovalReq
 	command := g.args.command(g.call.Name)
 	question.Command = command + " # " + t.String()
 	d, err := g.call.Redecide(command, t.Authority)
+	if d.Grant.Kind == policy.HostRule {
+		question.Host = t.Authority
+	}
 	if err == nil && d.Verdict == policy.Deny {
 		return fmt.Errorf("refused to %s: %s", t, d.Reason)
 	}

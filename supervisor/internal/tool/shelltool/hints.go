@@ -63,6 +63,32 @@ func readHints(r *run.Run, output string, command sandbox.Command, refused []san
 	return hints
 }
 
+// offlineSigns are the words of tools that were told to stay offline, and so fail with no connection to refuse.
+var offlineSigns = []struct {
+	preset string
+	// writers marks a tool that stays offline in a writing command too, if no host can be reached.
+	writers bool
+	signs   []string
+}{
+	{"@crates", true, []string{"you're using offline mode", "but --offline was specified", "you are in the offline mode", "could not be found in registry index"}},
+	{"@npm", false, []string{"code ENOTCACHED"}},
+	{"@go", false, []string{"disabled by GOPROXY=off", ": reading file:///"}},
+}
+
+// offlineHints says what would let a failed command download.
+func offlineHints(output string, writer, noHosts bool) (hints []string) {
+	for _, tool := range offlineSigns {
+		switch {
+		case !slices.ContainsFunc(tool.signs, func(sign string) bool { return strings.Contains(output, sign) }):
+		case !writer:
+			hints = append(hints, "only a writing command can download; this one needs the hosts of "+tool.preset)
+		case tool.writers && noHosts:
+			hints = append(hints, "with no host allowed the tool stays offline; --allow-host "+tool.preset+" lets it download")
+		}
+	}
+	return hints
+}
+
 func namesIn(lines *regexp.Regexp, output string) (names []string) {
 	for _, line := range lines.FindAllString(output, maxCandidates) {
 		for _, shape := range pathShapes {

@@ -31,7 +31,7 @@ var shell = tool.Spec{
 	Name: "shell",
 	About: "Run a bash command in the sandbox, and get its output and errors together, with its exit code. Each call " +
 		"starts afresh in the workspace: cd and variables do not carry over. There is no terminal, no input and no " +
-		"network. $TMPDIR is writable scratch space that lasts for your run. Long output keeps its start and its end. " +
+		"direct network. $TMPDIR is writable scratch space that lasts for your run. Long output keeps its start and its end. " +
 		"To read, list or search files, prefer the file tools.",
 	ReadOnly: " The workspace is read-only: a command that would change it is refused.",
 	Writing: " A command that only reads runs at once. One that changes the workspace may need the user's approval. " +
@@ -43,7 +43,7 @@ var shell = tool.Spec{
 			About: "Seconds after which the command and all that it started are killed. Default: 300. At most 3600."},
 		{Name: "write", Kind: tool.Boolean, Writing: true,
 			About: "Set true if the command is meant to change the workspace, as a formatter, a code generator or a build " +
-				"into the workspace is. Without it, such a command may be run read-only and change nothing."},
+				"into the workspace is, or must download. Without it, such a command may be run read-only and offline."},
 	},
 }
 
@@ -171,6 +171,9 @@ func Command(ctx context.Context, c *run.Call, command sandbox.Command) (report 
 	stdout.Flush(cut)
 	stderr.Flush(cut)
 	hints = readHints(r, output.String(), command, result.Refused)
+	if result.ExitCode != 0 {
+		hints = append(hints, offlineHints(output.String(), command.Write, r.Box.Enforcement().Network == "none")...)
+	}
 	report = run.Result{
 		Output: tool.Report(output, run.Mask(r, result), err, hints...), Failed: cut || result.ExitCode != 0,
 		Changed: result.Changed, Refused: run.Refusals(result.Refused), Limit: result.Limit,

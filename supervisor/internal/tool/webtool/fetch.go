@@ -98,7 +98,7 @@ func (k *client) decideURL(u *url.URL, vouched bool) policy.Decision {
 	case slices.ContainsFunc(unescapedForms(u.String()), k.run.Secrets.HoldsKnown):
 		return policy.Decision{Reason: HoldsSecret}
 	}
-	return policy.DecideFetch(k.rights(), web.Authority(u), vouched || k.web.isSupplied(u))
+	return policy.DecideFetch(k.run.Approvals.HostRights(), web.Authority(u), vouched || k.web.isSupplied(u))
 }
 
 // fetch gets a page, masked, once the decision of decideURL has let it through.
@@ -119,7 +119,7 @@ func (k *client) fetch(ctx context.Context, c *run.Call, d policy.Decision, u *u
 }
 
 func (k *client) chooseAddresses(c *run.Call, u *url.URL, addrs []netip.Addr) (chosen []netip.Addr, err error) {
-	rules, refused, reason := k.rights().Rules, connection(c, u), "the host has no address"
+	rules, refused, reason := k.run.Approvals.HostRights().Rules, connection(c, u), "the host has no address"
 	for _, addr := range addrs {
 		if d := policy.DecideAddress(rules, u.Hostname(), netip.AddrPortFrom(addr, uint16(web.Port(u)))); d.Verdict == policy.Allow {
 			chosen = append(chosen, addr)

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/net/idna"
-
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/supervisor/internal/run"
 	"github.com/cordon/cordon/supervisor/internal/tool"
@@ -90,7 +88,7 @@ func (k *client) prepareSearch(c *run.Call, a searchArgs) (run.Action, error) {
 	if err != nil {
 		return run.Action{}, err
 	}
-	d := policy.DecideFetch(k.rights(), web.Authority(searcher.Endpoint), true)
+	d := policy.DecideFetch(k.run.Approvals.HostRights(), web.Authority(searcher.Endpoint), true)
 	return request(searcher.Endpoint, &d, func(ctx context.Context) (string, error) {
 		event := connection(c, searcher.Endpoint)
 		event.Query, event.Allowed = query, true
@@ -128,18 +126,6 @@ func (k *client) holdsSecret(text string) bool {
 
 func unescapedForms(text string) []string {
 	return []string{text, web.Unescape(text), web.Unescape(strings.ReplaceAll(text, "+", " "))}
-}
-
-// rights adds the allowed hosts, as rules, and what the user has granted the run so far.
-func (k *client) rights() policy.Rights {
-	rights := k.run.Approvals.Rights()
-	rights.Rules = slices.Clone(rights.Rules)
-	for _, host := range k.run.Grants.Hosts {
-		if host, err := idna.ToASCII(strings.ToLower(strings.TrimSpace(host))); err == nil {
-			rights.Rules = append(rights.Rules, policy.Rule{Verdict: policy.Allow, Kind: policy.HostRule, Pattern: host})
-		}
-	}
-	return rights
 }
 
 // permitURL is for a URL that turns up during a call. It returns nil only if the request may be made.
