@@ -40,6 +40,7 @@ type Box struct {
 	noView error
 	// layers is nil where noLayers says why.
 	layers      *layer.Lease
+	refresher   refresher
 	noLayers    error
 	worker      *backend.Worker
 	conn        *wire.Conn[wire.Request, wire.Reply]
@@ -108,6 +109,7 @@ func (b *Box) release() (err error) {
 	}
 	if b.layers != nil {
 		err = errors.Join(err, b.layers.Close())
+		merges.Add(1)
 	}
 	if b.scratch != "" {
 		err = errors.Join(err, os.RemoveAll(b.scratch))

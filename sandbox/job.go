@@ -43,7 +43,8 @@ func (b *Box) do(ctx context.Context, j *job, r wire.Request) (*wire.Done, error
 		return nil, err
 	}
 	if b.worker.Refresh != nil {
-		b.worker.Refresh()
+		b.refresher.before(j, b.worker.Refresh)
+		defer b.refresher.after(j)
 	}
 	b.enlist(j).send(r)
 	defer context.AfterFunc(ctx, func() {

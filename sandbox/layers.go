@@ -6,7 +6,9 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/cordon/cordon/policy"
@@ -125,6 +127,37 @@ func (t tree) spreadLinks(home string) {
 			}
 		}
 	}
+}
+
+// refreshInterval is how old a job's picture of what lies beneath the layers may be, as far as other processes
+// change that. A refresh makes the next command look each name up again, which a burst of calls is spared.
+const refreshInterval = 250 * time.Millisecond
+
+// merges counts the boxes of this process whose layers have been merged.
+var merges atomic.Uint64
+
+// refresher decides when a box's layers are refreshed.
+type refresher struct {
+	mu     sync.Mutex
+	last   time.Time
+	merges uint64
+	// written is set once a job has ended that may have changed a lower layer of the box's readers.
+	written bool
+}
+
+func (r *refresher) before(j *job, refresh func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if now := merges.Load(); now != r.merges || r.written && j.command && !j.writer || time.Since(r.last) > refreshInterval {
+		r.last, r.merges, r.written = time.Now(), now, false
+		refresh()
+	}
+}
+
+func (r *refresher) after(j *job) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.written = r.written || j.writer || !j.command
 }
 
 // layersFinding says whether the user's downloads can be used where they are.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 // newToolsFixture gives the user a Maven repository, with a credential beside it.
@@ -48,6 +49,9 @@ func TestLayersTakeTheWritesAndKeepThemByTier(t *testing.T) {
 	f.inTier(box, true, "cd; no test -e .m2/repository/r; mkdir .cache/uv; echo w | tee .m2/repository/a/{jar,new} .cache/uv/w .profile")
 	const written = "cd; is .m2/repository/a/jar w; is .m2/repository/a/new w; is .cache/uv/w w; "
 	f.inTier(box, false, written)
+	if r, err := box.File(t.Context(), FileOp{Tool: "write_file", Path: f.top + "/home/.m2/repository/b", Content: "x"}); err != nil || len(r.Refused) != 1 {
+		t.Errorf("a file tool took the layer for the user's folder: %+v, %v", r, err)
+	}
 	running := f.startLayered(Spec{})
 	f.inTier(running, false, "cd; is .m2/repository/a/jar old; no test -e .cache/uv")
 	f.must(box.Close())
@@ -56,7 +60,9 @@ func TestLayersTakeTheWritesAndKeepThemByTier(t *testing.T) {
 	if after := f.snapshot("home/.m2", "home/.cache"); after != before {
 		t.Errorf("the user's folders changed from\n%s\nto\n%s", before, after)
 	}
+	f.inTier(running, false, "no test -e ~/.m2/repository/later")
 	f.write("home/.m2/repository/later", "user")
+	running.refresher.last = time.Time{}
 	f.inTier(running, false, "is ~/.m2/repository/later user")
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox/internal/layer"
 	"golang.org/x/sys/unix"
 )
 
@@ -65,6 +66,14 @@ func (a *Actor) explainAbsence(name string) error {
 
 // maxShown bounds the part of a stand-in that a refusal quotes.
 const maxShown = 16 << 10
+
+// standsForUsers reports whether an own area lies where the user has a folder: the home, or one with a layer.
+func (a *Actor) standsForUsers(in *area) bool {
+	if in.root == a.tier.Home {
+		return !policy.Within(in.root, a.setup.Scratch)
+	}
+	return a.setup.Layers != nil && slices.ContainsFunc(a.setup.Layers.Folders, func(f layer.Folder) bool { return slices.Contains(f.At, in.root) })
+}
 
 var errSpecial = errors.New("not a regular file or a folder")
 
@@ -178,7 +187,7 @@ func (r *resolver) prepare(name string, commit, create bool) (f *os.File, err er
 		return nil, err
 	}
 	// Whoever names the user's home means the real one.
-	if in := r.areaOf(n.path); in != nil && in.root == r.tier.Home && !policy.Within(in.root, r.setup.Scratch) {
+	if in := r.areaOf(n.path); in != nil && r.standsForUsers(in) {
 		return nil, r.refuse("outside", "open", n.path, "outside the workspace; use /tmp, or open the folder with --allow-write")
 	}
 	open := func(dir int, name string, flags int) error {

@@ -44,17 +44,17 @@ func (h *Host) keepsRoot(t foundTool) bool {
 // Layers returns what to show under layers. Folders that overlap one of the given real paths are left out.
 func (h *Host) Layers(except []string) layer.Plan {
 	p := layer.Plan{Home: h.Home, Hidden: slices.Concat(h.Closed, h.hidden)}
+	taken := map[string]bool{}
 	for _, folder := range h.folders {
 		overlaps := func(path string) bool {
-			return folder.Source != "" && (policy.Within(path, folder.Source) || policy.Within(folder.Source, path))
+			return policy.Within(path, folder.Source) || policy.Within(folder.Source, path)
 		}
-		// A folder in another is shown with that, and the first of two equal ones serves.
-		held := func(other layer.Folder) bool {
-			return other.Source != "" && other.Source != folder.Source && policy.Within(folder.Source, other.Source)
+		// A folder in another is shown with that.
+		holds := func(other layer.Folder) bool {
+			return other.Source != folder.Source && policy.Within(folder.Source, other.Source)
 		}
-		equal := func(other layer.Folder) bool { return slices.Equal(other.At, folder.At) }
-		if !slices.ContainsFunc(except, overlaps) && !slices.ContainsFunc(h.folders, held) && !slices.ContainsFunc(p.Folders, equal) {
-			p.Folders = append(p.Folders, folder)
+		if !taken[folder.At[0]] && (folder.Source == "" || !slices.ContainsFunc(except, overlaps) && !slices.ContainsFunc(h.folders, holds)) {
+			p.Folders, taken[folder.At[0]] = append(p.Folders, folder), true
 		}
 	}
 	p.Throwaways = throwaways(h.git.workspace)

@@ -3,6 +3,7 @@ package layer
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,14 +54,13 @@ func (m *mounter) mountAll(points []Point) error {
 	if err := unix.Mount("tmpfs", m.staging(), "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, stagingOptions); err != nil {
 		return &os.PathError{Op: "mount", Path: m.staging(), Err: err}
 	}
-	m.makePoints(points)
+	m.makeMountedFolders(m.makePoints(points))
 	var own []Folder
 	for _, f := range m.Folders {
 		if f.Source != "" && !slices.ContainsFunc(own, func(other Folder) bool { return other.Source == f.Source }) {
 			own = append(own, f)
 		}
 	}
-	m.makeMountedFolders()
 	name, source := privateHome, ""
 	if hasNoMounts(m.Home) {
 		name, source = homeBase, m.Home
@@ -90,14 +90,13 @@ func hasNoMounts(dir string) bool {
 
 // makeMountedFolders gives each layer that may fill while it is a lower one the folders that mounts keep in use.
 // An overlay never looks those up again, and would miss all that arrives in a layer that lacked them.
-func (m *mounter) makeMountedFolders() {
-	store, points := openUsers(unix.AT_FDCWD, m.Store), openUsers(unix.AT_FDCWD, m.staging()+"/points")
+func (m *mounter) makeMountedFolders(points map[string]bool) {
+	store := openUsers(unix.AT_FDCWD, m.Store)
 	defer closeFolder(store)
-	defer closeFolder(points)
 	var names []string
 	for _, f := range m.Folders {
 		name := m.name(f)
-		for f.Source == "" && name != privateHome && !has(points, name) {
+		for f.Source == "" && name != privateHome && !points[name] {
 			name = filepath.Dir(name)
 		}
 		names = append(names, name)
@@ -114,28 +113,47 @@ func (m *mounter) makeMountedFolders() {
 	}
 }
 
-// makePoints fills the topmost of the lower layers.
-func (m *mounter) makePoints(points []Point) {
-	top := openUsers(unix.AT_FDCWD, m.staging())
-	defer closeFolder(top)
+// makePoints fills the topmost of the lower layers, and returns the names of its folders.
+// The view reports a point that is missing.
+func (m *mounter) makePoints(points []Point) map[string]bool {
+	folders, others := map[string]bool{}, map[string]string{}
 	for _, p := range points {
 		name := m.inHome(privateHome, p.Path)
 		// What lies in a folder with a layer of its own is covered by that.
-		if name == "" || m.Shows(filepath.Dir(p.Path)) {
+		if name == "" || folders[name] || m.Shows(filepath.Dir(p.Path)) {
 			continue
 		}
-		dir := makeFolder(top, "points/"+filepath.Dir(name))
-		// The view reports a point that is missing.
-		switch name := filepath.Base(name); {
-		case p.Link != "":
-			_ = unix.Symlinkat(p.Link, dir, name)
-		case p.File:
-			_ = unix.Mknodat(dir, name, unix.S_IFREG|0o644, 0)
-		default:
-			_ = unix.Mkdirat(dir, name, 0o755)
+		if p.File || p.Link != "" {
+			others[name], name = p.Link, filepath.Dir(name)
 		}
-		closeFolder(dir)
+		for ; name != "."; name = filepath.Dir(name) {
+			folders[name] = true
+		}
 	}
+	top := m.open(filepath.Join(m.staging(), "points"))
+	defer closeFolder(top)
+	// The folders come first, so no path leads through a link.
+	for _, name := range slices.Sorted(maps.Keys(folders)) {
+		_ = unix.Mkdirat(top, name, 0o755)
+	}
+	for name, link := range others {
+		if link != "" {
+			_ = unix.Symlinkat(link, top, name)
+		} else {
+			_ = unix.Mknodat(top, name, unix.S_IFREG|0o644, 0)
+		}
+	}
+	return folders
+}
+
+// open opens a folder through no link. It makes one that is missing, if that is the store's.
+func (m *mounter) open(path string) int {
+	if fd := openUsers(unix.AT_FDCWD, path); fd >= 0 || !policy.Within(path, m.Store) {
+		return fd
+	}
+	store := openUsers(unix.AT_FDCWD, m.Store)
+	defer closeFolder(store)
+	return makeFolder(store, path[len(m.Store)+1:])
 }
 
 // mountBase mounts each tier's overlay for a name of the layers, over a folder of the user's or over none.
@@ -211,18 +229,13 @@ func (m *mounter) fresh(dir string) string {
 	return filepath.Join(dir, strconv.Itoa(m.count))
 }
 
-// overlay mounts one, which is read-only without upper. It makes the missing folders, if they are the store's.
+// overlay mounts one, which is read-only without upper.
 func (m *mounter) overlay(target, upper, work string, lower []string) error {
 	var held []int
 	defer func() { closeAll(held) }()
 	// By descriptor, a path needs no quoting, and no link in it is followed.
 	hold := func(path string) string {
-		fd := openUsers(unix.AT_FDCWD, path)
-		if fd < 0 && policy.Within(path, m.Store) {
-			store := openUsers(unix.AT_FDCWD, m.Store)
-			fd = makeFolder(store, path[len(m.Store)+1:])
-			closeFolder(store)
-		}
+		fd := m.open(path)
 		held = append(held, fd)
 		return fdPath(fd)
 	}

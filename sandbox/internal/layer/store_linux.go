@@ -148,12 +148,12 @@ func (l *Lease) reconcile(store *os.File) {
 			if f.Source == "" {
 				former = l.inHome(homeBase, f.At[0])
 			}
-			if former != "" && !l.holdsAnother(f) {
-				former = filepath.Join(tier, former)
-				if from := openFolder(top, former); from >= 0 {
+			if former != "" {
+				from := openFolder(top, filepath.Join(tier, former))
+				if from >= 0 && !l.holdsAnother(f) {
 					mergeInto(top, name, from, f)
-					unix.Close(from)
 				}
+				closeFolder(from)
 			}
 			if f.Source != "" {
 				yield(top, name, f.Source)
