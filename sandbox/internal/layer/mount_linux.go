@@ -202,14 +202,14 @@ func (m *mounter) usersLayers(source string) ([]string, error) {
 			return nil, err
 		}
 	}
-	layers := []string{whiteouts, source}
 	if !policy.Within(m.Store, source) {
-		return layers, nil
+		return []string{whiteouts, source}, nil
 	}
 	// The kernel refuses a lower layer that lies in another, as the store does in the
 	// home folder. Through an overlay of its own, the folder counts as another file system.
+	// Nothing writes to that one, but without an upper folder it could not be refreshed.
 	wrapped := m.fresh(m.staging())
-	return []string{wrapped}, m.overlay(wrapped, "", "", layers)
+	return []string{wrapped}, m.overlay(wrapped, whiteouts, m.fresh(m.staging()), []string{source})
 }
 
 // mountThrowaway covers a whole folder, since the names that take writes need not exist in the workspace.
@@ -229,7 +229,7 @@ func (m *mounter) fresh(dir string) string {
 	return filepath.Join(dir, strconv.Itoa(m.count))
 }
 
-// overlay mounts one, which is read-only without upper.
+// overlay mounts one.
 func (m *mounter) overlay(target, upper, work string, lower []string) error {
 	var held []int
 	defer func() { closeAll(held) }()
@@ -245,15 +245,11 @@ func (m *mounter) overlay(target, upper, work string, lower []string) error {
 	}
 	// With index or xino on, the kernel marks new folders opaque, and a merge would take them for replacements.
 	options := "userxattr,index=off,xino=off,lowerdir=" + strings.Join(paths, ":")
-	if upper != "" {
-		options += ",volatile,upperdir=" + hold(upper) + ",workdir=" + hold(work)
-	}
+	options += ",volatile,upperdir=" + hold(upper) + ",workdir=" + hold(work)
 	if err := unix.Mount("overlay", hold(target), "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return os.NewSyscallError("mount overlay", err)
 	}
-	if upper != "" {
-		closeFolder(openFolder(held[len(held)-2], "work")) // The kernel leaves it shut, and "rm -r" would fail on it.
-	}
+	closeFolder(openFolder(held[len(held)-2], "work")) // The kernel leaves it shut, and "rm -r" would fail on it.
 	fd, err := unix.Fspick(unix.AT_FDCWD, target, unix.FSPICK_CLOEXEC)
 	if err == nil {
 		m.overlays = append(m.overlays, fd)
