@@ -18,6 +18,8 @@ type table struct {
 	Defaults map[string]string
 	// Throwaway maps the name of a folder in the workspace to names in it.
 	Throwaway map[string][]string
+	// Beside maps a file that marks an install to further names in it, which are opened unless they hold a credential.
+	Beside map[string][]string
 	// Caches maps variables to folders of the project's cache. ReaderCaches
 	// applies to read-only commands, and PlainCaches where there are no layers.
 	Caches       map[string]string

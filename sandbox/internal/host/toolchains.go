@@ -3,6 +3,7 @@ package host
 import (
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -110,7 +111,23 @@ func (f *finder) openInstall(root string) {
 			f.open(filepath.Join(root, entry.Name()))
 		}
 	}
+	f.openBeside(root)
 	f.openLinked(filepath.Join(root, "versions"))
+}
+
+// openBeside opens the settings that an install ships. Their comments hold made-up credentials, which do not count.
+func (f *finder) openBeside(root string) {
+	for mark, names := range tools().Beside {
+		if !exists(filepath.Join(root, mark)) {
+			continue
+		}
+		comments := regexp.MustCompile(`(?s)<!--.*?-->`)
+		for _, name := range names {
+			if path := filepath.Join(root, name); f.resolve(path) == path && !holdsCredential(comments.ReplaceAllString(readFile(path), "")) {
+				f.openWhole(path)
+			}
+		}
+	}
 }
 
 // openLinked opens the installs that a version manager's folder links to.

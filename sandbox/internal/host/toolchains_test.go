@@ -29,6 +29,8 @@ func TestInstallsAreOpenedWithoutWhatLiesBeside(t *testing.T) {
 			".local/bin/b -> ../share/pipx/venvs/b/bin/b,.local/bin/zig -> ~/zig/zig,.local/bin/n -> ~/notes,.local/bin/run -> ~/run,.local/bin/k -> ~/.ssh/key,.local/bin/loop -> loop"},
 		"homebrew": {"~/brew/bin", "brew/bin/brew*,brew/Cellar/jq/1/lib/x,brew/opt/x", "brew/etc/npmrc", ""},
 		"jdk":      {"~/jdk/bin", "jdk/bin/java*,jdk/lib/jvm.cfg,jdk/conf/security/x", ".m2/settings.xml", ""},
+		"maven": {"~/mvn/bin", "mvn/bin/mvn*,mvn/bin/m2.conf,mvn/conf/logging/x,mvn/conf/settings.xml: <!-- <password>example</password> -->",
+			"mvn/conf/other,mvn/conf/toolchains.xml: <password>x</password>", ""},
 		"another project": {"~/src/other/bin:~/bin", "src/other/bin/tool*,bin/git-credentials-x*,bin/libsecret.so.0", "src/other/main.go,src/other/.env,lib/x,notes",
 			"src/other/lib -> ~/lib"},
 		"general folders": {"~:~/..:~/.local:~/.config:~/src:~/.ssh:~/Downloads:/tmp:/", ".python-version: 3",
