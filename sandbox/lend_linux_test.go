@@ -65,8 +65,10 @@ func TestToolsUseALentKey(t *testing.T) {
 	for tool, publish := range map[string]func(f *fixture, url string) string{
 		"curl": func(f *fixture, _ string) string {
 			f.write("ws/.env", "PORT=1\r\nKEY='"+lentValue+"'\r\n")
+			f.write("ws/.npmrc", "//lent.example.com/:_authToken="+lentValue+"\n")
 			f.write("www/file", "fetched")
-			return `if curl -fs $url/file; then exit 1; fi; curl -fsS $other/file >/dev/null; curl -fsS -u "me:$KEY" $url/file`
+			return `if curl -fs $url/file; then exit 1; fi; curl -fsS $other/file >/dev/null; grep -q "KEY='$KEY'" .env
+				curl -fsS -H "Authorization: Bearer $(cut -d= -f2 .npmrc)" $url/file >/dev/null; curl -fsS -u "me:$KEY" $url/file`
 		},
 		"git": func(f *fixture, url string) string {
 			f.Setenv("KEY", lentValue)

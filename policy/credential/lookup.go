@@ -38,3 +38,6 @@ func keyOfLine(line string) (key string, at int) {
 	}
 	return keyBefore(line[:at]), len(line) - len(strings.TrimLeft(line[at+1:], " \t"))
 }
+
+// StandsFor reports whether text is what a stand-in has in place of a value. It goes by length and alphabet alone.
+func StandsFor(text, value string) bool { return text == placeholder(value) }

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"net"
+	"net/netip"
 	"time"
 )
 
@@ -25,21 +26,29 @@ func issue(hosts []string) (*x509.Certificate, map[string]tls.Certificate, error
 	}
 	certificates := map[string]tls.Certificate{}
 	for _, host := range hosts {
-		// OpenSSL would hold a common name with a dot in it against the constraints.
+		// It has no common name, which some libraries would hold against the constraints.
 		leaf := &x509.Certificate{
-			Subject:  pkix.Name{CommonName: "Cordon lent host"},
+			Subject:  pkix.Name{Organization: []string{"Cordon"}},
 			KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 		}
-		if ip := net.ParseIP(host); ip != nil {
-			leaf.IPAddresses = []net.IP{ip}
-		} else {
-			leaf.DNSNames = []string{host}
-		}
+		leaf.DNSNames, leaf.IPAddresses = namesOf(host)
 		if certificates[host], err = sign(leaf, &authority); err != nil {
 			return nil, nil, err
 		}
 	}
 	return authority.Leaf, certificates, nil
+}
+
+// namesOf returns what a host's certificate is valid for. Through a proxy, npm takes every address for "localhost".
+func namesOf(host string) ([]string, []net.IP) {
+	switch addr, err := netip.ParseAddr(host); {
+	case err != nil:
+		return []string{host}, nil
+	case addr.IsLoopback():
+		return []string{"localhost"}, []net.IP{addr.AsSlice()}
+	default:
+		return nil, []net.IP{addr.AsSlice()}
+	}
 }
 
 func authorityFor(hosts []string) *x509.Certificate {
@@ -48,15 +57,11 @@ func authorityFor(hosts []string) *x509.Certificate {
 		IsCA:    true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign, PermittedDNSDomainsCritical: true,
 	}
 	for _, host := range hosts {
-		ip := net.ParseIP(host)
-		if ip == nil {
-			c.PermittedDNSDomains = append(c.PermittedDNSDomains, host)
-			continue
+		names, ips := namesOf(host)
+		c.PermittedDNSDomains = append(c.PermittedDNSDomains, names...)
+		for _, ip := range ips {
+			c.PermittedIPRanges = append(c.PermittedIPRanges, &net.IPNet{IP: ip, Mask: net.CIDRMask(8*len(ip), 8*len(ip))})
 		}
-		if v4 := ip.To4(); v4 != nil {
-			ip = v4
-		}
-		c.PermittedIPRanges = append(c.PermittedIPRanges, &net.IPNet{IP: ip, Mask: net.CIDRMask(8*len(ip), 8*len(ip))})
 	}
 	// A kind of name that has no constraint would be allowed whole.
 	if c.PermittedDNSDomains == nil {

@@ -28,6 +28,9 @@ func swap(header http.Header, keys []Key) (names, made []string) {
 	real := func(credential string) (string, bool) {
 		placeholder, decode := strings.CutSuffix(credential, decodedSuffix)
 		i := slices.IndexFunc(keys, func(k Key) bool { return k.Placeholder() == placeholder })
+		if i < 0 { // A secret file may hold the key under another name, or none, as a project's .npmrc does.
+			i = slices.IndexFunc(keys, func(k Key) bool { return k.standsIn(credential) })
+		}
 		if i < 0 {
 			return credential, false
 		}

@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/cordon/cordon/policy/credential"
 )
 
 const (
@@ -57,6 +59,9 @@ type Key struct {
 
 // Placeholder is what commands get. It is no secret, and is the same in every session, so files that hold it keep working.
 func (k Key) Placeholder() string { return "cordon-lent-" + k.Name }
+
+// standsIn reports whether text is what the stand-in of a secret file has for the value.
+func (k Key) standsIn(text string) bool { return credential.StandsFor(text, k.Value) }
 
 // Check refuses a value that cannot be sent, or cannot be taken out of replies. Its error never holds the value.
 func (k Key) Check() error {
