@@ -67,7 +67,7 @@ func TestGitCommitsAsTheUsersGitWould(t *testing.T) {
 
 func TestGitStopsWhereItCannotCommitAsTheUserWould(t *testing.T) {
 	for name, c := range map[string]struct{ setup, want string }{
-		"hook says no":         {`script ~/hooks/pre-commit 'cat ~/private || cat '$HOME'/private'; git config --global core.hooksPath ~/hooks`, "Permission denied"},
+		"hook says no":         {`script ~/hooks/pre-commit 'cat ~/private || cat '$HOME'/private'; git config --global core.hooksPath ~/hooks`, "/private: "},
 		"optional filter":      {`git config --global filter.f.clean "cat $HOME/private"; echo '*.txt filter=f' >.gitattributes`, "filter 'f' failed"},
 		"literal pattern":      {`git config --global secrets.patterns x9Qz7Lk4Vb8Nw3Rt6Yp2Hs`, "secrets.patterns"},
 		"hooks among keys":     {`script ~/.ssh/hooks/pre-commit true; git config --global core.hooksPath ~/.ssh/hooks`, ".ssh/hooks, which is closed"},

@@ -77,7 +77,7 @@ func TestDeniedPathIsUnreadable(t *testing.T) {
 	must(t, os.Symlink("private.txt", filepath.Join(b.Project.Root, "link")))
 	b.addRule(policy.Deny, "path:private.*")
 	answer := b.run(traces.Done).Answer
-	if contains(t, answer, "path:private.*", "Permission denied", "closed by the deny rule", "|one"); strings.Contains(answer, "hidden\n") {
+	if contains(t, answer, "path:private.*", "Permission denied", "the deny rule", "|one"); strings.Contains(answer, "hidden\n") {
 		t.Error(answer)
 	}
 }

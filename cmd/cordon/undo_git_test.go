@@ -64,6 +64,7 @@ func TestUndoPutsGitBack(t *testing.T) {
 		"commit":           {"echo new > n; git add .; git commit -qm new; git tag v2; git checkout -qb next; git commit -q --amend -m again", tidy},
 		"deletions":        {"git branch -qD spare side/x; git branch side; git tag -d v1; git stash drop -q; git branch -m renamed", tidy},
 		"rebase":           {"git reset -q --hard; echo feat > c; git commit -qam c; git rebase spare || true", "git status >/dev/null"},
+		"away and back":    {"git checkout -qb away; sleep 0.3; git commit -qam away; sleep 0.3; git checkout -q feat; sleep 0.3; echo new > n; git add n", "true"},
 		"gc": {`git stash clear; git reset -q --hard main; git gc -q; git branch -qD spare
 			git reflog expire --expire=now --all; git gc -q --prune=now`, "true"},
 	} {

@@ -20,7 +20,7 @@ func TestTheWorkerStartsEarly(t *testing.T) {
 	if !heavy.MatchString(initialised("cordon")) {
 		t.Fatal("the command line itself initialises none of the heavy packages")
 	}
-	for _, name := range []string{"cordon-worker", "cordon-launcher"} {
+	for _, name := range []string{"cordon-view", "cordon-worker", "cordon-launcher"} {
 		out := initialised(name)
 		if found := heavy.FindAllString(out, -1); found != nil || !strings.Contains(out, name+": not started by a") {
 			t.Errorf("%s initialises %v:\n%s", name, found, out)

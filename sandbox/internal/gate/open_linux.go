@@ -33,6 +33,9 @@ func (c *call) openFile(p at, flags, mode int) error {
 	for try := 0; ; try++ {
 		n, err := c.lookup(p.dir, name, follow)
 		switch {
+		case errors.Is(err, unix.ENOENT) && flags&unix.O_CREAT != 0 && c.absentOutside():
+			_, err = c.judge("open", target{path: c.absent, kind: unix.S_IFREG}, creates)
+			return err
 		case err != nil:
 			return err
 		case flags&unix.O_CREAT != 0 && n.slash && !n.dots():

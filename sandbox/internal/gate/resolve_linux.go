@@ -25,6 +25,8 @@ type resolver struct {
 	tid   int
 	links int
 	held  []int
+	// absent is the whole of the latest path that led to nothing, with the links before that point followed.
+	absent string
 }
 
 // release closes every descriptor that the resolver's nodes hold.
@@ -68,6 +70,7 @@ func (r *resolver) step(from *node, name string, follow bool) (*node, error) {
 	}
 	dir, err := r.folder(from, parent)
 	if err != nil {
+		r.absent = path.Join(r.absent, last)
 		return nil, err
 	}
 	n, err := r.child(dir, last, follow)
@@ -101,11 +104,13 @@ func (r *resolver) folder(from *node, name string) (dir *node, err error) {
 	if err != nil || name == "" {
 		return dir, err
 	}
-	for element := range strings.FieldsFuncSeq(name, func(c rune) bool { return c == '/' }) {
+	elements := strings.FieldsFunc(name, func(c rune) bool { return c == '/' })
+	for i, element := range elements {
 		if dir, err = r.child(dir, element, true); err != nil {
 			return nil, err
 		}
 		if !dir.exists() {
+			r.absent = path.Join(append([]string{dir.path}, elements[i+1:]...)...)
 			return nil, unix.ENOENT
 		}
 	}
@@ -129,6 +134,7 @@ func (r *resolver) child(dir *node, name string, follow bool) (n *node, err erro
 		return r.jump(nil, r.setup.Shm)
 	}
 	if n.fd, err = r.open(dir.fd, name, unix.O_NOFOLLOW); errors.Is(err, unix.ENOENT) {
+		r.absent = n.path
 		return n, nil
 	} else if err != nil {
 		return nil, err

@@ -87,3 +87,8 @@ func (a *Actor) renameKept(n *node, kept string, back bool, flags uint) (err err
 	}
 	return unix.Renameat2(dir, n.name, a.list.kept, kept, flags)
 }
+
+// absentOutside reports whether the latest path led to nothing in a place that the machine may have, and the run has not.
+func (r *resolver) absentOutside() bool {
+	return path.IsAbs(r.absent) && r.areaOf(r.absent) == nil && !r.setup.Shows(r.absent)
+}

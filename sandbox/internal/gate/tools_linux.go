@@ -36,7 +36,7 @@ func (a *Actor) Open(name string) (*os.File, string, error) {
 	if err == nil {
 		err = a.judgeRead(n)
 	} else if errors.Is(err, unix.ENOENT) && a.setup.Private {
-		err = a.explainAbsence(name)
+		err = a.explainAbsence(r.absent)
 	}
 	if err != nil {
 		return nil, "", toolError(name, err)
@@ -52,11 +52,8 @@ const outsideReason = "outside the workspace; the user can open it with --allow-
 
 // explainAbsence says why a private root may lack a file that the machine has.
 func (a *Actor) explainAbsence(name string) error {
-	if !path.IsAbs(name) {
-		name = join(a.setup.Workspace, name)
-	}
-	switch name = path.Clean(name); {
-	case a.setup.Shows(name), policy.Within(name, a.setup.Scratch):
+	switch {
+	case !path.IsAbs(name), a.setup.Shows(name), policy.Within(name, a.setup.Scratch):
 		return unix.ENOENT
 	case a.areaOf(name) != nil && !policy.Within(name, a.tier.Home):
 		return fmt.Errorf("%w in the run's own temporary folder; the user can open one of the machine's with --allow-read", unix.ENOENT)

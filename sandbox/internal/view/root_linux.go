@@ -183,9 +183,9 @@ func (r root) place(name string, folder bool) (int, error) {
 	}
 	defer unix.Close(parent)
 	if folder {
-		err = unix.Mkdirat(parent, path.Base(name), 0o755)
+		err = unix.Mkdirat(parent, path.Base(name), 0o700)
 	} else {
-		err = unix.Mknodat(parent, path.Base(name), unix.S_IFREG|0o644, 0)
+		err = unix.Mknodat(parent, path.Base(name), unix.S_IFREG|0o600, 0)
 	}
 	if err != nil && !errors.Is(err, unix.EEXIST) { // The other tier shares /tmp.
 		return -1, err

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+var errNoSupervisor = errors.New("not started by a supervisor")
+
 // boot is the first program of a container or a view. No supervisor is there to start the worker under its
 // ceiling, so boot reads the Setup and replaces itself from a confined thread. What it has
 // read of the stream goes along in a memory file, for the worker to read again.
@@ -25,7 +27,7 @@ func boot() error {
 	conn := wire.NewConn[wire.Reply, wire.Request](io.TeeReader(os.Stdin, seen), os.Stdout)
 	first, err := conn.Receive()
 	if err != nil || first.Setup == nil {
-		return errors.New("not started by a supervisor")
+		return errNoSupervisor
 	}
 	s, reader := first.Setup, view.NoReader
 	if !s.View {
@@ -59,7 +61,7 @@ func (w *worker) handover(args []string) (in io.Reader, adjust func(*wire.Setup)
 	}
 	var fd, abi int
 	if _, err := fmt.Sscan(args[0], &fd, &abi, &w.reader.Namespace, &w.reader.Root); err != nil {
-		return nil, nil, err
+		return nil, nil, errNoSupervisor
 	}
 	if w.reader != view.NoReader {
 		if w.readerThread, err = view.Join(w.reader); err != nil {

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"os"
 	"runtime"
 	"sync"
@@ -85,7 +84,7 @@ func run(args []string) error {
 	w.conn = wire.NewConn[wire.Reply, wire.Request](in, os.NewFile(uintptr(out), "supervisor"))
 	first, err := w.conn.Receive()
 	if err != nil || first.Setup == nil {
-		return errors.New("not started by a supervisor")
+		return errNoSupervisor
 	}
 	adjust(first.Setup)
 	defer w.killAll()

@@ -64,9 +64,9 @@ func (l layout) furnish(links map[string]string) (err error) {
 	for _, m := range l.mounts {
 		err = errors.Join(err, l.inOwn(m.Target, func(own *os.Root, name string) error {
 			if isFile(m.Source) {
-				return own.WriteFile(name, nil, 0o644)
+				return own.WriteFile(name, nil, 0o600)
 			}
-			return own.MkdirAll(name, 0o755)
+			return own.MkdirAll(name, 0o700)
 		}))
 	}
 	for path, text := range links {
@@ -87,7 +87,7 @@ func (l layout) inOwn(path string, f func(own *os.Root, name string) error) erro
 	}
 	defer own.Close()
 	name := path[len(outer.Target)+1:]
-	if err := own.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+	if err := own.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
 	return f(own, name)

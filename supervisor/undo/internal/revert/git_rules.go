@@ -312,13 +312,24 @@ func (g *gitPlanner) staysCheckedOut(branch *item) bool {
 	})
 }
 
+// startingPoint returns a state that names the branch and commit for which an index's old value was made. Runs that
+// left a branch and came back may first have changed the index while they were away.
+func (g *gitPlanner) startingPoint(folder string, index *item) journal.State {
+	moves := g.reader.steps[folder+"/HEAD"]
+	first := slices.IndexFunc(moves, func(s step) bool { return g.evidence.includes(s.run) })
+	if first >= 0 && index.steps[0].verb == "" {
+		return moves[first].Before
+	}
+	return index.steps[0].Before
+}
+
 // decideWork handles the index and what is in progress, which make sense only on the commit that they were made for.
 func (g *gitPlanner) decideWork(folder string, filesConflict bool) {
 	index, progress := g.at(folder, "index"), g.ofKind(folder, gitfolder.Progress)
 	head, branch := g.at(folder, "HEAD"), g.branchOf(folder)
 	moved := head.blocked() || branch.blocked() || slices.ContainsFunc(g.ofKind(gitfolder.Common(folder), gitfolder.Reftable), (*item).blocked)
 	if !moved && head == nil && index != nil && len(index.steps) > 0 {
-		was, now := index.steps[0].Before, g.final(folder, "HEAD")
+		was, now := g.startingPoint(folder, index), g.final(folder, "HEAD")
 		moved = (was.Branch != "" || was.Commit != "") && (was.Branch != journal.BranchOf(now) || !g.isAt(folder, now, was.Commit) || was.Branch == "" && now != was.Commit)
 	}
 	for _, it := range append(progress, index) {
