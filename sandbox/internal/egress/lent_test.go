@@ -159,7 +159,7 @@ func TestLentKeyGoesIntoCredentialsOnly(t *testing.T) {
 			t.Errorf("%s arrived as %s", header, received)
 		}
 	}
-	if u := l.uses; len(u) != 6 || !u[0].Allowed || u[0].Lent != "KEY" || u[0].Method != "GET" || u[0].URL != l.url+"/path" || u[0].Address != "127.0.0.1" {
+	if u := l.uses; len(u) != 6 || !u[0].Allowed || u[0].Lent != "KEY" || u[0].Method != http.MethodGet || u[0].URL != l.url+"/path" || u[0].Address != "127.0.0.1" {
 		t.Errorf("reported %+v", u)
 	}
 	req := l.request("POST", l.url+"/"+placeholder+"?key="+placeholder, "Authorization: Bearer x "+placeholder, "X-Api-Key: "+placeholder+"x",
