@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test race fuzz peers kills soak bench lint demo install uninstall dist live recall formats masking catalogue clean
+.PHONY: build test race fuzz peers kills soak bench compat lint demo install uninstall dist live recall formats masking catalogue clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -51,9 +51,16 @@ ROWS ?= .
 bench: build
 	$(GO) test -count=1 -timeout 30m -v -run '$(ROWS)' ./testdata/bench -args -cordon "$(CURDIR)/bin/cordon" -codex "$(CODEX)"
 
+# Other people's projects are fetched, and never kept in the repository. PROJECTS narrows the table, as in PROJECTS='zod|pq'.
+COMPAT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cordon-compat
+PROJECTS ?= .
+
+compat: build
+	$(GO) test -count=1 -timeout 0 -v -run 'Projects/($(PROJECTS))' ./testdata/compat -args -cordon "$(CURDIR)/bin/cordon" -cache "$(abspath $(COMPAT_CACHE))"
+
 lint: bin/golangci-lint
-	$(GO) vet ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak ./testdata/bench
-	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak ./testdata/bench
+	$(GO) vet ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak ./testdata/bench ./testdata/compat
+	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak ./testdata/bench ./testdata/compat
 
 demo: build
 	testdata/demo/run.sh bin/cordon $(SANDBOX)
