@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net"
+	"net/url"
 	"slices"
 	"strconv"
 
@@ -19,7 +20,7 @@ const maxProxyRefusals = 32
 const tunnelPort = 61128
 
 // startProxy gives the writing tier its way out. With no host to reach, it is there to say what would allow one.
-func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (err error) {
+func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier, home string) (err error) {
 	b.proxy = egress.New(rules, b.spec.resolve, b.noteConnection)
 	if b.spec.Lent != nil {
 		b.proxy.Lent = b.spec.Lent.set
@@ -41,10 +42,17 @@ func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier) (e
 		address.Port = tunnelPort
 	}
 	writer.Proxy = address.Port
+	proxy, err := url.Parse(b.proxy.URL(address.String()))
+	if err != nil {
+		return err
+	}
 	asks := b.spec.AskHost != nil
-	network := host.Network{Proxy: b.proxy.URL(address.String()), Allowed: rules.Mentions, Asks: asks, Closed: len(rules) == 0 && !asks}
+	network := host.Network{Proxy: proxy, Allowed: rules.Mentions, Asks: asks, Closed: len(rules) == 0 && !asks}
 	writer.Env, b.fetching = h.Online(writer.Env, network, b.spec.Env)
-	return nil
+	if network.Closed {
+		return nil
+	}
+	return h.ProxyMaven(home, proxy)
 }
 
 // noteConnection tells every running writer of a refusal, since they share one token.

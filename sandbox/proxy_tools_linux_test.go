@@ -26,7 +26,7 @@ func TestToolsFetchThroughTheProxy(t *testing.T) {
 	OncePerBackend(t, "without Landlock a writer is only refused less")
 	t.Setenv("PYENV_ROOT", cmp.Or(os.Getenv("PYENV_ROOT"), os.Getenv("HOME")+"/.pyenv"))
 	for tool, publish := range map[string]func(f *fixture, url string) string{
-		"git": publishRepository, "go": publishModule, "npm": publishTarball, "pip": publishWheel,
+		"git": publishRepository, "go": publishModule, "npm": publishTarball, "pip": publishWheel, "mvn": publishParent,
 	} {
 		t.Run(tool, func(t *testing.T) {
 			f := newFixture(t)
@@ -75,4 +75,16 @@ func publishWheel(f *fixture, url string) string {
 	f.Setenv("PIP_EXTRA_INDEX_URL", "")
 	// As in a virtual environment, this is the interpreter itself and not a shim.
 	return `"$(python3 -c 'import sys; print(sys.executable)')" -m pip install -q --target vendor lib; cat vendor/lib.py`
+}
+
+// publishParent serves a parent project, which Maven fetches without any plugin.
+func publishParent(f *fixture, url string) string {
+	const name = "<groupId>test</groupId><artifactId>lib</artifactId><version>1</version>"
+	const head = "<project><modelVersion>4.0.0</modelVersion><packaging>pom</packaging>"
+	f.write("www/test/lib/1/lib-1.pom", head+name+"<description>fetched</description></project>")
+	f.write("ws/pom.xml", head+"<parent>"+name+"</parent><artifactId>app</artifactId>"+
+		"<repositories><repository><id>central</id><url>"+url+"</url></repository></repositories></project>")
+	return `keytool -importcert -noprompt -file $SSL_CERT_FILE -keystore trust -storepass public
+		mvn -q -Djavax.net.ssl.trustStore=trust -Djavax.net.ssl.trustStorePassword=public -Dmaven.repo.local=vendor validate
+		cat vendor/test/lib/1/lib-1.pom`
 }

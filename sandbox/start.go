@@ -149,7 +149,7 @@ func (b *Box) prepare(g grants, h *host.Host, m backend.Machine) (d *specs.Spec,
 	derive(b.setup, d)
 	if b.spec.Write {
 		b.openTunnel()
-		err = b.startProxy(g.hosts, b.spec.Lent.withLogins(h), b.setup.Writer)
+		err = b.startProxy(g.hosts, b.spec.Lent.withLogins(h), b.setup.Writer, p.home[tierIndex(true)].source)
 	}
 	return d, cmp.Or(err, b.lendKeys(p))
 }

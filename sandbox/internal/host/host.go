@@ -53,6 +53,8 @@ type Host struct {
 	registries map[string]string
 	// rootFiles hold the certificates that tools' settings trust.
 	rootFiles []string
+	// mavenSettings is the file of Maven's global settings, or empty.
+	mavenSettings string
 }
 
 // finder holds the state of one Find.
@@ -95,6 +97,7 @@ func Find(environ []string, workspace string, toolFolders ...string) (*Host, err
 	f.findRegistries()
 	f.findGitDirs()
 	f.findGitUser()
+	f.findMavenSettings()
 	f.closeHomes()
 	slices.Sort(f.Closed)
 	f.Closed = slices.Compact(f.Closed)

@@ -75,8 +75,7 @@ func (h *Host) grant(env map[string]string, names []string) {
 
 // Network is how a writer reaches hosts.
 type Network struct {
-	// Proxy is a URL.
-	Proxy string
+	Proxy *url.URL
 	// Allowed tells the hosts that are reached unasked.
 	Allowed func(host string) bool
 	// Asks means that the user is asked about the others, and Closed that the proxy refuses every host.
@@ -102,9 +101,15 @@ func (h *Host) Online(environ []string, n Network, granted []string) (online, fe
 	h.grant(env, granted)
 	maps.DeleteFunc(fetch, func(name, _ string) bool { return slices.Contains(granted, name) })
 	// A run's own listeners are reached directly.
-	direct := strings.Join(slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}, n.Allowed), ",")
-	for name, value := range map[string]string{"HTTP_PROXY": n.Proxy, "HTTPS_PROXY": n.Proxy, "NO_PROXY": direct} {
+	direct := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}, n.Allowed)
+	proxy := n.Proxy.String()
+	for name, value := range map[string]string{"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": strings.Join(direct, ",")} {
 		env[name], env[strings.ToLower(name)] = value, value
+	}
+	// Yarn reads only its own variables from version 2 on.
+	env["YARN_HTTP_PROXY"], env["YARN_HTTPS_PROXY"] = proxy, proxy
+	if !n.Closed { // Every JVM prints its options, which is not worth a better refusal.
+		env["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(env["JAVA_TOOL_OPTIONS"] + javaProxy(n.Proxy, direct))
 	}
 	env["GIT_HTTP_PROXY_AUTHMETHOD"], env["NODE_USE_ENV_PROXY"] = "basic", "1"
 	return sortedEnviron(env), sortedEnviron(fetch)

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"testing"
 )
@@ -19,7 +20,7 @@ func TestOnlineEnvironment(t *testing.T) {
 		t.Fatal(err)
 	}
 	allowed := func(host string) bool { return host == "127.0.0.1" }
-	online, _ := h.Online(h.environment(Dirs{}, true), Network{Proxy: "http://p", Allowed: allowed}, []string{"UV_INDEX_URL", "HTTPS_PROXY"})
+	online, _ := h.Online(h.environment(Dirs{}, true), Network{Proxy: &url.URL{Scheme: "http", Host: "p"}, Allowed: allowed}, []string{"UV_INDEX_URL", "HTTPS_PROXY"})
 	env := variables(online)
 	for name, want := range map[string]string{
 		"GOPROXY": "https://go.test", "GOSUMDB": "", "CARGO_NET_OFFLINE": "", "npm_config_offline": "",
@@ -54,6 +55,20 @@ func TestDownloadsStayAGoProxy(t *testing.T) {
 	} {
 		if Fetches(line) != want {
 			t.Errorf("Fetches(%q) is not %v", line, want)
+		}
+	}
+}
+
+func TestMavenKeepsItsOtherSettings(t *testing.T) {
+	for settings, want := range map[string]string{
+		"<settings><!-- <proxies> --><mirrors/></settings>":              "<settings><!-- <proxies> --><mirrors/><proxies>P</proxies></settings>",
+		"<settings>\r\n<proxies><proxy/></proxies><mirrors/></settings>": "<settings>\r\n<proxies>P</proxies><mirrors/></settings>",
+		"<settings><proxies/></settings>":                                "<settings><proxies>P</proxies></settings>",
+		"<settings><a><proxies/></a></settings>":                         "<settings><a><proxies/></a><proxies>P</proxies></settings>",
+		"<settings/>":                                                    "", "<settings><a>": "", "": "",
+	} {
+		if got := withProxies(settings, "P"); got != want {
+			t.Errorf("%q: got %q, want %q", settings, got, want)
 		}
 	}
 }
