@@ -417,6 +417,15 @@ func TestAnAttemptOnTheOutsideIsReported(t *testing.T) {
 	}
 }
 
+func TestHintsToTheKernelAreRefusedInSilence(t *testing.T) {
+	f := newFixture(t)
+	_, result := f.succeed(f.start(Spec{}), `
+		for hint in coredump_filter oom_score_adj comm; do if echo 1 > /proc/self/$hint; then exit 1; fi; done`)
+	if len(result.Refused) != 1 || !strings.HasSuffix(result.Refused[0].Target, "/comm") {
+		t.Errorf("only comm should be reported: %+v", result.Refused)
+	}
+}
+
 func TestAnAttemptOnTheUsersLoopbackIsReported(t *testing.T) {
 	f := newFixture(t)
 	_, port := outsider(f, unix.AF_INET, unix.SOCK_STREAM, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})

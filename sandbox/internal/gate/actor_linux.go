@@ -3,6 +3,7 @@ package gate
 import (
 	"maps"
 	"net/netip"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -106,10 +107,17 @@ type refusal struct{ wire.Refusal }
 func (r refusal) Error() string { return "refused: " + r.Target + ": " + r.Reason }
 func (r refusal) Unwrap() error { return unix.EACCES }
 
+// unmissed reports whether programs write a path unasked, and do as well without: Python's
+// bytecode beside each module, and the hints to the kernel that the JVM and browsers give.
+func unmissed(target string) bool {
+	dir, name := path.Split(target)
+	return strings.Contains(target, "/__pycache__") ||
+		strings.HasPrefix(dir, "/proc/") && slices.Contains([]string{"coredump_filter", "oom_score_adj", "oom_adj"}, name)
+}
+
 func (a *Actor) refuse(kind, op, target, reason string) error {
 	r := wire.Refusal{Kind: kind, Op: op, Target: a.short(target), Reason: reason}
-	// Python tries to keep bytecode beside each module that it imports, and does as well without.
-	if kind == "outside" && strings.Contains(target, "/__pycache__") {
+	if kind == "outside" && unmissed(target) {
 		return refusal{r}
 	}
 	a.report.Lock()
