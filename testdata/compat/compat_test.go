@@ -108,7 +108,7 @@ func (p project) try(t *testing.T, mode, source string, hosts []string) attempt 
 		}
 		start := time.Now()
 		output, err := run(t, dir, env, append(prefix(mode, step.name == "install", hosts), shell(step.script)...))
-		fmt.Fprintf(log, "==== %s\n%s==== %s took %v, error: %v\n", step.script, output, step.name, time.Since(start).Round(time.Second/10), err)
+		fmt.Fprintf(log, "==== %s\n%s\n==== %s took %v, error: %v\n", step.script, output, step.name, time.Since(start).Round(time.Second/10), err)
 		if step.name == "test" {
 			result.tests = readOutcomes(t, p.Results, output, dir)
 		}

@@ -81,8 +81,10 @@ func (h *Host) environment(d Dirs, write bool) []string {
 	env["HOME"], env["TMPDIR"] = d.Home, d.Tmp
 	// Go's module folders are read-only by default, and then the cache cannot be deleted.
 	env["GOFLAGS"] = strings.TrimSpace(env["GOFLAGS"] + " -modcacherw")
-	// The JVM heeds neither HOME nor TMPDIR.
-	env["JAVA_TOOL_OPTIONS"] = "-XX:-UsePerfData -Duser.home=" + quote(d.Home) + " -Djava.io.tmpdir=" + quote(d.Tmp)
+	// The JVM heeds neither HOME nor TMPDIR. It announces these options on stderr, so it gets them only if it needs them.
+	if !d.Layered || d.Home != accountHome() {
+		env["JAVA_TOOL_OPTIONS"] = "-XX:-UsePerfData -Duser.home=" + quote(d.Home) + " -Djava.io.tmpdir=" + quote(d.Tmp)
+	}
 	for name, dir := range tools().Caches {
 		env[name] = filepath.Join(d.Cache, dir)
 	}

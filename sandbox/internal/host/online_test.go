@@ -72,3 +72,13 @@ func TestMavenKeepsItsOtherSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestTheJVMGetsOptionsOnlyWhereItsFoldersAreMoved(t *testing.T) {
+	h := &Host{env: map[string]string{}}
+	for _, d := range []Dirs{{Layered: true, Home: accountHome()}, {Layered: true, Home: "/moved"}, {Home: accountHome()}} {
+		_, got := variables(h.environment(d, true))["JAVA_TOOL_OPTIONS"]
+		if want := !d.Layered || d.Home == "/moved"; got != want {
+			t.Errorf("%+v: options are %v, want %v", d, got, want)
+		}
+	}
+}
