@@ -149,7 +149,7 @@ func (a *Approvals) ask(ctx context.Context, call string, d policy.Decision, req
 	switch {
 	case ctx.Err() != nil && !errors.Is(unanswered, errNoAnswer):
 		if approval.Reason = "the run ended before an answer came"; request.Running != nil {
-			approval.Reason = "the command ended before an answer came"
+			approval.Reason = "the command stopped waiting before an answer came"
 		}
 		return "Not done: " + approval.Reason + ".", a.run.Trace.Record(approval)
 	case unanswered != nil:

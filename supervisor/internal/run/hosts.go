@@ -114,6 +114,9 @@ func (h *hostAsker) ask(ctx context.Context, request sandbox.HostRequest) error 
 	if err == nil && denial != "" {
 		err = errors.New(denial)
 	}
+	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), errNoAnswer) {
+		return err // The question was withdrawn, so another try may ask again.
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, w := range request.Writers {
