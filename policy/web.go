@@ -51,6 +51,25 @@ func DecideAddress(rules []Rule, host string, to netip.AddrPort) Decision {
 	return Decision{Reason: fmt.Sprintf("%s is a loopback, private, link-local or reserved address; --allow-host %s would allow it", addr, authority)}
 }
 
+// localDomains are not on the internet, by standard or by custom.
+var localDomains = strings.Fields("arpa corp home internal intranet lan local localdomain localhost private svc")
+
+// DecideUnresolved judges the HOST:PORT of an allowed URL whose name only the user's proxy can look up.
+// A name that is plainly an inner network's must be allowed itself.
+func DecideUnresolved(rules []Rule, authority string) Decision {
+	host, _ := splitHost(authority)
+	last := host[strings.LastIndexByte(host, '.')+1:]
+	// A proxy may read 127.1 or 0x7f000001 as an address. No top-level domain starts with a digit.
+	if last == "" || last[0] <= '9' {
+		return Decision{Reason: "its host is neither a name nor an address in the usual form"}
+	}
+	inner := last == host || slices.Contains(localDomains, last) || host == "metadata.goog"
+	if rule, found := MatchHost(rules, authority); !inner || found && rule.Verdict == Allow {
+		return Decision{Verdict: Allow}
+	}
+	return Decision{Reason: fmt.Sprintf("%s is a name of an inner network; --allow-host %s would allow it", host, authority)}
+}
+
 var (
 	nat64         = netip.MustParsePrefix("64:ff9b::/96")
 	globalUnicast = netip.MustParsePrefix("2000::/3")

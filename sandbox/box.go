@@ -53,7 +53,7 @@ type Box struct {
 	unavailable error
 	abandon     context.CancelFunc
 
-	// proxy is nil in a read-only box. A worker on this machine's network reaches it by the listener, and any other by the tunnel.
+	// proxy is nil in a read-only box. A container reaches it by the tunnel, and any other worker by a listener.
 	proxy    *egress.Proxy
 	listener *net.TCPListener
 	// fetching is added to the environment of a writer that looks for new versions of packages.

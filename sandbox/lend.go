@@ -183,3 +183,8 @@ func (b *Box) lendKeys(p places) error {
 	home[".npmrc"] += l.npmrc
 	return errors.Join(host.WriteFiles(p.home[tierIndex(true)].source, home), host.WriteFiles(p.scratch.source, l.trust))
 }
+
+// lentTo reports whether a key is lent to a host, on any port.
+func (l *LentKeys) lentTo(host string) bool {
+	return slices.ContainsFunc(l.keys(), func(k lend.Key) bool { return k.To.Host == host })
+}

@@ -41,18 +41,31 @@ func (b *Box) startProxy(rules egress.Rules, h *host.Host, writer *wire.Tier, ho
 	} else {
 		address.Port = tunnelPort
 	}
-	writer.Proxy = address.Port
+	writer.Proxy, writer.Services = address.Port, rules.Services()
 	proxy, err := url.Parse(b.proxy.URL(address.String()))
 	if err != nil {
 		return err
 	}
 	asks := b.spec.AskHost != nil
-	network := host.Network{Proxy: proxy, Allowed: rules.Mentions, Asks: asks, Closed: len(rules) == 0 && !asks}
+	network := host.Network{Proxy: proxy, Allowed: rules.Mentions, Lent: b.spec.Lent.lentTo, Asks: asks, Closed: len(rules) == 0 && !asks}
 	writer.Env, b.fetching = h.Online(writer.Env, network, b.spec.Env)
 	if network.Closed {
 		return nil
 	}
 	return h.ProxyMaven(home, proxy)
+}
+
+// serveProxyInView serves a listener that lies in the run's own network. Closing the proxy closes it.
+func (b *Box) serveProxyInView() error {
+	if b.worker.ProxyListener == nil {
+		return nil
+	}
+	listener, err := b.worker.ProxyListener()
+	if err != nil {
+		return fmt.Errorf("start the proxy: %w", err)
+	}
+	go b.proxy.Serve(listener)
+	return nil
 }
 
 // noteConnection tells every running writer of a refusal, since they share one token.

@@ -36,6 +36,7 @@ type Spec struct {
 	Env []string
 	// Hosts lists what writing commands may reach through the proxy: host,
 	// host:port, *.domain or a preset such as @npm. Without Write it grants nothing.
+	// A loopback address, or localhost, is open to plain TCP as well.
 	Hosts []string
 	// CheckHost, if set, is asked about an allowed HOST:PORT before it is looked up, and then about each
 	// address that it has. An error refuses the connection. It may be called concurrently, and may

@@ -173,6 +173,6 @@ func (b *Box) greet() error {
 		return errors.New(reply.Ready.Err)
 	default:
 		b.setup.ABI = reply.Ready.ABI
-		return nil
+		return b.serveProxyInView()
 	}
 }

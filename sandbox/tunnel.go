@@ -10,11 +10,15 @@ import (
 	"github.com/cordon/cordon/sandbox/internal/wire"
 )
 
-// openTunnel joins a writing box that has a network of its own to the proxy, and to this machine's loopback.
+// openTunnel joins a writing box to the proxy, and to this machine's loopback.
 func (b *Box) openTunnel() {
 	// After an error the receiving loop finds the stream closed.
 	b.tunnel = tunnel.New(tunnel.Supervisor, func(f *wire.Frame) { _ = b.conn.Send(wire.Request{Frame: f}) }, func(s *tunnel.Stream) {
-		b.proxy.ServeConn(s)
+		if s.To.IsValid() {
+			s.Answer(b.proxy.DialService)
+		} else {
+			b.proxy.ServeConn(s)
+		}
 	})
 	b.ports = tunnel.NewPorts(b.tunnel)
 }

@@ -5,6 +5,7 @@ package backend
 import (
 	"context"
 	"io"
+	"net"
 	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -60,6 +61,8 @@ type Worker struct {
 	Shell string
 	// Refresh, if set, makes the worker see what has changed beneath its layers.
 	Refresh func()
+	// ProxyListener, if set, returns the listener at wire.Tier.Proxy of a worker that is ready, and does not serve it.
+	ProxyListener func() (net.Listener, error)
 }
 
 // Confinement is a backend's share of sandbox.Enforcement.

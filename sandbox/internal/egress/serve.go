@@ -12,6 +12,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/cordon/cordon/sandbox/upstream"
 )
 
 const established = "HTTP/1.1 200 Connection established\r\n\r\n"
@@ -35,15 +37,15 @@ func (p *Proxy) serve(conn io.ReadWriteCloser) {
 	client.budget = io.LimitedReader{R: conn, N: math.MaxInt64}
 	client.active = func() { timer.Reset(p.idle) }
 	client.active()
-	port, relay := 80, forward
+	scheme, port, relay := "http", 80, forward
 	if req.Method == http.MethodConnect {
-		port, relay = 443, tunnel
+		scheme, port, relay = "https", 443, tunnel
 	}
 	if to, lent := p.lentTarget(req.URL.Host, port); lent {
 		p.serveLent(ctx, client, to, req, head.Bytes())
 		return
 	}
-	remote, err := p.dial(ctx, req.URL.Host, port)
+	remote, err := p.dialFor(ctx, scheme, req.URL.Host, port)
 	if err != nil {
 		answerFailure(client, err)
 		return
@@ -125,7 +127,6 @@ func tunnel(client, server *peer, _ *http.Request) {
 	if _, err := io.WriteString(client, established); err != nil {
 		return
 	}
-	server.budget.N = math.MaxInt64
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
@@ -137,7 +138,7 @@ func tunnel(client, server *peer, _ *http.Request) {
 
 // pipe passes a clean end on as half a close, since an answer may still be due.
 func pipe(to, from *peer) {
-	_, err := io.Copy(to, from.in)
+	err := copyUpTo(to, from, math.MaxInt64)
 	if half, ok := to.conn.(interface{ CloseWrite() error }); err != nil || !ok || half.CloseWrite() != nil {
 		to.conn.Close()
 		from.conn.Close()
@@ -151,9 +152,17 @@ func forward(client, server *peer, req *http.Request) {
 	if req.UserAgent() == "" {
 		req.Header.Set("User-Agent", "") // or Go would add its own
 	}
+	write, screen := req.Write, func(*http.Response) error { return nil }
+	if via, ok := server.conn.(*upstream.Forwarder); ok {
+		if err := via.Prepare(req); err != nil {
+			answer(client, http.StatusForbidden, err.Error())
+			return
+		}
+		write, screen = req.WriteProxy, via.Screen
+	}
 	go func() {
 		// A server may answer before it has read the body, so a failed write ends nothing.
-		if req.Write(server) == nil {
+		if write(server) == nil {
 			// A client that leaves must not hold its place until the server answers.
 			_, _ = io.Copy(io.Discard, client.in)
 			server.conn.Close()
@@ -169,10 +178,27 @@ func forward(client, server *peer, req *http.Request) {
 		if resp.Close = resp.StatusCode >= http.StatusOK; resp.Close {
 			server.budget.N = math.MaxInt64
 		}
-		if resp.Write(client) != nil || resp.Close {
+		if err := screen(resp); err != nil {
+			answer(client, http.StatusBadGateway, err.Error())
+			return
+		}
+		if passResponse(client, server, resp) != nil || resp.Close {
 			return
 		}
 	}
+}
+
+// passResponse copies a download of known length past net/http, so that it can be spliced.
+func passResponse(client, server *peer, resp *http.Response) error {
+	if resp.StatusCode/100 != 2 || resp.ContentLength <= 0 || resp.Body == http.NoBody {
+		return resp.Write(client)
+	}
+	head := *resp
+	head.Request, head.Body = &http.Request{Method: http.MethodHead}, nil
+	if err := head.Write(client); err != nil {
+		return err
+	}
+	return copyUpTo(client, server, resp.ContentLength)
 }
 
 // dropHopHeaders removes what is meant for the proxy alone, the token above all.

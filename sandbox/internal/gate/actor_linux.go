@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
 	"golang.org/x/sys/unix"
 )
@@ -30,10 +31,12 @@ type Actor struct {
 	// Call is the supervisor's name for a command.
 	Call string
 	// Tell sends the supervisor news of a command's listeners, and waits for no answer.
-	Tell  func(wire.Reply)
-	write bool
-	tier  *wire.Tier
-	areas []area
+	Tell func(wire.Reply)
+	// Tunnel leads a writing command to its tier's Services.
+	Tunnel *tunnel.Tunnel
+	write  bool
+	tier   *wire.Tier
+	areas  []area
 	// root is where its absolute paths start.
 	root int
 	// supervisor sends a request and waits for its answer. answered is set once one has been granted.
@@ -62,6 +65,8 @@ type Actor struct {
 	changed map[string]bool
 	refused []wire.Refusal
 	called  []netip.AddrPort
+	// reached lists the ports at which it has connected to one of the user's services.
+	reached []uint16
 }
 
 // Actor returns a new actor; write has no effect in a read-only run.

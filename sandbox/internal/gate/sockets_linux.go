@@ -261,9 +261,11 @@ func (c *call) connect() error {
 		return err
 	}
 	return c.onSocket(unix.EISCONN, func(s *socket, number uint64) (err error) {
+		to, isService := c.service(s, a)
 		switch {
 		case s.copy < 0:
 			return unix.EISCONN
+		case isService: // The supervisor judges it.
 		case s.borrowed && (s.family != unix.AF_UNIX || a.family() == unix.AF_UNSPEC):
 			err = c.checkContainedPeer(s, a)
 		case a.family() != s.family:
@@ -276,17 +278,22 @@ func (c *call) connect() error {
 		if err != nil {
 			return err
 		}
-		if fd := s.copy; s.borrowed {
-			c.blocking = func() error { return a.use(unix.SYS_CONNECT, fd) }
-			return nil
+		fd := s.copy
+		connect := func(a address) error { return a.use(unix.SYS_CONNECT, fd) }
+		if !s.borrowed {
+			// A sweep may close the table's copy while the connection waits.
+			if fd, err = unix.FcntlInt(uintptr(s.copy), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+				return err
+			}
+			c.held = append(c.held, fd)
+			connect = func(a address) error { return c.finishConnect(fd, a, number) }
 		}
-		// A sweep may close the table's copy while the connection waits.
-		fd, err := unix.FcntlInt(uintptr(s.copy), unix.F_DUPFD_CLOEXEC, 0)
-		if err != nil {
-			return err
+		c.blocking = func() error {
+			if isService {
+				return c.connectService(fd, a, to, connect)
+			}
+			return connect(a)
 		}
-		c.held = append(c.held, fd)
-		c.blocking = func() error { return c.finishConnect(fd, a, number) }
 		return nil
 	})
 }

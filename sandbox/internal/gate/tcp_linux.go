@@ -12,11 +12,15 @@ import (
 )
 
 const (
-	proxyHint       = "a writing command can reach a host through the proxy with --allow-host"
-	noNetwork       = "there is no network; " + proxyHint
-	foreignListener = "that listener is not this run's; " + proxyHint
-	onlyLoopback    = "a command can listen only on loopback"
+	proxyHint    = "a writing command can reach a host through the proxy with --allow-host"
+	noNetwork    = "there is no network; " + proxyHint
+	readersProxy = "only a writing command can use the proxy"
+	onlyLoopback = "a command can listen only on loopback"
 )
+
+func foreignListener(at netip.AddrPort) string {
+	return "that listener is not this run's; a writing command can reach it with --allow-host " + loopbackOf(at).String()
+}
 
 // internet reads an IPv4 or IPv6 address.
 func (a address) internet() (netip.AddrPort, error) {
@@ -58,7 +62,7 @@ func (c *call) checkContainedPeer(s *socket, a address) error {
 	case !local(to.Addr()):
 		return c.refuse("network", "connect", to.String(), noNetwork)
 	case !c.write && c.setup.Writer != nil && c.setup.Writer.Proxy != 0 && int(to.Port()) == c.setup.Writer.Proxy:
-		return c.refuse("network", "connect", to.String(), foreignListener)
+		return c.refuse("network", "connect", to.String(), readersProxy)
 	}
 	c.noteCalled(to)
 	return nil
@@ -84,8 +88,8 @@ func (a *Actor) Unanswered() (all []wire.Refusal) {
 	a.report.Lock()
 	defer a.report.Unlock()
 	for _, to := range a.called {
-		if !a.served(to) {
-			all = append(all, wire.Refusal{Kind: "network", Op: "connect", Target: to.String(), Reason: foreignListener})
+		if !a.served(to) && !slices.Contains(a.reached, to.Port()) {
+			all = append(all, wire.Refusal{Kind: "network", Op: "connect", Target: to.String(), Reason: foreignListener(to)})
 		}
 	}
 	return all
@@ -181,7 +185,7 @@ func (c *call) checkOwnTCPListener(a address) error {
 	case len(found) == 0:
 		return unix.ECONNREFUSED
 	case slices.ContainsFunc(found, c.foreign):
-		return c.refuse("network", "connect", to.String(), foreignListener)
+		return c.refuse("network", "connect", to.String(), foreignListener(to))
 	}
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/cordon/cordon/sandbox/upstream"
 )
 
 // offline lists the variables that keep tools from trying the network.
@@ -67,7 +69,8 @@ func (h *Host) Grant(environ, names []string) []string {
 
 func (h *Host) grant(env map[string]string, names []string) {
 	for _, name := range names {
-		if value, ok := h.own[name]; ok {
+		// The address of the user's proxy is of no use to a command, and may hold a password.
+		if value, ok := h.own[name]; ok && !slices.Contains(upstream.Variables, name) {
 			env[name] = value
 		}
 	}
@@ -76,8 +79,8 @@ func (h *Host) grant(env map[string]string, names []string) {
 // Network is how a writer reaches hosts.
 type Network struct {
 	Proxy *url.URL
-	// Allowed tells the hosts that are reached unasked.
-	Allowed func(host string) bool
+	// Allowed tells the hosts that are reached unasked, and Lent those that have a lent key.
+	Allowed, Lent func(host string) bool
 	// Asks means that the user is asked about the others, and Closed that the proxy refuses every host.
 	Asks, Closed bool
 }
@@ -100,8 +103,8 @@ func (h *Host) Online(environ []string, n Network, granted []string) (online, fe
 	}
 	h.grant(env, granted)
 	maps.DeleteFunc(fetch, func(name, _ string) bool { return slices.Contains(granted, name) })
-	// A run's own listeners are reached directly.
-	direct := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}, n.Allowed)
+	// The gate tells a run's own listeners from the user's services. Only the proxy can add a lent key.
+	direct := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}, n.Lent)
 	proxy := n.Proxy.String()
 	for name, value := range map[string]string{"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": strings.Join(direct, ",")} {
 		env[name], env[strings.ToLower(name)] = value, value

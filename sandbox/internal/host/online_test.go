@@ -20,7 +20,7 @@ func TestOnlineEnvironment(t *testing.T) {
 		t.Fatal(err)
 	}
 	allowed := func(host string) bool { return host == "127.0.0.1" }
-	online, _ := h.Online(h.environment(Dirs{}, true), Network{Proxy: &url.URL{Scheme: "http", Host: "p"}, Allowed: allowed}, []string{"UV_INDEX_URL", "HTTPS_PROXY"})
+	online, _ := h.Online(h.environment(Dirs{}, true), Network{Proxy: &url.URL{Scheme: "http", Host: "p"}, Allowed: allowed, Lent: allowed}, []string{"UV_INDEX_URL", "HTTPS_PROXY"})
 	env := variables(online)
 	for name, want := range map[string]string{
 		"GOPROXY": "https://go.test", "GOSUMDB": "", "CARGO_NET_OFFLINE": "", "npm_config_offline": "",

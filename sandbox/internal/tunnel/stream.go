@@ -110,14 +110,20 @@ func (s *Stream) Join(conn *net.TCPConn) {
 	go func() {
 		defer close(sent)
 		// After a failed write an answer may still be unread, so only the other direction closes.
-		_, _ = io.Copy(s, conn)
+		_ = copyFrames(s, conn)
 		_ = s.CloseWrite()
 	}()
-	if _, err := io.Copy(conn, s); err == nil && conn.CloseWrite() == nil {
+	if copyFrames(conn, s) == nil && conn.CloseWrite() == nil {
 		go func() { s.waitUntilBroken(); conn.Close() }()
 		<-sent
 	}
 	conn.Close()
+}
+
+// copyFrames copies a whole frame at a time. The wrappers hide a connection's own, smaller, way to copy.
+func copyFrames(to io.Writer, from io.Reader) error {
+	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, maxFrame))
+	return err
 }
 
 func (s *Stream) waitUntilBroken() {

@@ -1,6 +1,7 @@
 // Package tunnel carries connections over the stream between a worker and its
-// supervisor, since a run with a network of its own has no other way: out to the proxy,
-// and in to the servers that writers start. A connection that nobody reads
+// supervisor, since a run with a network of its own has no other way: out to the proxy
+// and to allowed services of the user's loopback, and in to the servers that writers start.
+// A connection that nobody reads
 // holds up no other message, and the other end cannot make this one hold more
 // than a window for each of a bounded number of connections.
 package tunnel

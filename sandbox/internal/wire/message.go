@@ -72,11 +72,11 @@ type Ready struct {
 	ABI int
 }
 
-// Frame is one step of a connection to the proxy, or to a published listener. One field besides Stream and To is set.
+// Frame is one step of a connection to the proxy, a service or a published listener. One field besides Stream and To is set.
 type Frame struct {
 	Stream uint64
 	Open   bool
-	// To goes with an Open from the supervisor.
+	// To goes with an Open, unless that is for the proxy.
 	To   netip.AddrPort
 	Data []byte
 	// Taken is how many more bytes have been read, and so may be sent.

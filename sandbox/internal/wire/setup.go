@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -102,6 +103,9 @@ const MachineFD = ListFD + 1
 // LayersFD is the socket for layer.Mount.
 const LayersFD = MachineFD + 1
 
+// ProxyFD is the socket on which a view's first program hands the supervisor the listener at Tier.Proxy.
+const ProxyFD = LayersFD + 1
+
 // NoLandlock, as Setup.ABI, makes a container's worker act as on a kernel without Landlock.
 const NoLandlock = -1
 
@@ -119,7 +123,9 @@ type Tier struct {
 	Mounts []specs.Mount
 	// Granted lists further folders and files, guarded like the workspace.
 	Granted []string
-	// Proxy is the loopback port of the egress proxy, or zero. Where the run is Private
+	// Proxy is the loopback port of the egress proxy, or zero. In a container
 	// the worker listens there, and passes each connection on as Frames.
 	Proxy int
+	// Services lists the addresses of the user's loopback that the tier may connect to. Port zero stands for every port.
+	Services []netip.AddrPort
 }

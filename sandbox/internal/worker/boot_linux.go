@@ -34,6 +34,8 @@ func boot() error {
 		s.Container, s.ABI = true, availableABI(s.ABI)
 	} else if reader, err = view.Build(s); err != nil {
 		return conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error(), NoView: true, Lasting: errors.Is(err, view.ErrWithheld)}})
+	} else if err := handOverProxy(s.Writer); err != nil {
+		return conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error()}})
 	}
 	err = confined(s, reader, func() error {
 		env := os.Environ()

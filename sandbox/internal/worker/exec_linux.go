@@ -89,7 +89,7 @@ func (j *job) launch(ctx context.Context, e *wire.Exec, tier *wire.Tier, c launc
 		return done, err
 	}
 	actor := j.gate.Actor(e.Write, j.ask)
-	actor.Approved, actor.Call, actor.Tell = e.Approved, e.Call, j.send
+	actor.Approved, actor.Call, actor.Tell, actor.Tunnel = e.Approved, e.Call, j.send, j.tunnel
 	if e.Reviewer {
 		actor.Review = j.review
 	}

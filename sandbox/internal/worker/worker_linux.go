@@ -23,7 +23,7 @@ type worker struct {
 	// readerThread starts the launchers of a read-only tier that has mounts of its own, and is otherwise nil.
 	reader       view.Reader
 	readerThread view.Thread
-	// tunnel is nil unless this is a writing run with a network of its own.
+	// tunnel is nil in a read-only run.
 	tunnel *tunnel.Tunnel
 	// jobs maps an id to its *job.
 	jobs     sync.Map

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/sandbox/upstream"
 )
 
 // Host is what a transfer or a signature must know of the world outside the sandbox.
@@ -41,12 +43,19 @@ var configurationVariable = regexp.MustCompile(`^(HOME|XDG_CONFIG_HOME|GIT_CONFI
 func (h Host) environment() (env []string) {
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
+		if slices.Contains(upstream.Variables, name) { // A URL is no list of paths.
+			env = append(env, pair)
+			continue
+		}
 		entries := slices.DeleteFunc(strings.Split(value, ":"), func(entry string) bool {
 			return (name == "PATH" || filepath.IsAbs(entry)) && !configurationVariable.MatchString(name) && h.Changeable(entry)
 		})
 		if len(entries) > 0 && !slices.Contains(droppedVariables, name) {
 			env = append(env, name+"="+strings.Join(entries, ":"))
 		}
+	}
+	if value := os.Getenv("HTTP_PROXY"); value != "" && os.Getenv("http_proxy") == "" { // Git ignores this one in capitals.
+		env = append(env, "http_proxy="+value)
 	}
 	return append(env, "GIT_TERMINAL_PROMPT=0")
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/cordon/cordon/sandbox/upstream"
 )
 
 const (
@@ -100,7 +102,7 @@ func (c carrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	for name, value := range c.headers {
 		request.Header.Set(name, value)
 	}
-	response, err := http.DefaultTransport.RoundTrip(request)
+	response, err := upstream.Default.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/sandbox/clock"
+	"github.com/cordon/cordon/sandbox/upstream"
 	"github.com/cordon/cordon/supervisor/internal/journal"
 	"github.com/cordon/cordon/supervisor/internal/mask"
 	"github.com/cordon/cordon/supervisor/queue"
@@ -103,7 +104,7 @@ func NewSession(c Config, secrets []string) (_ *Session, err error) {
 	}
 	c.Grants.Hosts = append(c.Grants.Hosts, s.lent.Hosts()...)
 	s.Secrets = maskVariables(c.Grants.Env, s.lent.Values())
-	s.Secrets.Add(secrets)
+	s.Secrets.Add(slices.Concat(secrets, upstream.Secrets()))
 	if err := s.Spec(policy.Full).Check(); err != nil {
 		return nil, usageError{s.Secrets.Error(err)}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox/clock"
+	"github.com/cordon/cordon/sandbox/upstream"
 )
 
 // answer is a response that has been read to its end.
@@ -18,11 +19,11 @@ type answer struct {
 	body   []byte
 }
 
-// exchange makes one request, and follows no redirect.
+// exchange makes one request, and follows no redirect. The transport's dialer is used unless the user has a proxy for the host.
 func exchange(transport *http.Transport, request *http.Request) (answer, error) {
 	transport.DisableKeepAlives, transport.ForceAttemptHTTP2, transport.MaxResponseHeaderBytes = true, true, maxHeader
 	request.Header.Set("User-Agent", userAgent)
-	response, err := transport.RoundTrip(request)
+	response, err := upstream.NewTransport(transport).RoundTrip(request)
 	if err != nil {
 		return answer{}, blame(request.Context(), err)
 	}

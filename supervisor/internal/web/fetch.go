@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"net/url"
 	"time"
+
+	"github.com/cordon/cordon/sandbox/upstream"
 )
 
 const (
@@ -31,6 +33,9 @@ type Fetcher struct {
 	Choose func(u *url.URL, addrs []netip.Addr) ([]netip.Addr, error)
 	// Dialling is told before each connection.
 	Dialling func(u *url.URL, addr netip.Addr) error
+	// Proxying is asked, in place of those two, before a request goes to the user's proxy. That may pick any of
+	// the addresses. There are none if only it can look the name up.
+	Proxying func(u *url.URL, addrs []netip.Addr) error
 	Timeout  time.Duration
 }
 
@@ -74,26 +79,38 @@ func redirected(from *url.URL, location string) (*url.URL, error) {
 	return ParseURL(to.String())
 }
 
-// get makes one request on a connection of its own, to the very address that was judged.
+// get makes one request on a connection of its own: to the very address that was judged, or through the user's proxy.
 func (f Fetcher) get(ctx context.Context, u *url.URL) (answer, error) {
 	ctx, cancel := bounded(ctx, f.Timeout)
 	defer cancel()
-	conn, err := f.dial(ctx, u)
-	if err != nil {
-		return answer{}, blame(ctx, err)
-	}
-	defer conn.Close()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return answer{}, err
 	}
 	request.Header.Set("Accept", "text/html, text/markdown, text/*;q=0.9, */*;q=0.5")
-	// No proxy: it would look the name up again, out of sight.
+	var conn net.Conn
+	via, err := upstream.For(u.Scheme, Authority(u))
+	if via != nil {
+		err = f.Proxying(u, upstream.Addresses(ctx, u.Hostname(), lookup))
+	} else if err == nil {
+		conn, err = f.dial(ctx, u)
+	}
+	if err != nil {
+		return answer{}, blame(ctx, err)
+	}
+	if conn != nil {
+		defer conn.Close()
+	}
+	// With no connection, net/http fails rather than dial an address that nobody judged.
 	return exchange(&http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}, request)
 }
 
+func lookup(ctx context.Context, host string) ([]netip.Addr, error) {
+	return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+}
+
 func (f Fetcher) dial(ctx context.Context, u *url.URL) (conn net.Conn, err error) {
-	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", u.Hostname())
+	addrs, err := lookup(ctx, u.Hostname())
 	if err != nil {
 		return nil, err
 	}

@@ -95,7 +95,7 @@ func (s Searcher) Search(ctx context.Context, query string, sending func() error
 		if err := sending(); err != nil {
 			return nil, err
 		}
-		got, err := exchange(&http.Transport{Proxy: http.ProxyFromEnvironment}, s.request(s, query).WithContext(ctx))
+		got, err := exchange(&http.Transport{}, s.request(s, query).WithContext(ctx))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}

@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/cordon/cordon/sandbox/upstream"
 )
 
 const (
@@ -64,7 +66,7 @@ func (e Endpoint) post(request []byte) error {
 	}
 	req.Header = e.headers.Clone()
 	// A redirect would take the spans and the headers to a host that nobody named.
-	client := http.Client{Timeout: sendTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Transport: upstream.Default, Timeout: sendTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	resp, err := client.Do(req)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return failure.Err // without the address, whose query can hold a key

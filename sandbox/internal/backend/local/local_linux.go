@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -33,6 +34,8 @@ type process struct {
 	cmd *exec.Cmd
 	// layers is nil without a view.
 	layers *layer.Refresher
+	// handover is our end of wire.ProxyFD, and nil without a view.
+	handover *os.File
 }
 
 // Predict asks the kernel for its Landlock ABI.
@@ -72,8 +75,9 @@ func (b Backend) Start(_ context.Context, p backend.Plan) (*backend.Worker, erro
 	}
 	// A view's first program is ready for its Setup by the time that this has been made.
 	var layers *layer.Refresher
+	var handover *os.File
 	if p.View {
-		if layers, err = startInView(cmd); err != nil {
+		if layers, handover, err = startInView(cmd); err != nil {
 			ours.Close()
 			return nil, backend.ViewError{Cause: fmt.Errorf("%w: %w", view.ErrWithheld, err), Lasting: true}
 		}
@@ -91,10 +95,14 @@ func (b Backend) Start(_ context.Context, p backend.Plan) (*backend.Worker, erro
 		if ours.Close(); cmd.Process != nil {
 			_ = cmd.Wait() // It ends for want of a Setup.
 			layers.Close()
+			handover.Close()
 		}
 		return nil, fmt.Errorf("start the worker: %w", err)
 	}
-	w := &backend.Worker{ReadWriteCloser: process{ours, cmd, layers}, Confinement: confinement}
+	w := &backend.Worker{ReadWriteCloser: process{ours, cmd, layers, handover}, Confinement: confinement}
+	if p.View && p.Write {
+		w.ProxyListener = func() (net.Listener, error) { return receiveListener(handover) }
+	}
 	if setup.Layers != nil {
 		w.Refresh = layers.Refresh
 	}
@@ -102,34 +110,62 @@ func (b Backend) Start(_ context.Context, p backend.Plan) (*backend.Worker, erro
 }
 
 // startInView starts the program that builds a view and then becomes the worker.
-func startInView(cmd *exec.Cmd) (*layer.Refresher, error) {
+func startInView(cmd *exec.Cmd) (_ *layer.Refresher, handover *os.File, _ error) {
 	machine, err := os.OpenFile("/", unix.O_PATH, 0)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer machine.Close()
 	layers, socket, err := layer.NewRefresher()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer socket.Close()
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		layers.Close()
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	handover, theirs := os.NewFile(uintptr(pair[0]), "handover"), os.NewFile(uintptr(pair[1]), "handover")
+	defer theirs.Close()
 	const first = 3 // the number of the first of ExtraFiles
-	files := make([]*os.File, wire.LayersFD+1-first)
+	files := make([]*os.File, wire.ProxyFD+1-first)
 	copy(files, cmd.ExtraFiles)
-	files[wire.MachineFD-first], files[wire.LayersFD-first] = machine, socket
+	files[wire.MachineFD-first], files[wire.LayersFD-first], files[wire.ProxyFD-first] = machine, socket, theirs
 	cmd.Args, cmd.ExtraFiles = []string{worker.ViewName}, files
 	view.Unshare(cmd.SysProcAttr)
 	if err := cmd.Start(); err != nil {
 		layers.Close()
-		return nil, cmp.Or(errors.Unwrap(err), err) // The program's path says nothing.
+		handover.Close()
+		return nil, nil, cmp.Or(errors.Unwrap(err), err) // The program's path says nothing.
 	}
-	return layers, nil
+	return layers, handover, nil
+}
+
+// receiveListener takes what a view's first program sent, before any command ran.
+func receiveListener(handover *os.File) (net.Listener, error) {
+	control := make([]byte, unix.CmsgSpace(4))
+	_, n, _, _, err := unix.Recvmsg(int(handover.Fd()), []byte{0}, control, unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("recvmsg", err)
+	}
+	var fds []int
+	if messages, _ := unix.ParseSocketControlMessage(control[:n]); len(messages) == 1 {
+		fds, _ = unix.ParseUnixRights(&messages[0])
+	}
+	if len(fds) == 0 {
+		return nil, errors.New("the worker sent no listener")
+	}
+	file := os.NewFile(uintptr(fds[0]), "proxy")
+	defer file.Close()
+	return net.FileListener(file)
 }
 
 // Close returns once the worker and its launchers have exited.
 func (p process) Close() error {
 	if p.File.Close(); p.layers != nil {
 		defer p.layers.Close()
+		defer p.handover.Close()
 	}
 	kill := clock.AfterFunc(exitTime, func() { _ = p.cmd.Process.Kill() })
 	defer kill.Stop()

@@ -114,6 +114,7 @@ func (k *client) fetch(ctx context.Context, c *run.Call, d policy.Decision, u *u
 			event.Address, event.Allowed = addr.String(), true
 			return c.Record(event)
 		},
+		Proxying: func(u *url.URL, addrs []netip.Addr) error { return k.permitProxying(c, u, addrs) },
 	}.Fetch(ctx, u)
 	return run.Mask(k.run, page), err
 }
@@ -131,6 +132,21 @@ func (k *client) chooseAddresses(c *run.Call, u *url.URL, addrs []netip.Addr) (c
 		return nil, refuseURL(c, refused, reason)
 	}
 	return chosen, nil
+}
+
+// permitProxying judges and records a request that goes through the user's proxy.
+func (k *client) permitProxying(c *run.Call, u *url.URL, addrs []netip.Addr) error {
+	for _, addr := range addrs {
+		if _, err := k.chooseAddresses(c, u, []netip.Addr{addr}); err != nil {
+			return err
+		}
+	}
+	event := connection(c, u)
+	if d := policy.DecideUnresolved(k.run.Approvals.HostRights().Rules, web.Authority(u)); len(addrs) == 0 && d.Verdict != policy.Allow {
+		return refuseURL(c, event, d.Reason)
+	}
+	event.Allowed = true
+	return c.Record(event)
 }
 
 func (k *client) pageOf(page web.Page, number int) (string, error) {

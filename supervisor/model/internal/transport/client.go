@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/sandbox/clock"
+	"github.com/cordon/cordon/sandbox/upstream"
 )
 
 // maxErrorBody bounds what is read of a failed response.
@@ -29,7 +30,7 @@ func (w watcher) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	timer := clock.AfterFunc(w.silence, func() { cancel(fmt.Errorf("%w for %v", errSilent, w.silence)) })
 	body := &watchedBody{ctx: ctx, cancel: cancel, timer: timer, silence: w.silence}
-	res, err := http.DefaultTransport.RoundTrip(req.WithContext(ctx))
+	res, err := upstream.Default.RoundTrip(req.WithContext(ctx))
 	if err != nil {
 		defer body.release()
 		return nil, cmp.Or(context.Cause(ctx), err)
