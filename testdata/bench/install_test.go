@@ -49,6 +49,8 @@ func TestNodeModules(t *testing.T) {
 	unpack := "tar xf modules.tar --no-same-owner --no-same-permissions"
 	row{"npm ci of " + files + " files", "bare", 1.25}.againstBare(t,
 		"cp "+source.dir+"/package*.json .", "npm ci --offline --ignore-scripts --no-audit --no-fund", whole)
+	row{"the same beside a secret", "without", 1.1}.againstNoSecret(t,
+		"cp "+source.dir+"/package*.json .", "npm ci --offline --ignore-scripts --no-audit --no-fund")
 	row{"tar -x of node_modules", "bare", 4}.againstBare(t, "cp "+source.dir+"/modules.tar .", unpack, whole)
 	row{"rm -rf node_modules", "bare", 2.5}.againstBare(t, "tar xf "+source.dir+"/modules.tar", "rm -rf node_modules", "test ! -e node_modules")
 }
