@@ -23,7 +23,8 @@ func abis() []int {
 		return []int{0}
 	}
 	older := []int{2, 3, 4, 5, 6, 9}
-	if testing.Short() {
+	// A view only adds walls, so the pass without one has the ABIs between.
+	if testing.Short() || !viewOff {
 		older = older[:1]
 	}
 	own, _ := confine.ABI(0) // Without Landlock, starting a box says why.
