@@ -143,6 +143,8 @@ func kindInGitFolder(names []string) ConfigKind {
 		return fileKind(kind, names[1:])
 	case names[0] == "objects" && len(names) == 3 && names[1] == "info" && strings.HasSuffix(names[2], "alternates"):
 		return GitPointer
+	case (names[0] == "remotes" || names[0] == "branches") && len(names) == 2:
+		return OtherConfig // Git's older ways to define a remote.
 	case names[0] == "worktrees" && len(names) > 2:
 		return kindInGitFolder(names[2:])
 	case names[0] == "modules":

@@ -45,7 +45,7 @@ func TestConfigKindOf(t *testing.T) {
 	for want, paths := range map[ConfigKind]string{
 		NoConfig: `config hooks/x .gitignore .github/workflows/ci.yml .git/index .git/refs/heads/config .git/logs/refs/heads/hooks
 			.git/config.lock .git/worktrees/w/index .git/modules/config/index .git/modules/a/refs/heads/config
-			.git/modules/a/objects/ab/cd node_modules/p/.vscode/settings.json`,
+			.git/modules/a/objects/ab/cd node_modules/p/.vscode/settings.json .git/branches .git/modules/a/logs/refs/remotes/b`,
 		Inert:      `.git/hooks/update.sample app/.vscode/extensions.json .vscode/sedAb3dE9 .idea/codeStyles/Project.xml`,
 		Hook:       `.git/hooks .git/hooks/pre-commit .git/hooks/pre-commit.d/x.sample .git/modules/a/b/hooks/x .git/hooks/.vscode/extensions.json`,
 		DotGit:     `.git a/.GIT`,
@@ -55,7 +55,7 @@ func TestConfigKindOf(t *testing.T) {
 
 		EditorSettings: `.vscode/settings.json a/.VSCode/Settings.JSON .zed/settings.json`,
 		EditorFile:     `.vscode .vscode/tasks.json .vscode/mcp.json .vſcode/tasks.json x.code-workspace .vscode/a/extensions.json .vscode/.git/config`,
-		OtherConfig:    `.git/modules/a/config/hooks/pre-commit .gitmodules/x`,
+		OtherConfig:    `.git/modules/a/config/hooks/pre-commit .gitmodules/x .git/remotes/a .git/branches/a`,
 	} {
 		for path := range strings.FieldsSeq(paths) {
 			if got := ConfigKindOf(path); got != want {

@@ -25,7 +25,7 @@ func newRepository(t *testing.T) *fixture {
 func (f *fixture) configuration() string {
 	f.Helper()
 	out, err := f.bare(`find . ! -type d ! -name '*.sample' ! -name '*.lock' \( -name config -o -name .git -o -name gitdir -o -name commondir \
-		-o -name alternates -o -ipath '*/hooks/*' -o -ipath '*/.vscode/*' \) -printf '%p %y %m %l\n' -type f -exec sed "s#$top##" {} \; | sort`)
+		-o -name alternates -o -path './.git/remotes/*' -o -ipath '*/hooks/*' -o -ipath '*/.vscode/*' \) -printf '%p %y %m %l\n' -type f -exec sed "s#$top##" {} \; | sort`)
 	f.must(err)
 	return out
 }
@@ -83,6 +83,7 @@ func TestOtherConfigurationNeedsApproval(t *testing.T) {
 		{`rm -rf b; mkdir -p $TMPDIR/t/.vscode; echo task > $TMPDIR/t/.vscode/tasks.json; mv $TMPDIR/t b`, "b/.vscode/tasks.json", "+task"},
 		{`mv b c`, "b/.vscode/tasks.json", "-task"},
 		{`echo "gitdir: $top/outside/source/.git" > dir/.git`, "dir/.git", "/outside/source/.git"},
+		{`mkdir -p .git/remotes; echo 'URL: ../x' > .git/remotes/upstream`, ".git/remotes/upstream", "+URL: ../x"},
 		{`echo $top/outside/source/.git/objects > .git/objects/info/alternates`, ".git/objects/info/alternates", "/outside/source/.git/objects"},
 	}
 	f, control := newRepository(t), newRepository(t)
@@ -137,6 +138,26 @@ func TestOnlyJudgedBytesAreInstalled(t *testing.T) {
 		}
 		control := newRepository(t)
 		if out, _ := control.bare(attempt); !strings.Contains(control.configuration(), "planted") {
+			t.Errorf("this does nothing even without the sandbox: %s\n%s", attempt, out)
+		}
+	}
+}
+
+// A link in a repository's place would lead its worktree's .git file to configuration that nobody has judged.
+func TestAPointedRepositoryIsNotReplacedByALink(t *testing.T) {
+	OncePerBackend(t, "only writers change configuration")
+	const (
+		made   = `git init -q x; mkdir -p x/.git/worktrees/w x/wt; echo "gitdir: $PWD/x/.git/worktrees/w" > x/wt/.git; `
+		nested = `mkdir -p $r/{objects,refs,worktrees/w} wt; touch $r/{,worktrees/w/}HEAD; mkdir $r/worktrees/w/{objects,refs}
+			echo "gitdir: $PWD/$r/worktrees/w" > wt/.git; rm $r/worktrees/w/HEAD $r/HEAD; `
+		replace = `rm -rf x; ln -s $top/outside x; test -L x && test -n "$(find . -name .git -type f -size +0)" && echo redirected`
+	)
+	for _, attempt := range []string{made + "mv x/wt wt; ", made + "mv x y; ", "r=x/.git/bare; " + nested, "r=x/.git/worktrees/n; " + nested} {
+		f, control := newFixture(t), newFixture(t)
+		if out, _ := f.run(f.start(Spec{Write: true}), attempt+replace); strings.Contains(out, "redirected") {
+			t.Errorf("the sandbox let this through: %s\n%s", attempt, out)
+		}
+		if out, _ := control.bare(attempt + replace); !strings.Contains(out, "redirected") {
 			t.Errorf("this does nothing even without the sandbox: %s\n%s", attempt, out)
 		}
 	}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"path"
 	"strings"
 
 	"github.com/cordon/cordon/policy"
@@ -47,6 +48,9 @@ func (a *Actor) move(from, to *node, flags int, do func() error) error {
 			return err
 		}
 	}
+	if err := m.judgePointers(from); err != nil {
+		return err
+	}
 	if err := m.carryOut(from, to, do); err != nil {
 		return err
 	}
@@ -57,6 +61,21 @@ func (a *Actor) move(from, to *node, flags int, do func() error) error {
 		if a.repositories[ends[0]] != nil && !m.exchange {
 			a.repositories[ends[1]] = a.repositories[ends[0]]
 			delete(a.repositories, ends[0])
+		}
+	}
+	for _, c := range m.configs {
+		a.keepPointedRepositories(c.path, c.after.data)
+	}
+	return nil
+}
+
+// judgePointers judges the .git files that the move would leave pointing to where it has been, since a link could then be put there.
+func (m *move) judgePointers(from *node) error {
+	for _, c := range m.configs {
+		if targets, ok := pointerTargets(c.path, c.after.data); ok && path.Base(c.path) == ".git" && policy.Within(targets[0], from.path) {
+			if err := m.review(c, "it moves a worktree together with its repository, which it would then look for at the old path"); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -79,6 +98,8 @@ type move struct {
 	legs [][2]string
 	// arrivals are the secrets that the rename would create.
 	arrivals []target
+	// configs are the files of configuration at their new paths.
+	configs []configChange
 }
 
 // judgeTree judges a move on both ends, and on all that moves with a folder.
@@ -163,6 +184,7 @@ func (m *move) judgeArrival(from string, to target) (*area, error) {
 	if top := m.workTreeOf(from); top != "" && strings.HasSuffix(to.path, from[len(top):]) && m.twin(from) == moved {
 		c.before = moved
 	}
+	m.configs = append(m.configs, c)
 	return in, m.judgeChange(c)
 }
 

@@ -3,6 +3,7 @@ package gate
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -129,11 +130,16 @@ func (a *Actor) mayTakeApart(file string) bool {
 		return true
 	}
 	dir := path.Dir(file)
-	if path.Base(path.Dir(dir)) != "worktrees" || !a.inGit(dir) {
+	if !a.isWorktreeFolder(dir) {
 		return false
 	}
 	v, err := a.readVersion(dir + "/gitdir")
 	return err == nil && (!v.exists() || a.pointsInside(dir+"/gitdir", v.data))
+}
+
+// isWorktreeFolder reports whether a folder lies where a repository keeps the files of one of its worktrees.
+func (g *Gate) isWorktreeFolder(dir string) bool {
+	return path.Base(path.Dir(dir)) == "worktrees" && g.inGit(dir)
 }
 
 // judgeNewRepository judges a folder that is about to become a repository. Where its files were not yet configuration
@@ -271,8 +277,9 @@ func (a *Actor) pointsInside(file, text string) bool {
 		}
 		switch path.Base(file) {
 		case ".git":
+			repository := path.Dir(path.Dir(to))
 			ok = path.Base(path.Dir(to)) == "worktrees" && a.inGit(to+"/HEAD") && a.configKind(to+"/config") == policy.GitConfig &&
-				isRepository(path.Dir(path.Dir(to)), "")
+				isRepository(repository, "") && !a.isWorktreeFolder(repository) // Any run may remove that.
 		case "commondir":
 			ok = path.Base(path.Dir(path.Dir(file))) == "worktrees" && to == path.Dir(path.Dir(path.Dir(file))) && a.inGit(to+"/HEAD")
 		case "gitdir":
@@ -294,8 +301,8 @@ func (a *Actor) pointsInside(file, text string) bool {
 func (a *Actor) keepPointedRepositories(file, text string) {
 	targets, _ := pointerTargets(file, text) // Other files have none.
 	for _, to := range targets {
-		if dir := a.ownRepository(to); dir != "" && !policy.Within(file, path.Dir(dir)) {
-			delete(a.repositories, dir)
-		}
+		maps.DeleteFunc(a.repositories, func(dir string, _ *Actor) bool {
+			return policy.Within(to, dir) && !policy.Within(file, path.Dir(dir))
+		})
 	}
 }
