@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // newToolsFixture gives the user a Maven repository, with a credential beside it.
@@ -80,6 +82,28 @@ func TestLayersShowNothingElseOfTheHomeFolder(t *testing.T) {
 			if out, _ := f.runAs(box, write, search+"; cat ~/.cache/pre-commit/db.db"); out != "old" {
 				t.Errorf("%+v: %s", spec, out)
 			}
+		}
+	}
+}
+
+func TestADenyRuleHoldsInALayer(t *testing.T) {
+	for dir, real := range map[string]string{".m2/repository": "home/.m2/repository", ".cache/pip": "disk/pip"} {
+		f := newToolsFixture(t)
+		f.write(real+"/private/value", token)
+		f.write(real+"/public", "open")
+		f.prepare("ln -s $top/disk/pip ~/.cache/pip")
+		read := "cd ~/" + dir + "; cat public private/value; cat <> private/value; ln private/value x; cat x; mv private/value y; cat y"
+		workspace, err := OpenWorkspace(f.ws)
+		f.must(err)
+		workspace = workspace.WithRules([]policy.Rule{{Verdict: policy.Deny, Kind: policy.PathRule, Pattern: f.top + "/" + real + "/private"}})
+		box := f.startLayered(Spec{Workspace: workspace, Write: true})
+		for _, write := range bothTiers {
+			if out, _ := f.runAs(box, write, read); strings.Contains(out, token) || !strings.HasPrefix(out, "open") {
+				t.Errorf("%s: %s", dir, out)
+			}
+		}
+		if out, _ := f.bare(read); strings.Count(out, token) != 4 {
+			t.Errorf("the control found %q", out)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,6 +53,10 @@ func (a *Actor) judge(op string, t target, e effect) (*area, error) {
 	case in.own && a.steersWriters(t.path):
 		return nil, a.refuse("write", op, t.path, "it would steer the tools that work in the workspace below it, and this command is read-only")
 	case in.own:
+		// An open for writing, a link or a rename would copy the user's file up, and so read it.
+		if rule, denied := a.denial(t.path); denied && a.setup.Layers != nil && a.setup.Layers.Shows(t.path) {
+			return nil, a.refuse("rule", op, t.path, deniedBy(rule))
+		}
 		return in, nil
 	}
 	rule, ruled := policy.MatchPath(a.setup.Rules, a.setup.Workspace, t.path)
@@ -86,6 +91,9 @@ func deniedBy(rule policy.Rule) string { return fmt.Sprintf("the deny rule %q co
 
 // denial returns the rule that closes a real path to file tools.
 func (g *Gate) denial(path string) (policy.Rule, bool) {
+	if len(g.setup.Rules) > 0 && g.setup.Layers != nil { // A layer shows a folder at the links that lead to it too.
+		path = cmp.Or(g.setup.Layers.Real(path), path)
+	}
 	rule, found := policy.MatchPath(g.setup.Rules, g.setup.Workspace, path)
 	return rule, found && rule.Verdict == policy.Deny
 }

@@ -50,12 +50,18 @@ func (g *Gate) JudgesReads(tier *wire.Tier) bool {
 
 // deniesOutside reports whether a deny rule may cover something readable outside the workspace, where no scan looks.
 func (g *Gate) deniesOutside() bool {
+	shown := slices.Clone(g.readable)
+	if g.setup.Layers != nil {
+		for _, f := range g.setup.Layers.Folders {
+			shown = append(shown, f.At...)
+		}
+	}
 	return slices.ContainsFunc(g.setup.Rules, func(r policy.Rule) bool {
 		base, _ := doublestar.SplitPattern(r.Pattern + "/*")
 		if r.Verdict != policy.Deny || !path.IsAbs(base) || policy.Within(base, g.setup.Workspace) {
 			return false
 		}
-		return slices.ContainsFunc(g.readable, func(dir string) bool { return policy.Within(base, dir) || policy.Within(dir, base) })
+		return slices.ContainsFunc(shown, func(dir string) bool { return policy.Within(base, dir) || policy.Within(dir, base) })
 	})
 }
 

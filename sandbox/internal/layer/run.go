@@ -58,13 +58,19 @@ func (r *Run) Binds(write bool) (binds []Bind) {
 }
 
 // Shows reports whether a path of the view lies in one of the user's folders under a layer, and is not hidden.
-func (p *Plan) Shows(path string) bool {
+func (p *Plan) Shows(path string) bool { return p.Real(path) != "" }
+
+// Real returns the real path of what a layer shows at a path of the view, or "".
+func (p *Plan) Real(path string) string {
 	for _, f := range p.Folders {
 		if at := policy.Innermost(path, f.At); at != "" && f.Source != "" {
-			return len(policy.Innermost(f.Source+path[len(at):], p.Hidden)) <= len(f.Source)
+			if real := f.Source + path[len(at):]; len(policy.Innermost(real, p.Hidden)) <= len(f.Source) {
+				return real
+			}
+			break
 		}
 	}
-	return false
+	return ""
 }
 
 // Written returns the folder that holds all that a tier has written to its layer.
