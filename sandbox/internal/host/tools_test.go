@@ -14,7 +14,8 @@ var credentials = strings.Fields(`.cargo/credentials.toml .m2/settings-security.
 	.condarc .conda/pkgs/urls.txt .gem/credentials .local/share/gem/credentials .ivy2/.credentials .sbt/.credentials
 	.nuget/NuGet/NuGet.Config .config/composer/auth.json .pub-cache/credentials.json .cache/huggingface/token .bunfig.toml
 	.cache/pre-commit/patch1-2 .cache/ms-playwright/mcp-chrome/Cookies go/pkg/mod/cache/vcs/x/config .local/bin/.env
-	.nvm/versions/node/v22/etc/npmrc .local/share/keyrings/login .ssh/id_rsa`)
+	.volta/tools/image/node/22/etc/npmrc .asdf/installs/nodejs/22/etc/npmrc .local/share/mise/installs/node/22/etc/npmrc
+	.local/share/pnpm/nodejs/22/etc/npmrc .nvm/versions/node/v22/etc/npmrc .local/share/keyrings/login .ssh/id_rsa`)
 
 // layered returns where the layers take a path of the view from, or "".
 func layered(h *Host, path string) string {
