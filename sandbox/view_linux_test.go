@@ -113,6 +113,16 @@ func TestAReaderPlantsNothingAboveTheWorkspace(t *testing.T) {
 		}
 		f.succeed(box, script)
 	}
+	// Some libraries give their temporary folders hidden names.
+	hidden, err := os.MkdirTemp("", ".box")
+	f.must(err)
+	defer os.RemoveAll(hidden)
+	f.ws = hidden + "/ws"
+	f.must(os.Mkdir(f.ws, 0o755))
+	if _, result := f.runAs(f.startPrivate(Spec{Write: true}), false, "mkdir ../node_modules"); result.ExitCode == 0 || len(result.Refused) != 1 {
+		t.Errorf("beside %s: %+v", f.ws, result)
+	}
+	f.prepare("mkdir ../node_modules")
 }
 
 // Landlock opens all that is mounted beneath /tmp and the home, and a mask goes when its file is replaced.

@@ -50,11 +50,11 @@ func areasOf(s *wire.Setup, tier *wire.Tier, root int) []area {
 		if own == "" || own == m.Destination || m.Source != m.Destination {
 			continue
 		}
-		// A file that is written beside the workspace must not vanish into scratch in silence. Tools keep theirs in hidden folders.
+		// A file that is written beside the workspace must not vanish into scratch in silence. Tools keep theirs in hidden folders of the home.
 		top, _, _ := strings.Cut(m.Destination[len(own)+1:], "/")
 		if !guarded(m.Destination) {
 			areas = append(areas, area{root: m.Destination, foreign: true})
-		} else if !strings.HasPrefix(top, ".") && !guarded(join(own, top)) {
+		} else if (own != tier.Home || !strings.HasPrefix(top, ".")) && !guarded(join(own, top)) {
 			areas = append(areas, area{root: join(own, top), foreign: true})
 		}
 	}
