@@ -116,11 +116,12 @@ func TestLentKeyIsNotSentToARun(t *testing.T) {
 	f := newFixture(t)
 	t.Setenv("KEY", lentValue)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, r.Header.Get("X-Api-Key") == lentValue)
+		fmt.Fprint(w, r.Header.Get("X-Api-Key") == lentValue, " ", lentValue, " ")
 	}))
 	address := server.Listener.Addr().String()
 	box, script := f.lend(Spec{Write: true}, "KEY@"+address), `curl -sS -H "X-Api-Key: $KEY" `+server.URL
-	if out, _ := f.succeed(box, script); out != "true" {
+	// Some clients use no proxy for loopback.
+	if out, _ := f.succeed(box, script+"; "+script+" --noproxy '*'"); out != strings.Repeat("true "+strings.Repeat("*", len(lentValue))+" ", 2) {
 		t.Errorf("the user's own server: %s", out)
 	}
 	server.Close()

@@ -14,10 +14,13 @@ import (
 func (b *Box) openTunnel() {
 	// After an error the receiving loop finds the stream closed.
 	b.tunnel = tunnel.New(tunnel.Supervisor, func(f *wire.Frame) { _ = b.conn.Send(wire.Request{Frame: f}) }, func(s *tunnel.Stream) {
-		if s.To.IsValid() {
-			s.Answer(b.proxy.DialService)
-		} else {
+		switch {
+		case !s.To.IsValid():
 			b.proxy.ServeConn(s)
+		case b.proxy.LendsAt(s.To):
+			b.proxy.ServeLentService(s.To, s, s.Connected)
+		default:
+			s.Answer(b.proxy.DialService)
 		}
 	})
 	b.ports = tunnel.NewPorts(b.tunnel)

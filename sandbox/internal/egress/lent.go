@@ -5,10 +5,13 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"math"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/textproto"
 	"strings"
+	"time"
 
 	"github.com/cordon/cordon/sandbox/internal/lend"
 )
@@ -28,7 +31,41 @@ func (p *Proxy) lentTarget(authority string, defaultPort int) (lend.Target, bool
 	if to.Port == 0 {
 		to.Port = defaultPort
 	}
-	return to, err == nil && len(p.Lent.For(to)) > 0
+	if err != nil || len(p.Lent.For(to)) > 0 {
+		return to, err == nil
+	}
+	return p.Lent.LoopbackPort(to)
+}
+
+// LendsAt reports whether a key is lent to a service of the loopback, whose connections must then go to ServeLentService.
+func (p *Proxy) LendsAt(service netip.AddrPort) bool {
+	_, lent := p.Lent.LoopbackPort(serviceTarget(service))
+	return lent
+}
+
+func serviceTarget(service netip.AddrPort) lend.Target {
+	return lend.Target{Host: service.Addr().String(), Port: int(service.Port())}
+}
+
+// ServeLentService serves and closes a connection from a client that knows of no proxy, as Go's are on loopback.
+// connected is told whether the service was reached, before anything is read.
+func (p *Proxy) ServeLentService(service netip.AddrPort, conn io.ReadWriteCloser, connected func(error)) {
+	defer conn.Close()
+	p.serving.RLock()
+	defer p.serving.RUnlock()
+	ctx, cancel := context.WithCancel(p.ctx)
+	defer cancel()
+	to, _ := p.Lent.LoopbackPort(serviceTarget(service))
+	relay, err := p.openLent(ctx, to)
+	if connected(err); err != nil {
+		return
+	}
+	defer relay.Close()
+	timer := time.AfterFunc(p.idle, cancel)
+	defer timer.Stop()
+	client := newPeer(ctx, conn)
+	client.budget.N, client.active = math.MaxInt64, func() { timer.Reset(p.idle) }
+	relayStream(client, relay)
 }
 
 // serveLent answers a proxy request for a host that has a lent key. Its header was received as head.

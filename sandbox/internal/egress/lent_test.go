@@ -77,7 +77,7 @@ func newLoan(t *testing.T, scheme, entry string, trusted bool, handler http.Hand
 	l.url = scheme + "://" + net.JoinHostPort(to.Host, port)
 	l.set, err = lend.NewSet([]lend.Key{{Name: "KEY", Value: lentValue, To: to}}, serverRoots)
 	l.must(err)
-	p := New(mustParse(t, "*.example.com", "127.0.0.1"), func(context.Context, string) ([]netip.Addr, error) {
+	p := New(mustParse(t, "*.example.com", "127.0.0.1", "localhost"), func(context.Context, string) ([]netip.Addr, error) {
 		return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil
 	}, l.report)
 	p.Lent = l.set
@@ -178,13 +178,16 @@ func TestLentKeyStaysWithItsHost(t *testing.T) {
 		// arrives is what the server gets in the key's place, if it gets the request.
 		arrives string
 	}{
-		"control":         {"https", lentHost + ":PORT", nil, "200", lentValue},
-		"another port":    {"https", lentHost + ":1", nil, "200", placeholder},
-		"another host":    {"https", lentHost, func(l *loan, r *http.Request) { r.URL.Host = "other" + r.URL.Host; r.Host = "" }, "200", placeholder},
-		"another Host":    {"https", lentHost, func(_ *loan, r *http.Request) { r.Host = "other.example.com" }, "names another site", ""},
-		"unverified":      {"https", lentHost, nil, "failed to verify", ""},
-		"plain":           {"http", lentHost + ":PORT", nil, "only over https", ""},
-		"loopback":        {"http", "127.0.0.1:PORT", nil, "200", lentValue},
+		"control":      {"https", lentHost + ":PORT", nil, "200", lentValue},
+		"another port": {"https", lentHost + ":1", nil, "200", placeholder},
+		"another host": {"https", lentHost, func(l *loan, r *http.Request) { r.URL.Host = "other" + r.URL.Host; r.Host = "" }, "200", placeholder},
+		"another Host": {"https", lentHost, func(_ *loan, r *http.Request) { r.Host = "other.example.com" }, "names another site", ""},
+		"unverified":   {"https", lentHost, nil, "failed to verify", ""},
+		"plain":        {"http", lentHost + ":PORT", nil, "only over https", ""},
+		"loopback":     {"http", "127.0.0.1:PORT", nil, "200", lentValue},
+		"loopback, alias": {"http", "localhost:PORT", func(_ *loan, r *http.Request) {
+			r.URL.Host, r.Host = "127.0.0.1:"+r.URL.Port(), ""
+		}, "names another site", ""},
 		"loopback, TLS":   {"https", "127.0.0.1", nil, "200", lentValue},
 		"loopback, whole": {"http", "127.0.0.1", nil, "only over https", ""},
 		"loopback, Host": {"http", "127.0.0.1:PORT", func(_ *loan, r *http.Request) {

@@ -110,3 +110,21 @@ func (s *Set) For(to Target) []Key {
 	}
 	return slices.DeleteFunc(slices.Clone(s.Keys), func(k Key) bool { return !k.To.Covers(to) })
 }
+
+// LoopbackPort returns the target of a key that is lent to a loopback port by number, under that name or another that
+// is commonly the same server. Its replies must be searched under every name, though the key goes with one alone.
+func (s *Set) LoopbackPort(to Target) (Target, bool) {
+	if s == nil || !to.Loopback() {
+		return to, false
+	}
+	hosts, usual := []string{to.Host}, []string{"localhost", "127.0.0.1", "::1"}
+	if slices.Contains(usual, to.Host) {
+		hosts = append(hosts, usual...)
+	}
+	for _, host := range hosts {
+		if named := (Target{host, to.Port}); slices.ContainsFunc(s.Keys, func(k Key) bool { return k.To == named }) {
+			return named, true
+		}
+	}
+	return to, false
+}

@@ -31,14 +31,19 @@ func (t *Tunnel) Dial(to netip.AddrPort) (*Stream, error) {
 func (s *Stream) Answer(dial func(netip.AddrPort) (*net.TCPConn, error)) {
 	defer s.Close()
 	conn, err := dial(s.To)
+	// On a broken stream Join only closes the connection.
+	if s.Connected(err); err == nil {
+		s.Join(conn)
+	}
+}
+
+// Connected tells the other end's Dial how connecting went.
+func (s *Stream) Connected(err error) {
 	outcome := denied
 	if _, failed := errors.AsType[*net.OpError](err); failed {
 		outcome = unanswered
 	} else if err == nil {
 		outcome = connected
 	}
-	// On a broken stream Join only closes the connection.
-	if _, _ = s.Write([]byte{outcome}); err == nil {
-		s.Join(conn)
-	}
+	_, _ = s.Write([]byte{outcome}) // The next read or write finds a broken stream too.
 }
