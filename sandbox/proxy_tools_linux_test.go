@@ -53,7 +53,7 @@ func publishModule(f *fixture, url string) string {
 	for name, value := range map[string]string{"GOPROXY": url, "GOSUMDB": "off", "GOPRIVATE": "", "GONOPROXY": "", "GOFLAGS": ""} {
 		f.Setenv(name, value)
 	}
-	return "go mod download lib.test/m@v1.0.0; cat $GOMODCACHE/lib.test/m@v1.0.0/file"
+	return "go mod download lib.test/m@v1.0.0; cat $(go env GOMODCACHE)/lib.test/m@v1.0.0/file"
 }
 
 func publishTarball(f *fixture, url string) string {
