@@ -42,7 +42,8 @@ func TestDownload(t *testing.T) {
 		for _, path := range []string{"/paced", "/unpaced"} {
 			r := row{fmt.Sprintf("a download of %d MiB, %s, --namespaces %s", megabytes, path[1:], namespaces), "direct", 1.1}
 			if !r.lacks("curl") {
-				r.compare(pairs, download(path, "", confined...), download(path, "*"))
+				// A run has a session of its own, which the kernel's scheduler favours on a busy machine.
+				r.compare(pairs, download(path, "", confined...), download(path, "*", "setsid", "-w"))
 			}
 		}
 	}

@@ -86,10 +86,15 @@ func (p *Proxy) dialThrough(ctx context.Context, via *upstream.Proxy, t target, 
 	if err := p.record(t, ""); err != nil {
 		return nil, err
 	}
+	dial := via.Dial
 	if plain {
-		return via.DialPlain(ctx, t.String())
+		dial = via.DialPlain
 	}
-	return via.Dial(ctx, t.String())
+	conn, err := dial(ctx, t.String())
+	if err != nil && ctx.Err() == nil {
+		_ = p.tell(t, "", err.Error()) // Clients show only the status of a tunnel that failed.
+	}
+	return conn, err
 }
 
 // record reports a connection that is about to be made, and refuses it if that fails.

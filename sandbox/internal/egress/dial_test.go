@@ -19,6 +19,8 @@ func TestRulesHoldBeforeTheUsersProxy(t *testing.T) {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 		case r.URL.Path == "/error" || r.Method == http.MethodTrace:
 			http.Error(w, given, http.StatusServiceUnavailable)
+		case r.Host == "blocked.test:443":
+			w.WriteHeader(http.StatusForbidden)
 		case r.Method == http.MethodConnect:
 			conn, _, _ := http.NewResponseController(w).Hijack()
 			fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\ncompany ", r.Host)
@@ -57,6 +59,10 @@ func TestRulesHoldBeforeTheUsersProxy(t *testing.T) {
 			r.attempts[0].Allowed == strings.Contains(want, "--allow-host") || strings.Contains(all, basic) || strings.Contains(all, "hunter2") {
 			t.Errorf("%s: want %q in %s", request, want, all)
 		}
+	}
+	r := newRig(t, "blocked.test", "127.0.0.1")
+	if _, _ = io.ReadAll(r.send("CONNECT blocked.test:443 HTTP/1.1\nAUTH\n\n")); !strings.Contains(fmt.Sprint(r.attempts), "it answered 403") {
+		t.Errorf("the proxy's own refusal is not reported: %+v", r.attempts)
 	}
 }
 

@@ -33,7 +33,7 @@ func (s *Stream) receive(f *wire.Frame) {
 	defer s.mu.Unlock()
 	defer s.changed.Broadcast()
 	switch {
-	case f.Close, s.unread.Len()+len(f.Data) > window, f.Taken < 0, f.Taken > window-s.credit:
+	case f.Close, s.unread.Len()+len(f.Data) > s.tunnel.in, f.Taken < 0, f.Taken > s.tunnel.out-s.credit:
 		s.broken = true
 	case !s.broken:
 		s.unread.Write(f.Data)

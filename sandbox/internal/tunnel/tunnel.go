@@ -16,6 +16,8 @@ import (
 const (
 	// window bounds the bytes of one connection that are sent and not yet read.
 	window = 256 << 10
+	// downloadWindow takes its place towards the worker, which can trust its sender. An engine's round trip is slow.
+	downloadWindow = 2 << 20
 	// maxFrame keeps a download from delaying the stream's other messages.
 	maxFrame = 64 << 10
 	// maxStreams is what one end opens at once. The other takes twice that, as it learns of ends late.
@@ -27,6 +29,8 @@ type Tunnel struct {
 	send   func(*wire.Frame)
 	accept func(*Stream)
 	slots  chan struct{}
+	// in and out are the windows of the two directions.
+	in, out int
 
 	mu      sync.Mutex
 	streams map[uint64]*Stream
@@ -49,7 +53,11 @@ const (
 // New returns an end that sends its frames with send. accept gets each
 // connection from the other end in a goroutine of its own, and must close it.
 func New(end End, send func(*wire.Frame), accept func(*Stream)) *Tunnel {
-	return &Tunnel{send: send, accept: accept, slots: make(chan struct{}, maxStreams), streams: map[uint64]*Stream{}, lastID: uint64(end)}
+	t := &Tunnel{send: send, accept: accept, slots: make(chan struct{}, maxStreams), streams: map[uint64]*Stream{}, lastID: uint64(end)}
+	if t.in, t.out = window, downloadWindow; end == Worker {
+		t.in, t.out = t.out, t.in
+	}
+	return t
 }
 
 // Open starts a connection, once there is room for one. The proxy needs no address.
@@ -88,7 +96,7 @@ func (t *Tunnel) Deliver(f *wire.Frame) {
 }
 
 func (t *Tunnel) add(id uint64, to netip.AddrPort) *Stream {
-	s := &Stream{To: to, tunnel: t, id: id, credit: window, broken: t.closed}
+	s := &Stream{To: to, tunnel: t, id: id, credit: t.out, broken: t.closed}
 	s.changed.L = &s.mu
 	t.streams[id] = s
 	return s

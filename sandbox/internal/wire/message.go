@@ -9,7 +9,7 @@ import (
 )
 
 // Version is checked by the worker before it does anything else.
-const Version = 7
+const Version = 8
 
 // Request goes to the worker. One field besides ID is set.
 type Request struct {
