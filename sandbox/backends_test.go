@@ -31,8 +31,6 @@ func OnTestBackend(s Spec) Spec {
 	}
 	if viewOff {
 		s.Namespaces = NamespacesOff
-	} else if os.Getenv("CI") == "true" {
-		s.Namespaces = cmp.Or(s.Namespaces, NamespacesOn)
 	}
 	return s
 }

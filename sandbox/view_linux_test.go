@@ -23,7 +23,9 @@ func init() { probes["view-alone"], probes["withhold"] = probeViewAlone, probeWi
 func (f *fixture) startPrivate(spec Spec) *Box {
 	f.Helper()
 	box := f.start(spec)
-	if box.Enforcement().View != "private" {
+	if box.noView != nil && os.Getenv("CI") == "true" {
+		f.Fatal("CI must allow namespaces: ", box.noView)
+	} else if box.Enforcement().View != "private" {
 		f.Skip("it needs a private view")
 	}
 	return box

@@ -164,7 +164,7 @@ var ignoreQuoter = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[
 // openExcludes adds the secrets to the patterns that git reads from a repository's info/exclude. So "git add -A" and
 // "git stash -u" pass over an untracked one, where they would otherwise stop at it. It reports whether it has answered.
 func (c *call) openExcludes(n *node, flags int) (bool, error) {
-	if !strings.HasSuffix(n.path, "/info/exclude") || !c.isGit() {
+	if !strings.HasSuffix(n.path, "/info/exclude") || !c.isGit() || !slices.Contains([]string{"add", "stash", "clean"}, subcommand(c.tid)) {
 		return false, nil
 	}
 	data, ok := n.contents(maxStandIn)
