@@ -38,7 +38,7 @@ func TestGateAgreesWithKernel(t *testing.T) {
 }
 
 // needsInspection matches the refusal of a call that may move a folder or change a hard-linked file.
-var needsInspection = regexp.MustCompile(`^(rename|open|creat|truncate|\w*(chmod|chown|utime|xattr)).* = EACCES$`)
+var needsInspection = regexp.MustCompile(`^(rename|open|creat|truncate|\w*(chmod|chown|utime|xattr)).* = EACCES$|^rename.* = EXDEV$`)
 
 // otherOfTwoFaults reports whether a call fails on both sides, and the gate names an overlong name first.
 func otherOfTwoFaults(kernel, gate string) bool {

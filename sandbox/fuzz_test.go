@@ -42,9 +42,8 @@ func FuzzReplies(f *testing.F) {
 			}
 			return nil
 		}
-		b.jobs = map[uint64]*job{1: {
-			box: b, id: 1, outputs: [3]io.Writer{1: io.Discard, 2: io.Discard}, done: make(chan *wire.Done, 1),
-		}}
+		b.jobs = map[uint64]*job{}
+		b.enlist(&job{outputs: [3]io.Writer{1: io.Discard, 2: io.Discard}})
 		b.receive()
 		if !errors.Is(b.cause, ErrUnavailable) {
 			t.Errorf("the box ended with %v", b.cause)

@@ -83,8 +83,8 @@ func makeFolder(dir int, name string) int {
 		name = last
 	}
 	// The open tells whether these worked.
-	if unix.Mkdirat(dir, name, 0o755) != nil {
-		_, _ = unix.Unlinkat(dir, name, 0), unix.Mkdirat(dir, name, 0o755)
+	if unix.Mkdirat(dir, name, 0o700) != nil {
+		_, _ = unix.Unlinkat(dir, name, 0), unix.Mkdirat(dir, name, 0o700)
 	}
 	return openFolder(dir, name)
 }

@@ -134,13 +134,13 @@ func (m *mounter) makePoints(points []Point) map[string]bool {
 	defer closeFolder(top)
 	// The folders come first, so no path leads through a link.
 	for _, name := range slices.Sorted(maps.Keys(folders)) {
-		_ = unix.Mkdirat(top, name, 0o755)
+		_ = unix.Mkdirat(top, name, 0o700)
 	}
 	for name, link := range others {
 		if link != "" {
 			_ = unix.Symlinkat(link, top, name)
 		} else {
-			_ = unix.Mknodat(top, name, unix.S_IFREG|0o644, 0)
+			_ = unix.Mknodat(top, name, unix.S_IFREG|0o600, 0)
 		}
 	}
 	return folders
@@ -193,7 +193,7 @@ func (m *mounter) usersLayers(source string) ([]string, error) {
 			continue
 		}
 		path = whiteouts + path[len(source):]
-		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		err := os.MkdirAll(filepath.Dir(path), 0o700)
 		if err == nil {
 			err = os.NewSyscallError("mknod", unix.Mknod(path, unix.S_IFCHR, 0))
 		}
@@ -216,7 +216,7 @@ func (m *mounter) usersLayers(source string) ([]string, error) {
 func (m *mounter) mountThrowaway(t Throwaway) error {
 	upper := m.fresh(m.staging())
 	for _, name := range t.Names {
-		if err := os.MkdirAll(filepath.Join(upper, name), 0o755); err != nil {
+		if err := os.MkdirAll(filepath.Join(upper, name), 0o700); err != nil {
 			return err
 		}
 	}
