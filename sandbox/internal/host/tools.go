@@ -175,6 +175,13 @@ func (f *finder) openTool(t *foundTool) {
 			f.hidden = append(f.hidden, real)
 		}
 	}
+	// A layer shows what is saved beneath it later.
+	for _, name := range t.Closed {
+		path := under(t.root, name)
+		if dir := f.resolve(filepath.Dir(path)); dir != "" && !strings.Contains(name, "*") && !exists(path) && !f.readable(dir) {
+			f.hidden = append(f.hidden, filepath.Join(dir, filepath.Base(path)))
+		}
+	}
 }
 
 // workspaceHas looks for a name at the top of the workspace and one folder down.
