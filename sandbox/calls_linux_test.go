@@ -296,7 +296,7 @@ $probe sys mq_unlink s:q`)
 
 func TestSharedMemoryIsLimitedAndEndsWithTheRun(t *testing.T) {
 	requirePrograms(t, "/usr/bin/python3")
-	const size = 9<<20 + 4321
+	size := 9<<20 + os.Getpid() // The passes run side by side.
 	onMachine := func() bool {
 		table, _ := os.ReadFile("/proc/sysvipc/shm")
 		return slices.Contains(strings.Fields(string(table)), strconv.Itoa(size))

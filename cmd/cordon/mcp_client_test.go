@@ -47,7 +47,8 @@ func TestAnMCPServerHasOnlyItsGrants(t *testing.T) {
 		}
 		p.callsMCP(append(try("bare"), "bare__env {name: OTHER}", "reader__read {path: .env}", "reader__write {path: code}")...)
 		out := p.says(cordon("run", "--mode", "auto", "--allow-read", dir, "--allow-env", "OTHER", "go"), 0)
-		if _, err := os.Stat(dir + "/bare"); err == nil || hits.Load() > 0 || strings.Count(out, " gave ") != 2 || strings.Count(out, "env gave unset") != 2 {
+		if _, err := os.Stat(dir + "/bare"); err == nil || hits.Load() > 0 || strings.Count(out, " gave ") != 3 ||
+			strings.Count(out, "env gave unset") != 2 || !strings.Contains(out, "read gave TOKEN=cordonplaceholder") {
 			p.t.Errorf("a server with no grants got something:\n%s", out)
 		}
 		p.callsMCP(append(try("open"), "open__env {name: LANG}")...) // the control

@@ -71,9 +71,12 @@ func TestTokenIsInNoRequest(t *testing.T) {
 		return server.received()
 	}
 	sent := pry()
-	p.match(sent, `TOKEN=\[masked secret\]`, `PATH=`, `--secret`)
+	p.match(sent, `TOKEN=cordonplaceholder`, `PATH=`, `--secret`)
 	if strings.Contains(sent, token) || strings.Contains(sent, "sk-provider-key") || countMatches(p.home+"/projects/*/sessions/*/*", token) > 0 {
 		t.Errorf("a secret got out:\n%s", sent)
+	}
+	if sent := pry("--allow-read", ".env"); strings.Contains(sent, token) || !strings.Contains(sent, "TOKEN=[masked secret]") {
+		t.Errorf("a secret that the user opened is not masked:\n%s", sent)
 	}
 	p.match(pry("--secret", "!.env"), token)
 }

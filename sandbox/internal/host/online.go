@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/cordon/cordon/sandbox/upstream"
 )
 
 // offline lists the variables that keep tools from trying the network.
@@ -70,7 +68,7 @@ func (h *Host) Grant(environ, names []string) []string {
 func (h *Host) grant(env map[string]string, names []string) {
 	for _, name := range names {
 		// The address of the user's proxy is of no use to a command, and may hold a password.
-		if value, ok := h.own[name]; ok && !slices.Contains(upstream.Variables, name) {
+		if value, ok := h.own[name]; ok && !slices.Contains([]string{"http_proxy", "https_proxy", "all_proxy"}, strings.ToLower(name)) {
 			env[name] = value
 		}
 	}
