@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 GO ?= go
 
-.PHONY: build test race fuzz peers kills soak bench compat lint demo install uninstall dist live recall formats masking catalogue clean
+.PHONY: build test race fuzz peers kills soak bench compat lint cross demo install uninstall dist live recall formats masking catalogue clean
 
 build:
 	$(GO) build -o bin/cordon ./cmd/cordon
@@ -61,6 +61,12 @@ compat: build
 lint: bin/golangci-lint
 	$(GO) vet ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak ./testdata/bench ./testdata/compat
 	bin/golangci-lint run --config .ci/golangci.yml ./... ./testdata/live ./supervisor/testdata/recall ./testdata/soak ./testdata/bench ./testdata/compat
+
+PACKAGES ?= ./...
+
+cross:
+	GOARCH=arm64 $(GO) vet $(PACKAGES)
+	GOOS=darwin GOARCH=arm64 $(GO) build $(PACKAGES)
 
 demo: build
 	testdata/demo/run.sh bin/cordon $(SANDBOX)
