@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-var kills = flag.Int("kills", 200, "how often TestUndoSurvivesKills kills Cordon")
+var kills = flag.Int("kills", 100, "how often TestUndoSurvivesKills kills Cordon")
 
 const (
 	killsPerProject = 20

@@ -22,8 +22,8 @@ import (
 	"golang.org/x/net/http/httpproxy"
 )
 
-// variables may hold a proxy's URL, and so its password.
-var variables = []string{"http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}
+// Variables may hold a proxy's URL, and so its password.
+var Variables = []string{"http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}
 
 var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
 
@@ -104,7 +104,7 @@ func (p *Proxy) secrets() []string {
 
 // Secrets returns the passwords of the user's proxies, in the forms in which they are written and sent.
 func Secrets() (all []string) {
-	for _, name := range variables {
+	for _, name := range Variables {
 		if p, err := parse(name, strings.TrimSpace(os.Getenv(name))); err == nil {
 			all = append(all, p.secrets()...)
 		}

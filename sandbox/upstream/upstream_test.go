@@ -22,7 +22,7 @@ const (
 
 // setProxies makes NAME=VALUE pairs the only settings of proxies.
 func setProxies(t *testing.T, pairs ...string) {
-	for _, name := range append([]string{"no_proxy", "NO_PROXY"}, variables...) {
+	for _, name := range append([]string{"no_proxy", "NO_PROXY"}, Variables...) {
 		t.Setenv(name, "")
 	}
 	for _, pair := range pairs {
