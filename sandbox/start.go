@@ -17,6 +17,16 @@ import (
 // backgroundStarts keeps a crowd of starting workers from starving the program that is not waiting for them.
 var backgroundStarts = make(chan struct{}, runtime.NumCPU())
 
+// Prestart makes the next Start quicker, for a program that is about to need a box with this Spec.Backend and
+// Spec.Namespaces. It may leave one idle process, which ends with the program.
+func Prestart(name, namespaces string) {
+	row, _ := findBackend(cmp.Or(name, backends[0].name)) // Start reports a bad name,
+	root, _ := Spec{Namespaces: namespaces}.root(row)     // and a bad value.
+	if early, ok := row.Backend.(backend.Prestarter); ok && root == viewRoot {
+		early.Prestart()
+	}
+}
+
 // Start returns a box whose confinement has been put in place, or an error that wraps ErrUnavailable.
 // With Spec.Background, the box's operations wait for the former and return the latter.
 func Start(ctx context.Context, spec Spec) (*Box, error) {

@@ -70,6 +70,7 @@ func openWithoutModel(c *cli.Context, taken []config.Setting) (_ *supervisor.Ses
 	if err != nil {
 		return nil, project, dir, err
 	}
+	sandbox.Prestart(setup.Sandbox.Backend, setup.Sandbox.Namespaces)
 	session, err := openUnattended(c, setup, app.Tools)
 	return session, project, dir, err
 }

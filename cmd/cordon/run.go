@@ -15,6 +15,7 @@ import (
 	"github.com/cordon/cordon/cmd/cordon/internal/piped"
 	"github.com/cordon/cordon/cmd/cordon/internal/plain"
 	"github.com/cordon/cordon/cmd/cordon/internal/view"
+	"github.com/cordon/cordon/sandbox"
 	"github.com/cordon/cordon/supervisor"
 	"github.com/cordon/cordon/supervisor/app"
 	"github.com/cordon/cordon/supervisor/app/config"
@@ -54,6 +55,7 @@ func runTask(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	sandbox.Prestart(setup.Sandbox.Backend, setup.Sandbox.Namespaces)
 	interrupt := watchSignals(c.Context)
 	var screen console.Console
 	stdout := interrupt.guard(screen.Writer(os.Stdout))

@@ -28,6 +28,11 @@ type Predictor interface {
 	Predict(Plan) (Confinement, error)
 }
 
+// Prestarter is a Backend that can begin the process of a box with a view before it has the Plan.
+type Prestarter interface {
+	Prestart()
+}
+
 // Plan is what a backend is told of a box. The fields without comments are those of sandbox.Spec and its Recorder.
 type Plan struct {
 	Workspace, Image, Worker, Kept string

@@ -5,8 +5,10 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+	"kernel.org/pub/linux/libs/security/libcap/psx"
 )
 
 // DropPrivileges takes every capability but the kept ones from the calling thread and what it starts, for good.
@@ -21,6 +23,22 @@ func DropPrivileges(kept ...uintptr) error {
 	}
 	sets[0].Inheritable = sets[0].Permitted // They stay ambient.
 	return os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]))
+}
+
+// capabilities is what capset reads. As a package's variable it stays where it is.
+var capabilities struct {
+	header unix.CapUserHeader
+	none   [2]unix.CapUserData
+}
+
+// DropProcessPrivileges takes every capability from every thread. Only no_new_privs keeps root from regaining them by exec.
+func DropProcessPrivileges() error {
+	capabilities.header.Version = unix.LINUX_CAPABILITY_VERSION_3
+	header, none := unsafe.Pointer(&capabilities.header), unsafe.Pointer(&capabilities.none)
+	if _, _, errno := psx.Syscall3(unix.SYS_CAPSET, uintptr(header), uintptr(none), 0); errno != 0 {
+		return os.NewSyscallError("capset", errno)
+	}
+	return nil
 }
 
 // OnOwnThread runs f on a thread that ends with it, so that whatever f does

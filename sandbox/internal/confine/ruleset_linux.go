@@ -3,6 +3,8 @@ package confine
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -14,6 +16,8 @@ const (
 	minABI = 2
 	// scopedABI is the first that confines signals.
 	scopedABI = 6
+	// ProcessABI is the first that can put all threads of a process in one domain.
+	ProcessABI = 8
 	// UnixABI is the first that confines Unix sockets by path.
 	UnixABI = 9
 )
@@ -145,6 +149,17 @@ func (r *Ruleset) grant(dir int, name string, rights uint64, hidden *hiddenTree)
 
 func (r *Ruleset) add(fd int, rights uint64) error {
 	return ll.LandlockAddPathBeneathRule(r.fd, &ll.PathBeneathAttr{ParentFd: fd, AllowedAccess: rights & r.handled}, 0)
+}
+
+// RestrictProcess confines every thread, and sets no_new_privs on each. It needs ProcessABI.
+func (r *Ruleset) RestrictProcess() error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+	if err == nil {
+		err = ll.LandlockRestrictSelf(r.fd, ll.FlagRestrictSelfTSync)
+	}
+	return os.NewSyscallError("enforce a Landlock ruleset", err)
 }
 
 // FD stays valid until Close.

@@ -3,11 +3,9 @@ package view
 import (
 	"errors"
 	"fmt"
-	"unsafe"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
 	"golang.org/x/sys/unix"
-	"kernel.org/pub/linux/libs/security/libcap/psx"
 )
 
 // JoinCapabilities are what a worker must start with in order to call Join.
@@ -30,25 +28,10 @@ func Join(r Reader) (Thread, error) {
 		}
 		return nil
 	})
-	if err := errors.Join(<-joined, dropCapabilities()); err != nil {
+	if err := errors.Join(<-joined, confine.DropProcessPrivileges()); err != nil {
 		return nil, fmt.Errorf("enter the read-only tier's view: %w", err)
 	}
 	return t, nil
-}
-
-// capabilities is what capset reads. As a package's variable it stays where it is.
-var capabilities struct {
-	header unix.CapUserHeader
-	none   [2]unix.CapUserData
-}
-
-func dropCapabilities() error {
-	capabilities.header.Version = unix.LINUX_CAPABILITY_VERSION_3
-	header, none := unsafe.Pointer(&capabilities.header), unsafe.Pointer(&capabilities.none)
-	if _, _, errno := psx.Syscall3(unix.SYS_CAPSET, uintptr(header), uintptr(none), 0); errno != 0 {
-		return errno
-	}
-	return nil
 }
 
 // Do returns when f has. On a nil Thread it runs f where it is.

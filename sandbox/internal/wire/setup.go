@@ -103,8 +103,8 @@ const MachineFD = ListFD + 1
 // LayersFD is the socket for layer.Mount.
 const LayersFD = MachineFD + 1
 
-// ProxyFD is the socket on which a view's first program hands the supervisor the listener at Tier.Proxy.
-const ProxyFD = LayersFD + 1
+// HandoverFD is the socket on which a view's first program is given the file for ListFD, and gives back the listener at Tier.Proxy.
+const HandoverFD = LayersFD + 1
 
 // NoLandlock, as Setup.ABI, makes a container's worker act as on a kernel without Landlock.
 const NoLandlock = -1

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,37 +15,68 @@ import (
 
 var errNoSupervisor = errors.New("not started by a supervisor")
 
-// boot is the first program of a container or a view. No supervisor is there to start the worker under its
-// ceiling, so boot reads the Setup and replaces itself from a confined thread. What it has
-// read of the stream goes along in a memory file, for the worker to read again.
+// boot is the first program of a container or a view, where no supervisor is there to start the worker under its ceiling.
 func boot() error {
+	var seen bytes.Buffer
+	in := &struct{ io.Reader }{io.TeeReader(os.Stdin, &seen)}
+	w, s, err := newWorker(in)
+	if err != nil {
+		return err
+	}
+	if in.Reader = os.Stdin; !s.View {
+		s.Container, s.ABI = true, availableABI(s.ABI)
+	} else if w.reader, err = view.Build(s); err != nil {
+		return w.conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error(), NoView: true, Lasting: errors.Is(err, view.ErrWithheld)}})
+	} else if err := exchangeFiles(s); err != nil {
+		return w.refuse(err)
+	}
+	if !s.View || s.ABI < confine.ProcessABI {
+		return w.refuse(restart(s, w.reader, seen.Bytes()))
+	}
+	if err := w.confineProcess(s); err != nil {
+		return w.refuse(err)
+	}
+	return w.serve(s)
+}
+
+// exchangeFiles takes what a view's first program could not be started with, since it may be older than its run.
+func exchangeFiles(s *wire.Setup) error {
+	defer unix.Close(wire.HandoverFD)
+	if s.List {
+		list, err := wire.ReceiveFile(wire.HandoverFD)
+		if err != nil {
+			return err
+		}
+		defer list.Close()
+		if err := unix.Dup3(int(list.Fd()), wire.ListFD, 0); err != nil {
+			return os.NewSyscallError("dup3", err)
+		}
+	}
+	if s.Writer == nil {
+		return nil
+	}
+	return handOverProxy(s.Writer)
+}
+
+// restart replaces this process by a worker, from a confined thread. What has been read of
+// the stream goes along in a memory file, for the worker to read again.
+func restart(s *wire.Setup, reader view.Reader, seen []byte) error {
 	fd, err := unix.MemfdCreate("setup", 0)
 	if err != nil {
 		return os.NewSyscallError("memfd_create", err)
 	}
-	seen := os.NewFile(uintptr(fd), "setup")
-	defer seen.Close()
-	conn := wire.NewConn[wire.Reply, wire.Request](io.TeeReader(os.Stdin, seen), os.Stdout)
-	first, err := conn.Receive()
-	if err != nil || first.Setup == nil {
-		return errNoSupervisor
+	file := os.NewFile(uintptr(fd), "setup")
+	defer file.Close()
+	if _, err := file.Write(seen); err != nil {
+		return err
 	}
-	s, reader := first.Setup, view.NoReader
-	if !s.View {
-		s.Container, s.ABI = true, availableABI(s.ABI)
-	} else if reader, err = view.Build(s); err != nil {
-		return conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error(), NoView: true, Lasting: errors.Is(err, view.ErrWithheld)}})
-	} else if err := handOverProxy(s.Writer); err != nil {
-		return conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error()}})
-	}
-	err = confined(s, reader, func() error {
+	return confined(s, reader, func() error {
 		env := os.Environ()
 		if s.Container { // The image's variables could steer the Go runtime, and the worker needs none.
 			env = nil
 		}
 		return unix.Exec("/proc/self/exe", []string{Name, fmt.Sprint(fd, s.ABI, reader.Namespace, reader.Root)}, env)
 	})
-	return conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error()}})
 }
 
 // availableABI is zero where Landlock cannot be used. The gate then judges reads as well.
@@ -56,23 +88,25 @@ func availableABI(limit int) int {
 	return abi
 }
 
-// handover returns the stream from its first byte, and what boot, if it ran, did to the Setup.
-func (w *worker) handover(args []string) (in io.Reader, adjust func(*wire.Setup), err error) {
-	if w.reader = view.NoReader; len(args) != 1 {
-		return os.Stdin, func(*wire.Setup) {}, nil
-	}
+// resume is the worker that restart has started, with these arguments.
+func resume(arguments string) error {
 	var fd, abi int
-	if _, err := fmt.Sscan(args[0], &fd, &abi, &w.reader.Namespace, &w.reader.Root); err != nil {
-		return nil, nil, errNoSupervisor
-	}
-	if w.reader != view.NoReader {
-		if w.readerThread, err = view.Join(w.reader); err != nil {
-			return nil, nil, err
-		}
+	var reader view.Reader
+	if _, err := fmt.Sscan(arguments, &fd, &abi, &reader.Namespace, &reader.Root); err != nil {
+		return errNoSupervisor
 	}
 	const whole = 1 << 62
-	seen := io.NewSectionReader(os.NewFile(uintptr(fd), "setup"), 0, whole)
-	return io.MultiReader(seen, os.Stdin), func(s *wire.Setup) { s.Container, s.ABI = !s.View, abi }, nil
+	w, s, err := newWorker(io.MultiReader(io.NewSectionReader(os.NewFile(uintptr(fd), "setup"), 0, whole), os.Stdin))
+	if err != nil {
+		return err
+	}
+	s.Container, s.ABI = !s.View, abi
+	if w.reader = reader; reader != view.NoReader {
+		if w.readerThread, err = view.Join(reader); err != nil {
+			return w.refuse(err)
+		}
+	}
+	return w.serve(s)
 }
 
 // rootOf returns the root of a tier's commands, which is AT_FDCWD where that is the worker's own.

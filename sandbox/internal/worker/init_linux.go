@@ -13,8 +13,10 @@ func init() {
 	}
 	var err error
 	switch {
+	case os.Args[0] == Name && len(os.Args) == 2:
+		err = resume(os.Args[1])
 	case os.Args[0] == Name:
-		err = run(os.Args[1:])
+		err = run()
 	case os.Args[0] == ViewName, len(os.Args) == 2 && os.Args[1] == ContainerArg:
 		err = boot()
 	default:

@@ -17,9 +17,9 @@ import (
 // Confined calls start, which must start the worker, on a throwaway thread
 // that is under the run's ceiling.
 //
-// A worker cannot confine itself: before ABI 8 each of its threads would get
-// a domain of its own, and the gate can inspect a command only from the
-// domain that the command's is nested in.
+// Before confine.ProcessABI a worker cannot confine itself: each of its threads
+// would get a domain of its own, and the gate can inspect a command only from
+// the domain that the command's is nested in.
 func Confined(s *wire.Setup, start func() error) error { return confined(s, view.NoReader, start) }
 
 func confined(s *wire.Setup, reader view.Reader, start func() error) error {
@@ -41,14 +41,42 @@ func confined(s *wire.Setup, reader view.Reader, start func() error) error {
 		if err := confine.DropPrivileges(kept...); err != nil {
 			return err
 		}
-		if err := unix.Faccessat2(unix.AT_FDCWD, s.Workspace, unix.R_OK|unix.X_OK, unix.AT_EACCESS); errors.Is(err, unix.EACCES) {
-			return fmt.Errorf("user %d cannot read %s without capabilities; run Cordon as the folder's owner", os.Geteuid(), s.Workspace)
+		if err := checkReadable(s.Workspace); err != nil {
+			return err
 		}
 		if err := restrict(); err != nil {
 			return err
 		}
 		return start()
 	})
+}
+
+// confineProcess puts a view's first program under the ceiling where it is, which spares it a second start.
+func (w *worker) confineProcess(s *wire.Setup) error {
+	rules, err := ceiling(s, w.reader)
+	if err != nil {
+		return err
+	}
+	defer rules.Close()
+	if w.reader != view.NoReader {
+		w.readerThread, err = view.Join(w.reader)
+	} else {
+		err = confine.DropProcessPrivileges()
+	}
+	if err != nil {
+		return err
+	}
+	if err := checkReadable(s.Workspace); err != nil {
+		return err
+	}
+	return rules.RestrictProcess()
+}
+
+func checkReadable(workspace string) error {
+	if err := unix.Faccessat2(unix.AT_FDCWD, workspace, unix.R_OK|unix.X_OK, unix.AT_EACCESS); errors.Is(err, unix.EACCES) {
+		return fmt.Errorf("user %d cannot read %s without capabilities; run Cordon as the folder's owner", os.Geteuid(), workspace)
+	}
+	return nil
 }
 
 // ceiling gives a read-only run's worker no write right to the workspace, so

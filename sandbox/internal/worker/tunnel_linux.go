@@ -8,7 +8,6 @@ import (
 
 	"github.com/cordon/cordon/sandbox/internal/tunnel"
 	"github.com/cordon/cordon/sandbox/internal/wire"
-	"golang.org/x/sys/unix"
 )
 
 // openTunnel takes the user's connections to writers' listeners, and stands in for the proxy on a container's loopback.
@@ -38,10 +37,6 @@ func listenForProxy(writer *wire.Tier) (*net.TCPListener, error) {
 
 // handOverProxy gives the supervisor the proxy's listener in a view, so that downloads do not cross the stream.
 func handOverProxy(writer *wire.Tier) error {
-	defer unix.Close(wire.ProxyFD)
-	if writer == nil {
-		return nil
-	}
 	listener, err := listenForProxy(writer)
 	if err != nil {
 		return err
@@ -52,9 +47,7 @@ func handOverProxy(writer *wire.Tier) error {
 		return err
 	}
 	var sent error
-	err = raw.Control(func(fd uintptr) {
-		sent = unix.Sendmsg(wire.ProxyFD, []byte{0}, unix.UnixRights(int(fd)), nil, unix.MSG_NOSIGNAL)
-	})
+	err = raw.Control(func(fd uintptr) { sent = wire.SendFile(wire.HandoverFD, int(fd)) })
 	return cmp.Or(err, sent)
 }
 

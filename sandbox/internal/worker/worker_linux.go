@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"io"
 	"os"
 	"runtime"
 	"sync"
@@ -69,32 +70,47 @@ type job struct {
 // system call. With none, the next step waits until the runtime's monitor takes one back.
 const minProcs = 4
 
-func run(args []string) error {
+// run is a worker that was started under its ceiling.
+func run() error {
+	w, s, err := newWorker(os.Stdin)
+	if err != nil {
+		return err
+	}
+	return w.serve(s)
+}
+
+// newWorker also returns the Setup, which comes first in the stream.
+func newWorker(in io.Reader) (*worker, *wire.Setup, error) {
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minProcs))
 	// Go dies on a broken descriptor 1, and we must live to clean up.
 	out, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	w := &worker{rules: map[*wire.Tier]tierRules{}, launchers: map[int]bool{}, alone: make(chan struct{})}
-	in, adjust, err := w.handover(args)
-	if err != nil {
-		return err
-	}
+	w := &worker{rules: map[*wire.Tier]tierRules{}, launchers: map[int]bool{}, alone: make(chan struct{}), reader: view.NoReader}
 	w.conn = wire.NewConn[wire.Reply, wire.Request](in, os.NewFile(uintptr(out), "supervisor"))
 	first, err := w.conn.Receive()
 	if err != nil || first.Setup == nil {
-		return errNoSupervisor
+		return nil, nil, errNoSupervisor
 	}
-	adjust(first.Setup)
+	return w, first.Setup, nil
+}
+
+// refuse tells the supervisor why there will be no worker.
+func (w *worker) refuse(cause error) error {
+	return w.conn.Send(wire.Reply{Ready: &wire.Ready{Err: cause.Error()}})
+}
+
+// serve returns when the supervisor has gone. The process must be under its ceiling.
+func (w *worker) serve(s *wire.Setup) error {
 	defer w.killAll()
-	if err := w.prepare(first.Setup); err != nil {
-		return w.conn.Send(wire.Reply{Ready: &wire.Ready{Err: err.Error()}})
+	if err := w.prepare(s); err != nil {
+		return w.refuse(err)
 	}
 	defer w.emptyScratch()
 	defer w.endRestores()
 	defer close(w.alone)
-	for err = w.conn.Send(wire.Reply{Ready: &wire.Ready{ABI: w.setup.ABI}}); err == nil; {
+	for err := w.conn.Send(wire.Reply{Ready: &wire.Ready{ABI: w.setup.ABI}}); err == nil; {
 		var r wire.Request
 		if r, err = w.conn.Receive(); err == nil {
 			w.dispatch(r)
