@@ -319,6 +319,7 @@ func TestTheSandboxItselfIsOutOfReach(t *testing.T) {
 			kill -0 $$; true < /proc/$$/mem
 			grep -q 'CapPrm:.0000000000000000' /proc/self/status
 			grep -q 'CapPrm:.0000000000000000' /proc/$worker/status
+			if grep -sE '^(Cap(Prm|Eff|Amb):.*[1-9a-f]|NoNewPrivs:.0)' /proc/$worker/task/*/status | grep .; then exit 3; fi
 			[ "$(ls /proc/self/fd | xargs)" = "0 1 2 3" ]
 			$probe sys seccomp 1 8 0 | grep -q EBUSY
 			`+x32)

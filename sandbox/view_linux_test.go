@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -195,13 +196,29 @@ func TestTheViewAloneStopsAReadOnlyRunsWrites(t *testing.T) {
 		f.must(err)
 		before := f.snapshot("ws")
 		cmd := exec.Command(f.probe, append([]string{"view-alone"}, Shell(f.vars+changes+"\necho tried")...)...)
-		cmd.Stdin, cmd.SysProcAttr = bytes.NewReader(setup), &syscall.SysProcAttr{}
+		var printed bytes.Buffer
+		cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &printed, &printed, &syscall.SysProcAttr{}
 		view.Unshare(cmd.SysProcAttr)
-		out, err := cmd.CombinedOutput()
+		err = runUnshared(cmd, setup)
+		out := printed.Bytes()
 		if changed := f.snapshot("ws") != before; err != nil || changed != write || !bytes.HasSuffix(out, []byte("tried\n")) {
 			t.Errorf("write=%t: changed=%t, %v\n%s", write, changed, err, out)
 		}
 	}
+}
+
+// runUnshared ends the process's input once it has a user.
+func runUnshared(cmd *exec.Cmd, input []byte) error {
+	stdin, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	mapped := view.MapUsers(cmd.Process.Pid)
+	_, err = stdin.Write(input)
+	return errors.Join(mapped, err, stdin.Close(), cmd.Wait())
 }
 
 const withheldVariable = "CORDON_TEST_WITHHELD"
@@ -214,11 +231,12 @@ func probeWithhold(args []string) {
 		view.Unshare(cmd.SysProcAttr)
 		cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 		cmd.SysProcAttr.AmbientCaps = append(cmd.SysProcAttr.AmbientCaps, unix.CAP_SYS_RESOURCE)
-		if err := cmd.Run(); err != nil {
+		if err := runUnshared(cmd, nil); err != nil {
 			panic(err)
 		}
 		return
 	}
+	_, _ = io.ReadAll(os.Stdin) // Its end is all that counts.
 	err := unix.Mount("/dev/null", "/proc/cpuinfo", "", unix.MS_BIND, "")
 	if args[0] == "namespaces" {
 		err = os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0)

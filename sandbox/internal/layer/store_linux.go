@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cordon/cordon/policy"
@@ -101,6 +102,12 @@ func (l *Lease) discard() error {
 	if l.Dir == "" {
 		return nil
 	}
+	// Removing a folder can wait for the disk.
+	var parts sync.WaitGroup
+	for _, e := range list(int(l.held.Fd())) {
+		parts.Go(func() { _ = removeAll(int(l.held.Fd()), e.Name()) }) // What stays is tried again below.
+	}
+	parts.Wait()
 	if err := removeAll(unix.AT_FDCWD, l.Dir); err != nil {
 		return fmt.Errorf("remove %s: %w", l.Dir, err)
 	}

@@ -1,7 +1,7 @@
 // Package view gives a worker namespaces of its own, and a root that holds only what its run was granted.
 // It mounts what a runtime-spec description lists, and writes only in the run's own folders.
 //
-// A Landlock domain forbids mounting, so the view is built first, by a process that then replaces itself with the worker.
+// A Landlock domain forbids mounting, so the view is built first, by a process that then becomes the worker.
 package view
 
 import (
@@ -9,9 +9,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
-	"syscall"
 
 	"github.com/cordon/cordon/sandbox/internal/confine"
 	"github.com/cordon/cordon/sandbox/internal/layer"
@@ -27,32 +24,6 @@ func withheld(step string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %s: %w", ErrWithheld, step, err)
-}
-
-// Unshare makes a process start in new namespaces, as the same user, with the capabilities that Build needs there.
-func Unshare(attr *syscall.SysProcAttr) {
-	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET | unix.CLONE_NEWUTS
-	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER}
-	attr.UidMappings = sameIDs("uid_map", os.Geteuid(), unix.CAP_SETUID)
-	attr.GidMappings = sameIDs("gid_map", os.Getegid(), unix.CAP_SETGID)
-}
-
-// sameIDs maps every id to itself, if this process has the capability for that. Otherwise it may map only
-// its own, and the files of other users seem to be nobody's.
-func sameIDs(table string, own int, capability uint) (ranges []syscall.SysProcIDMap) {
-	var held [2]unix.CapUserData
-	if unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &held[0]) == nil && held[0].Effective&(1<<capability) != 0 {
-		text, _ := os.ReadFile("/proc/self/" + table) // without it, one id will do
-		for words := strings.Fields(string(text)); len(words) >= 3; words = words[3:] {
-			first, _ := strconv.Atoi(words[0])
-			size, _ := strconv.Atoi(words[2])
-			ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
-		}
-	}
-	if ranges == nil {
-		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
-	}
-	return ranges
 }
 
 // Reader is the mount namespace of a writing run's read-only tier, which has another home at the same path.

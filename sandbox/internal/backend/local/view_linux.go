@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -39,7 +40,8 @@ func startViewProcess() (*process, error) {
 		return nil, err
 	}
 	if err := c.startInView(); err != nil {
-		_ = c.Close() // Nothing has been started.
+		c.stderr.connect(io.Discard)
+		_ = c.Close() // It ends for want of a Setup.
 		return nil, err
 	}
 	return c, nil
@@ -71,8 +73,10 @@ func (c *process) startInView() error {
 		wire.HandoverFD - first: theirs,
 	}
 	view.Unshare(c.cmd.SysProcAttr)
-	err = c.start()
-	return cmp.Or(errors.Unwrap(err), err) // The program's path says nothing.
+	if err := c.start(); err != nil {
+		return cmp.Or(errors.Unwrap(err), err) // The program's path says nothing.
+	}
+	return view.MapUsers(c.cmd.Process.Pid)
 }
 
 // receiveListener takes what a view's first program sent, before any command ran.
