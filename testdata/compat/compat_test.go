@@ -30,10 +30,10 @@ const (
 // A mode is bare, or a value of --namespaces.
 const bare = "bare"
 
-// loopbackOnly gives a bare command the network that a confined one has, and no more rights than the user's.
+// loopbackOnly gives a bare command the network that a confined one has, and like it no capabilities, even as root.
 var loopbackOnly = []string{
 	"unshare", "--net", "--map-current-user", "--keep-caps", "sh", "-ec",
-	`PATH=$PATH:/usr/sbin:/sbin ip link set lo up; exec setpriv --inh-caps=-all --ambient-caps=-all "$@"`, "sh",
+	`PATH=$PATH:/usr/sbin:/sbin ip link set lo up; exec setpriv --inh-caps=-all --ambient-caps=-all --bounding-set=-all "$@"`, "sh",
 }
 
 var summary = tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
