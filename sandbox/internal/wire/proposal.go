@@ -11,4 +11,4 @@ type Proposal struct {
 }
 
 // NoReviewer says why a Proposal is refused where it cannot be put to the user.
-const NoReviewer = "that needs the user's approval, which only a task in mode ask or accept-edits can get"
+const NoReviewer = "that needs the user's approval, and nobody can be asked here"

@@ -228,9 +228,10 @@ func (c *Call) Review(ctx context.Context, p sandbox.Proposal) error {
 	return nil
 }
 
-// Reviewer returns Review, or nil in a run that never pauses.
+// Reviewer returns Review, or nil where the change is simply refused.
 func (c *Call) Reviewer() func(context.Context, sandbox.Proposal) error {
-	if !c.Run.Rights.Pauses() || c.userStep {
+	attended := c.Run.Rights.Mode == policy.ModeAuto && c.Run.Approver != nil
+	if !c.Run.Rights.Pauses() && !attended || c.userStep {
 		return nil
 	}
 	return c.Review
