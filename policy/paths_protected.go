@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // agentConfig names the files and folders from which agents take programs to run or rights to grant.
@@ -58,14 +59,14 @@ const (
 	EditorFile
 )
 
-// foldedNames splits a path and drops its letter case, since some file systems ignore that.
-func foldedNames(path string) []string {
-	return strings.Split(strings.ToLower(strings.ToUpper(path)), "/")
+// folded drops a path's letter case, since some file systems ignore that. It copies nothing for a path in lower case.
+func folded(path string) string {
+	return strings.Map(func(c rune) rune { return unicode.ToLower(unicode.ToUpper(c)) }, path)
 }
 
 // Protected says why no run may create, change or remove a path, given relative to the workspace, or returns "".
 func Protected(path string) string {
-	for _, name := range foldedNames(path) {
+	for name := range strings.SplitSeq(folded(path), "/") {
 		if slices.Contains(dependencyFolders, name) {
 			return ""
 		}
@@ -79,7 +80,7 @@ func Protected(path string) string {
 // ConfigKindOf classifies a path, given relative to the workspace, by its names alone.
 func ConfigKindOf(path string) ConfigKind {
 	dependency := false
-	names := foldedNames(path)
+	names := strings.Split(folded(path), "/")
 	for i, name := range names {
 		kind, below := NoConfig, names[i+1:]
 		switch {
@@ -129,7 +130,7 @@ func matchesGlob(patterns []string, name string) bool {
 
 // GitControl reports whether an entry of this name, directly inside a git folder, names programs or other repositories.
 func GitControl(name string) bool {
-	_, found := gitControls[foldedNames(name)[0]]
+	_, found := gitControls[folded(name)]
 	return found
 }
 
