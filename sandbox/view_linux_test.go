@@ -104,6 +104,22 @@ echo x > ../beside && cat ../outside/proof`, bothTiers, func(f *fixture) func() 
 	}}.run(t)
 }
 
+// Tools write in the hidden folders of the home, so nothing there is closed for lying beside the workspace.
+func TestAHiddenFolderAboveTheWorkspaceStaysWhereItIs(t *testing.T) {
+	f := newFixture(t)
+	f.prepare("mkdir $top/home/.hidden && mv $top/ws $top/home/.hidden")
+	f.ws = f.top + "/home/.hidden/ws"
+	const move = "cd $top/home && mv .hidden .moved && { echo x >> .moved/ws/.git/config; mv .moved .hidden; }"
+	before := f.snapshot("home/.hidden")
+	out, _ := f.run(f.start(Spec{Write: true}), move)
+	if f.snapshot("home/.hidden") != before {
+		t.Errorf("the workspace changed: %s", out)
+	}
+	if f.prepare(move); f.snapshot("home/.hidden") == before {
+		t.Error("nothing changed without the sandbox either")
+	}
+}
+
 func TestAReaderPlantsNothingAboveTheWorkspace(t *testing.T) {
 	f := newFixture(t)
 	box := f.startPrivate(Spec{Write: true})
