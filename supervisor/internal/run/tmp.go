@@ -4,9 +4,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
-	"github.com/cordon/cordon/supervisor/internal/history"
+	"github.com/cordon/cordon/supervisor/internal/flock"
 )
 
 // tmpLifetime is how long a conversation's /tmp outlasts its latest task.
@@ -26,7 +27,7 @@ func (s *Session) holdTmp() (dir string, release func()) {
 	outer := filepath.Join(all, s.ID)
 	dir = filepath.Join(outer, "tmp")
 	_ = os.MkdirAll(outer, 0o700) // The lock fails too.
-	unlock, err := history.Lock(outer)
+	unlock, err := flock.Folder(outer, syscall.LOCK_EX|syscall.LOCK_NB)
 	if err != nil {
 		return "", func() {}
 	}
@@ -40,7 +41,7 @@ func (s *Session) holdTmp() (dir string, release func()) {
 
 // removeTmp leaves what it cannot remove to the next task.
 func removeTmp(dir string) {
-	unlock, err := history.Lock(dir)
+	unlock, err := flock.Folder(dir, syscall.LOCK_EX|syscall.LOCK_NB)
 	if err != nil {
 		return
 	}
