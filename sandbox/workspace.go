@@ -61,22 +61,32 @@ func (w *Workspace) WithToolFolders(dirs []string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Workspace{root: w.root, named: w.named, host: h, patterns: w.patterns, names: w.names, rules: w.rules, memory: w.memory}, nil
+	with := w.unscanned()
+	with.host = h
+	return with, nil
+}
+
+// unscanned returns a copy that has not yet searched for secrets.
+func (w *Workspace) unscanned() *Workspace {
+	return &Workspace{root: w.root, named: w.named, host: w.host, patterns: w.patterns, names: w.names, rules: w.rules, memory: w.memory}
 }
 
 // WithRules returns the workspace under the deny and ask rules on paths that are among rules.
 // A denied path cannot be changed, and is as unreadable as a secret. One under an ask rule
 // can be changed only by what is marked Approved.
 func (w *Workspace) WithRules(rules []policy.Rule) *Workspace {
-	rules = slices.DeleteFunc(slices.Clone(rules), func(r policy.Rule) bool { return r.Kind != policy.PathRule || r.Verdict == policy.Allow })
-	return &Workspace{root: w.root, named: w.named, host: w.host, patterns: w.patterns, names: w.names, rules: rules, memory: w.memory}
+	with := w.unscanned()
+	with.rules = slices.DeleteFunc(slices.Clone(rules), func(r policy.Rule) bool { return r.Kind != policy.PathRule || r.Verdict == policy.Allow })
+	return with
 }
 
 // WithMemory returns the workspace with a file in which the search for secrets remembers folders, so that
 // later searches, in any process, list only those that changed. The file is written only if its folder exists.
 // It must lie where no box can reach it, since whoever writes it can keep a secret from being found.
 func (w *Workspace) WithMemory(file string) *Workspace {
-	return &Workspace{root: w.root, named: w.named, host: w.host, patterns: w.patterns, names: w.names, rules: w.rules, memory: file}
+	with := w.unscanned()
+	with.memory = file
+	return with
 }
 
 // Resolve returns where a file tool's path leads, whether or not anything is there.
