@@ -115,15 +115,16 @@ func editorKind(names []string) ConfigKind {
 	switch file := path.Join(names...); {
 	case file == ".vscode/settings.json", file == ".zed/settings.json":
 		return EditorSettings
-	case matchesGlob(inertEditorFiles, file), len(names) == 2 && matchesGlob(temporaryNames, names[1]):
+	case MatchesGlob(inertEditorFiles, file), len(names) == 2 && MatchesGlob(temporaryNames, names[1]):
 		return Inert
 	}
 	return EditorFile
 }
 
-func matchesGlob(patterns []string, name string) bool {
+// MatchesGlob reports whether a name matches one of some patterns of path.Match. A malformed one matches nothing.
+func MatchesGlob(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // The patterns are constants.
+		matched, _ := path.Match(pattern, name)
 		return matched
 	})
 }
@@ -136,7 +137,7 @@ func GitControl(name string) bool {
 
 func kindInGitFolder(names []string) ConfigKind {
 	switch kind, control := gitControls[names[0]]; {
-	case kind == Hook && len(names) == 2 && matchesGlob([]string{"*.sample", "sed??????"}, names[1]):
+	case kind == Hook && len(names) == 2 && MatchesGlob([]string{"*.sample", "sed??????"}, names[1]):
 		return Inert
 	case kind == Hook:
 		return Hook

@@ -117,10 +117,7 @@ func (a *Actor) steersWriters(file string) bool {
 	for _, tmp := range []string{"/tmp", "/var/tmp", "/dev/shm"} {
 		if rest, ok := strings.CutPrefix(file, tmp+"/"); ok && policy.Within(a.setup.Workspace, tmp) {
 			top, _, _ := strings.Cut(rest, "/")
-			return slices.ContainsFunc(foundAbove, func(pattern string) bool {
-				matched, _ := path.Match(pattern, top)
-				return matched
-			})
+			return policy.MatchesGlob(foundAbove, top)
 		}
 	}
 	return false

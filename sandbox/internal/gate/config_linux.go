@@ -154,14 +154,15 @@ func (a *Actor) judgeChange(c configChange) error {
 	if len(c.after.data) > maxConfigBytes {
 		return a.refuse("protected", c.op, c.path, tooLargeReason)
 	}
-	why := a.whyNotHarmless(a.configKind(c.path), c)
+	kind := a.configKind(c.path)
+	why := a.whyNotHarmless(kind, c)
 	if why == "" {
 		return nil
 	}
 	// A file that comes back, or is checked out into a new worktree, is compared with the one that the user has.
 	if known := a.counterpart(c.path); !c.before.exists() && c.after.isFile() && known.isFile() {
 		c.before = known
-		if why = a.whyNotHarmless(a.configKind(c.path), c); why == "" {
+		if why = a.whyNotHarmless(kind, c); why == "" {
 			return nil
 		}
 	}

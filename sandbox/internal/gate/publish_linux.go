@@ -63,7 +63,7 @@ func (t *publishedTable) crowded() bool {
 // loopbackAddresses lists those by which a browser would look for a listener.
 func loopbackAddresses(fd int) []netip.AddrPort {
 	at, err := boundTo(fd)
-	v4, v6 := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), at.Port()), netip.AddrPortFrom(netip.IPv6Loopback(), at.Port())
+	v4, v6 := netip.AddrPortFrom(loopback4, at.Port()), netip.AddrPortFrom(netip.IPv6Loopback(), at.Port())
 	switch only6, _ := unix.GetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY); {
 	case err != nil, !local(at.Addr()):
 		return nil

@@ -36,7 +36,7 @@ func (c *call) service(s *socket, a address) (netip.AddrPort, bool) {
 func loopbackOf(to netip.AddrPort) netip.AddrPort {
 	switch to.Addr() {
 	case netip.IPv4Unspecified():
-		return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), to.Port())
+		return netip.AddrPortFrom(loopback4, to.Port())
 	case netip.IPv6Unspecified():
 		return netip.AddrPortFrom(netip.IPv6Loopback(), to.Port())
 	}

@@ -36,6 +36,8 @@ func (a address) internet() (netip.AddrPort, error) {
 	return netip.AddrPortFrom(ip, binary.BigEndian.Uint16(a[2:])), nil
 }
 
+var loopback4 = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
 func local(ip netip.Addr) bool { return ip.IsLoopback() || ip.IsUnspecified() }
 
 // bindContained leaves the verdict to the kernel, since the socket can hear only the run.
@@ -175,7 +177,7 @@ func (c *call) checkOwnTCPListener(a address) error {
 		return err
 	case !local(to.Addr()):
 		return c.refuse("network", "connect", to.String(), noNetwork)
-	case c.tier.Proxy != 0 && to == netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), uint16(c.tier.Proxy)):
+	case c.tier.Proxy != 0 && to == netip.AddrPortFrom(loopback4, uint16(c.tier.Proxy)):
 		return nil
 	}
 	found, err := listeners.At(to)

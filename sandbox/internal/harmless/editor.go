@@ -3,6 +3,7 @@ package harmless
 import (
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/tailscale/hujson"
 )
 
@@ -63,7 +64,7 @@ func unlistedMembers(prefix string, object *hujson.Object) (found []setting) {
 		switch {
 		case prefix == "" && isObject && strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]"):
 			found = append(found, unlistedMembers(name+" ", section)...)
-		case !listed(editorKeys, name):
+		case !policy.MatchesGlob(editorKeys, name):
 			found = append(found, setting{prefix + name, member.Value.String()})
 		}
 	}

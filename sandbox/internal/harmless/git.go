@@ -5,11 +5,11 @@ package harmless
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox/internal/host"
 )
 
@@ -50,7 +50,7 @@ const unparsed = "Cordon cannot tell how the file would be read"
 func GitConfig(before, after string, cloning bool) (why string) {
 	return compareGit(before, after, func(s host.GitSetting, all []host.GitSetting) bool {
 		switch name := pattern(s); {
-		case listed(gitKeys, name), slices.Contains(gitValues[name], s.Value):
+		case policy.MatchesGlob(gitKeys, name), slices.Contains(gitValues[name], s.Value):
 			return true
 		case name == "branch.*.remote":
 			// Git takes any other value for a URL or a folder.
@@ -86,13 +86,6 @@ func pattern(s host.GitSetting) string {
 		return s.Section + ".*." + s.Key
 	}
 	return s.Section + "." + s.Key
-}
-
-func listed(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // The patterns are constants.
-		return matched
-	})
 }
 
 func compareGit(before, after string, harmless func(s host.GitSetting, all []host.GitSetting) bool) (why string) {

@@ -150,7 +150,7 @@ func (f *finder) openWhole(path string) string {
 
 // looksSecret spares libraries such as libsecret.so.
 func looksSecret(name string) bool {
-	return matchesAny(strings.ToLower(name), credentialNames) && !matchesAny(name, []string{"lib*.so", "lib*.so.*", "lib*.a"})
+	return policy.MatchesGlob(credentialNames, strings.ToLower(name)) && !policy.MatchesGlob([]string{"lib*.so", "lib*.so.*", "lib*.a"}, name)
 }
 
 // hasSecretURL reports whether text holds a URL with a user name, a password or a query.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/credential"
 )
 
@@ -90,13 +91,13 @@ func (s gitSetting) mayBeSecret() bool {
 	}
 	_, address, isURL := strings.Cut(s.value, "://")
 	return isURL && (strings.Contains(s.name(), "hook") || slices.ContainsFunc(strings.Split(address, "/")[1:], credential.Random)) ||
-		matchesAny(s.key, []string{"*auth", "*cookie*", "*session*", "*header*", "*pw", "*pwd"}) ||
+		policy.MatchesGlob([]string{"*auth", "*cookie*", "*session*", "*header*", "*pw", "*pwd"}, s.key) ||
 		len(credential.InSecretFile(s.key+"="+s.value)) > 0
 }
 
 func credentialName(name string) bool {
 	// Git's keys have lost the capitals that tell their words apart.
-	return credential.IsKey(name) || matchesAny(strings.ToLower(name), []string{"*token", "*pass", "*password", "*secret", "*key"})
+	return credential.IsKey(name) || policy.MatchesGlob([]string{"*token", "*pass", "*password", "*secret", "*key"}, strings.ToLower(name))
 }
 
 // credentialURL spares ssh://git@host, where the name is no secret.

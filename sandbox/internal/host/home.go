@@ -71,7 +71,7 @@ func (f *finder) located(variable, fallback string) string {
 
 // general reports whether a real folder holds too much to be opened whole.
 func (f *finder) general(real string) bool {
-	if policy.Within(f.workspace, real) || matchesAny(real, sharedFolders) || matchesAny(real, homePatterns) {
+	if policy.Within(f.workspace, real) || policy.MatchesGlob(sharedFolders, real) || policy.MatchesGlob(homePatterns, real) {
 		return true
 	}
 	for _, home := range f.homes {

@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -44,17 +43,12 @@ func (f *finder) findMavenSettings() {
 
 // ProxyMaven writes a writer's home folder so that Maven, which takes a proxy's password only from a file, uses the proxy.
 func (h *Host) ProxyMaven(home string, proxy *url.URL) error {
-	root, err := os.OpenRoot(home)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	proxies := ""
 	for _, scheme := range []string{"https", "http"} {
 		proxies += fmt.Sprintf(mavenProxy, scheme, proxy.Hostname(), proxy.Port())
 	}
 	settings := cmp.Or(withProxies(readFile(h.mavenSettings), proxies), withProxies("<settings></settings>", proxies))
-	return writeFiles(root, map[string]string{".mavenrc": mavenRC, mavenSettings: settings})
+	return WriteFiles(home, map[string]string{".mavenrc": mavenRC, mavenSettings: settings})
 }
 
 // withProxies replaces the proxies in Maven's settings. It returns "" if it cannot parse them.

@@ -33,13 +33,6 @@ func RealPath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-func matchesAny(name string, patterns []string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		ok, _ := filepath.Match(pattern, name)
-		return ok
-	})
-}
-
 // resolve returns the real path, or "" if the path is relative or missing, or
 // if any step towards it enters the workspace, where the repository would
 // choose the rest of the way.

@@ -33,9 +33,9 @@ func (h *Host) preparePlain(d Dirs, home, cache *os.Root, env map[string]string,
 			continue
 		}
 		maps.Copy(env, t.fill(t.Plain.Env))
-		for _, name := range slices.Sorted(maps.Keys(t.Plain.Java)) {
-			value := t.fill(t.Plain.Java)[name]
-			env["JAVA_TOOL_OPTIONS"] += " -D" + name + "=" + quote(strings.ReplaceAll(value, "{cache}", d.Cache))
+		properties := t.fill(t.Plain.Java)
+		for _, name := range slices.Sorted(maps.Keys(properties)) {
+			env["JAVA_TOOL_OPTIONS"] += " -D" + name + "=" + quote(strings.ReplaceAll(properties[name], "{cache}", d.Cache))
 		}
 		switch {
 		case t.Plain.Cache != "":

@@ -107,7 +107,7 @@ func (f *finder) openInstall(root string) {
 	}
 	for _, entry := range entries(root) {
 		// A link here could be another repository's, so it is not followed.
-		if entry.Type() != fs.ModeSymlink && matchesAny(entry.Name(), installParts) {
+		if entry.Type() != fs.ModeSymlink && policy.MatchesGlob(installParts, entry.Name()) {
 			f.open(filepath.Join(root, entry.Name()))
 		}
 	}
